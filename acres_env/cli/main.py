@@ -1,0 +1,20 @@
+"""The entry point: gathers the commands, and turns bad input into one message and exit status 2."""
+
+import sys
+
+import typer
+
+app = typer.Typer(
+    help="Farm vehicles that scout, harvest and work fields: train, score, draw and time them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (ValueError, OSError, ModuleNotFoundError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""What every kernel is built with: compiler options, records and vector lanes."""

@@ -1,0 +1,66 @@
+"""Compiler options and the disk cache, set in one place."""
+
+import contextlib
+import hashlib
+import importlib.util
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Without Numba's runtime nothing is reference-counted, and nothing can be allocated.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_IMPORT = re.compile(r"^from (acres_env[\w.]*) import (\w+(?:, \w+)*)?", re.MULTILINE)
+
+
+def kernel(function: F) -> F:
+    """Let compiled code call `function`. Called from Python, it stays plain Python."""
+    return cast(F, register_jitable(**_OPTIONS)(function))
+
+
+def inline(function: F) -> F:
+    """A `kernel` that is merged into each compiled caller: for short, hot functions."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def entry(function: F) -> F:
+    """Compile `function` on its first call from Python, release the GIL, and cache it on disk."""
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+    # Numba watches only the function's own file, so the cache's name carries all the rest.
+    function.__qualname__ += f"_{_digest(function.__module__)}"
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
+        compiled.enable_caching()
+    return cast(F, compiled)
+
+
+@cache
+def _digest(module: str) -> str:
+    """A hash of `module`, of every module of ours that it imports, and of the bounds-check switch."""
+    sources: dict[str, str] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        if name not in sources:
+            sources[name] = _source(name)
+            for parent, members in _IMPORT.findall(sources[name]):
+                waiting += [parent, *(f"{parent}.{member}" for member in members.split(", ") if member)]
+    checked = numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
+    return hashlib.sha256(repr((sorted(sources.items()), checked)).encode()).hexdigest()[:16]
+
+
+@cache
+def _source(name: str) -> str:
+    """A module's text; empty where `name` is a member of a module, not a module."""
+    try:
+        spec = importlib.util.find_spec(name)
+    except (ModuleNotFoundError, ValueError):
+        return ""
+    return Path(spec.origin).read_text(encoding="utf-8") if spec and spec.origin else ""

@@ -1,0 +1,1 @@
+"""The marks that vehicles leave on a world."""

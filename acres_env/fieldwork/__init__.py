@@ -1,0 +1,1 @@
+"""What field work leaves on the ground."""

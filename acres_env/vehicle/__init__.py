@@ -1,0 +1,1 @@
+"""Driving, tyre contacts and tools."""

@@ -1,0 +1,1 @@
+"""Tasks, sensors and the batched step."""

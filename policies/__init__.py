@@ -1,0 +1,1 @@
+"""Planners, training and evaluation."""
