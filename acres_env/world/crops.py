@@ -1,0 +1,102 @@
+"""Crop kinds, and their growth by degree-days. The equations take scalars or arrays."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from acres_env import configs
+from acres_env.checks import Settings, validated
+from acres_env.compiled.jit import inline
+from acres_env.compiled.records import Table
+from acres_env.world.arrays import Crop
+from acres_env.world.lattice import CROPS
+
+CRUSH_GROWTH = 0.02  # Plants are crushed only above this growth,
+CRUSH_PRESSURE_PA = 10_000.0  # and by a tyre only above this pressure.
+
+
+class CropValues(Settings):
+    """What a user may change of one crop."""
+
+    base_c: float = Field(ge=-10, le=40)
+    cap_c: float = Field(le=60)
+    maturity_gdd_c: float = Field(gt=0, le=20_000)
+    yield_kg_m2: float = Field(gt=0, le=100)
+    height_m: float = Field(gt=0, le=10)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.cap_c <= self.base_c:
+            raise ValueError(f"cap_c ({self.cap_c}) must be above base_c ({self.base_c})")
+        return self
+
+
+@cache
+def _shipped() -> dict[str, Any]:
+    return configs.read("crops")
+
+
+def crop_table(overrides: Mapping[str, Mapping[str, Any]] | None = None) -> Table:
+    """A `Crop` row for each of CROPS. `overrides` is like {"corn": {"yield_kg_m2": 1.3}}."""
+    overrides = overrides or {}
+    for name, values in overrides.items():
+        if name not in CROPS:
+            raise ValueError(f"unknown crop {name!r}; the crops are {', '.join(CROPS)}")
+        if not isinstance(values, Mapping):
+            raise ValueError(f"crops.{name} must be a table of values, got {values!r:.60}")
+    table = Crop.table(len(CROPS))
+    for kind, name in enumerate(CROPS):
+        shipped = {key: _shipped()[name][key] for key in CropValues.model_fields}
+        for key, value in validated(CropValues, {**shipped, **overrides.get(name, {})}, f"crops.{name}"):
+            table[key][kind] = value
+    return table
+
+
+def cover_codes() -> tuple[int, ...]:
+    """The code of each of CROPS in cover.u8."""
+    return tuple(_shipped()[name]["cover"] for name in CROPS)
+
+
+def planting_window(kind: int) -> tuple[int, int]:
+    """The first and last default planting day of a crop, in days of the season."""
+    first, last = _shipped()[CROPS[kind]]["planting_days"]
+    return first, last
+
+
+@inline
+def unit(value: Any) -> Any:
+    """`value` held within 0 to 1."""
+    return np.minimum(np.maximum(value, 0.0), 1.0)
+
+
+@inline
+def degree_days(tmin_c: Any, tmax_c: Any, base_c: Any, cap_c: Any) -> Any:
+    """One day's degree-days by the modified method."""
+    return np.maximum(0.0, (np.minimum(tmax_c, cap_c) + np.maximum(tmin_c, base_c)) / 2 - base_c)
+
+
+@inline
+def water_stress(theta: Any, pond_m: Any, wilting: Any, field_capacity: Any) -> Any:
+    """The share of its full rate at which a crop grows: 1 is no stress."""
+    supply = unit((theta - wilting) / np.maximum(0.01, 0.5 * (field_capacity - wilting)))
+    return supply * (1.0 - 0.5 * (pond_m > 0.01))
+
+
+@inline
+def growth(gdd_c: Any, maturity_gdd_c: Any) -> Any:
+    """0 at planting and 1 at maturity."""
+    return unit(gdd_c / maturity_gdd_c)
+
+
+@inline
+def plant_height_m(full_height_m: Any, growth: Any) -> Any:
+    return full_height_m * (0.03 + 0.97 * growth)
+
+
+@inline
+def height_scale(growth: Any, crushed_share: Any, harvested_share: Any) -> Any:
+    """The height at which a patch is drawn, over that of a whole, full-grown one."""
+    return np.maximum(0.015, plant_height_m(1.0 - 0.88 * crushed_share - 0.97 * harvested_share, growth))
