@@ -42,9 +42,9 @@ def tyre_contact(
     width_m: float,
     diameter_m: float,
 ) -> tuple[float, float, float, float, float, float]:
-    """(area_m2, pressure_pa, sinkage_m, rolling_firm, rolling_sinking, grip); the last three are over the load.
+    """(area_m2, pressure_pa, sinkage_m, rolling_firm, rolling_sinking, grip).
 
-    `rolling_firm` is lost in the tyre and `rolling_sinking` in pressing the rut.
+    The last three are forces over the load: lost in the tyre, lost to the rut, and the greatest pull.
     """
     load_n = max(load_n, 1.0)
     flat_m = load_n / (_TYRE_PA * width_m)

@@ -107,12 +107,17 @@ class Season:
 
     def day(self, date: datetime.date | str) -> int:
         """The index of a date of the season, given as a date, "2026-07-01" or "07-01"."""
-        dates = [self.date(day).isoformat() for day in range(len(self))]
         wanted = date.strip() if isinstance(date, str) else date.isoformat()[:10]
-        for day, text in enumerate(dates):
-            if wanted in (text, text[5:]):
-                return day
-        raise ValueError(f"{wanted!r} is no date of the season, which runs from {dates[0]} to {dates[-1]}")
+        if wanted not in self._days:
+            span = f"{self.first_date} to {self.date(len(self) - 1)}"
+            raise ValueError(f"{wanted!r} is no date of the season, which runs from {span}")
+        return self._days[wanted]
+
+    @cached_property
+    def _days(self) -> dict[str, int]:
+        # Last day first, so that a month and day that occur twice mean the first.
+        dates = {self.date(day).isoformat(): day for day in reversed(range(len(self)))}
+        return dates | {text[5:]: day for text, day in dates.items()}
 
     @cached_property
     def evaporation_mm(self) -> Array:

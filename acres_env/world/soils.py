@@ -161,7 +161,7 @@ def surface_values(overrides: Mapping[str, Mapping[str, Any]] | None = None) -> 
 
 
 def soil_table(constants: Mapping[str, Any] | None = None) -> Table:
-    """A `Soil` row for each of SOIL_CLASSES, then row CONSTANT_SOIL, whose `Bekker` values `constants` changes."""
+    """A `Soil` row for each of SOIL_CLASSES, then row CONSTANT_SOIL with the `Bekker` `constants`."""
     terrains = {name: Bekker(**values) for name, values in _shipped()["terrains"].items()}
     terrains["constant"] = constant_soil(constants)
     classes = [_shipped()["classes"][name] for name in SOIL_CLASSES]
