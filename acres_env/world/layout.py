@@ -1,8 +1,13 @@
 """A world as polygons: what the generator and the importers make, and what the rasters are baked from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from shapely import MultiPolygon, Polygon
+
+from acres_env.compiled.records import Array
+from acres_env.world.soils import SoilWater
+
+DEFAULT_SOIL = "silt_loam"  # The preset of land in no soil unit.
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,10 @@ class Field:
     crop: str  # One of CROPS, or "empty".
     split: str
     area_ha: float  # Of the polygon; geodesic for an imported field.
+    planting_day: int | None = None  # Days after the season's first date. None: usual for the crop.
+    surveyed: str | None = None  # Its cover in the legacy season: a crop, "empty" or "unassigned".
+    soil: str | SoilWater | None = None  # A preset's id or a custom soil. None: the soil units.
+    wetness: float | None = None  # At the start, from 0 to 1. None: as the other fields.
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,14 @@ class Surface:
     surface: str  # One of SURFACES.
     polygon: Polygon
     priority: int | None = None  # None: the class's default.
+
+
+@dataclass(frozen=True)
+class SoilUnit:
+    """A polygon of the soil map. Where units overlap, the later one has the ground."""
+
+    soil: str  # A preset's id.
+    polygon: Polygon | MultiPolygon
 
 
 @dataclass(frozen=True)
@@ -55,3 +72,9 @@ class Layout:
     obstacles: tuple[Polygon, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # What the importer changed or assumed, for `acres world info`.
+    soil_units: tuple[SoilUnit, ...] = ()
+    height_step_m: float = 1.0  # Between the nodes of `heights_m`.
+    # Rasters, with row 0 in the south. None: level land, no edits, and zones from the polygons.
+    heights_m: Array | None = field(default=None, compare=False)
+    edits_m: Array | None = field(default=None, compare=False)  # At the survey nodes.
+    zones: Array | None = field(default=None, compare=False)  # Of the 0.5 m cells.

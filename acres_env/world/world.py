@@ -1,0 +1,179 @@
+"""The world: read-only, and shared by every environment, thread and process.
+
+Loading one maps its arrays and no more; polygons, the season and their libraries load on first use.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import weakref
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from acres_env.compiled.records import Array, Table
+from acres_env.world.arrays import WorldArrays
+from acres_env.world.cache import cached
+from acres_env.world.lattice import PATCH_X_M, PATCH_Y_M, SPLITS
+from acres_env.world.lookup import ground_at, planted_patches
+from acres_env.world.store import Contents, frozen, header_text, write_contents
+
+if TYPE_CHECKING:
+    from acres_env.world.description import Description
+    from acres_env.world.layout import Field, Layout
+    from acres_env.world.season import Season
+    from acres_env.world.surfaces import SurfaceMap
+
+# By reference and fingerprint, so that a pickle finds the world that this process already has.
+OPEN_WORLDS: weakref.WeakValueDictionary[tuple[str, str], World] = weakref.WeakValueDictionary()
+
+
+def _points(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+    x_m, y_m = np.broadcast_arrays(np.asarray(x, np.float64), np.asarray(y, np.float64))
+    return x_m, y_m
+
+
+class World:
+    """Fields, surfaces, zones, soils, terrain and a season. Get one from `load_world` or `build_world`.
+
+    Queries take metres east and north of the south-west corner, as scalars or arrays.
+    """
+
+    def __init__(self, contents: Contents, reference: str | None = None) -> None:
+        self._contents, self._reference = contents, reference
+        if reference is not None:
+            OPEN_WORLDS[reference, self.fingerprint] = self
+
+    @property
+    def arrays(self) -> WorldArrays:
+        return self._contents.arrays
+
+    @property
+    def name(self) -> str:
+        return str(self._contents.summary["name"])
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the polygons, season and parameters; the same on every platform."""
+        return str(self._contents.summary["fingerprint"])
+
+    @property
+    def size_m(self) -> tuple[float, float]:
+        width_m, height_m = self._contents.summary["size_m"]
+        return width_m, height_m
+
+    @cached_property
+    def description(self) -> Description:
+        """The layout, season and crop values: `build_world(*world.description)` bakes it again."""
+        from acres_env.world.description import description_from
+
+        return description_from(self._contents.summary, self._contents.description.tobytes())
+
+    @property
+    def layout(self) -> Layout:
+        return self.description.layout
+
+    @property
+    def season(self) -> Season:
+        return self.description.season
+
+    @cached_property
+    def soils(self) -> Table:
+        """The `Hydraulics` row of each field's main soil, by field id."""
+        from acres_env.world.soils import Hydraulics
+
+        return self._contents.soils.view(Hydraulics.dtype)[:, 0]
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return self.layout.fields
+
+    def field(self, field_id: int) -> Field:
+        count = len(self.arrays.fields) - 1
+        if (
+            isinstance(field_id, bool)
+            or not isinstance(field_id, int | np.integer)
+            or not 1 <= field_id <= count
+        ):
+            raise ValueError(f"unknown field {field_id!r}; the world {self.name} has fields 1 to {count}")
+        return self.fields[field_id - 1]
+
+    def field_ids(self, split: str = "all") -> tuple[int, ...]:
+        """The fields of a split in order, planted or not."""
+        if split not in (*SPLITS, "all"):
+            raise ValueError(f"unknown split {split!r}; the splits are {', '.join(SPLITS)} and all")
+        splits = self._contents.summary["splits"]
+        return tuple(number for number, own in enumerate(splits, 1) if split in (own, "all"))
+
+    @cached_property
+    def _patches(self) -> tuple[Array, ...]:
+        return tuple(map(frozen, planted_patches(self.arrays)))
+
+    @property
+    def patch_field(self) -> Array:
+        """(N,) The field of each planted patch. Patches run by field id, south to north, west to east."""
+        return self._patches[0]
+
+    @cached_property
+    def patch_cells(self) -> Array:
+        """(N, 2) The lattice column and row of each planted patch."""
+        return frozen(np.column_stack([self._patches[2], self._patches[1]]))
+
+    @cached_property
+    def patch_xy(self) -> Array:
+        """(N, 2) The origin of each planted patch, which is its centre."""
+        return frozen((self.patch_cells + 0.5) * (PATCH_X_M, PATCH_Y_M))
+
+    def zone_at(self, x: ArrayLike, y: ArrayLike) -> Any:
+        """The index in ZONES of the 0.5 m cell at each point. Beyond the world's edge lies an obstacle."""
+        return ground_at(self.arrays, *_points(x, y))["zone"]
+
+    def field_at(self, x: ArrayLike, y: ArrayLike) -> Any:
+        """The field that holds the centre of the 0.5 m cell at each point, or 0."""
+        return ground_at(self.arrays, *_points(x, y))["field"]
+
+    @cached_property
+    def _surface_map(self) -> SurfaceMap:
+        from acres_env.world.surfaces import SurfaceMap
+
+        return SurfaceMap(self.layout.surfaces, self.size_m)
+
+    def surface_at(self, x: ArrayLike, y: ArrayLike) -> Any:
+        """The index in SURFACES of the class at each point, from the polygons themselves."""
+        x_m, y_m = _points(x, y)
+        return self._surface_map.classes_at(x_m.ravel(), y_m.ravel()).reshape(x_m.shape)[()]
+
+    def height_at(self, x: ArrayLike, y: ArrayLike) -> Any:
+        """The height of the terrain with its edits, in metres."""
+        from acres_env.world.heights import heights_at
+
+        return heights_at(self.arrays, *_points(x, y))[()]
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the world to a folder that is absent or empty, for `load_world`."""
+        write_contents(Path(folder), self._contents)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from acres_env.world.loading import rebuild, reopen
+
+        if self._reference is None:
+            key = hashlib.sha256(header_text(self._contents).encode()).hexdigest()[:16]
+            _, folder = cached(f"pickled-{key}", lambda: self._contents)
+            if folder is None:
+                return rebuild, (self._contents.summary, self._contents.description.tobytes())
+            self._reference = str(folder)
+            OPEN_WORLDS[self._reference, self.fingerprint] = self
+        return reopen, (self._reference, self.fingerprint)
+
+    def __copy__(self) -> World:
+        return self
+
+    def __deepcopy__(self, memo: object) -> World:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<World {self.name!r}: {len(self.arrays.fields) - 1} fields, fingerprint {self.fingerprint}>"
