@@ -4,12 +4,15 @@ import sys
 
 import typer
 
+from acres_env.cli import world
+
 app = typer.Typer(
     help="Farm vehicles that scout, harvest and work fields: train, score, draw and time them.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(world.app, name="world")
 
 
 def main() -> None:

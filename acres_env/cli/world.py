@@ -1,0 +1,189 @@
+"""`acres world`: import, describe and draw worlds."""
+
+import itertools
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from acres_env.files import replacing, require_unused
+from acres_env.world.lattice import CROPS, SPLITS
+
+if TYPE_CHECKING:
+    from acres_env.world.world import World
+
+app = typer.Typer(help="Import, describe and draw worlds.", no_args_is_help=True)
+
+WorldName = Annotated[str, typer.Argument(metavar="WORLD", help="tile, county or a world's folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+_SKIPPED_SHOWN = 10  # After an import; `info` lists them all.
+
+
+def _option(text: str, panel: str, metavar: str = "NAME") -> Any:
+    return typer.Option(help=text, rich_help_panel=panel, metavar=metavar)
+
+
+@app.command("import")
+def import_(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Boundary files or folders.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the world.")],
+    crop: Annotated[
+        str, _option("For fields whose crop is not given: corn, soybean, potato or empty.", "Fields", "CROP")
+    ] = "corn",
+    crs: Annotated[
+        str | None, _option("For files that state none, such as EPSG:32616.", "Fields", "CODE")
+    ] = None,
+    layer: Annotated[str | None, _option("Read only this layer.", "Fields")] = None,
+    name_column: Annotated[str | None, _option("The column of field names.", "Fields")] = None,
+    crop_column: Annotated[str | None, _option("The column of crops.", "Fields")] = None,
+    roads: Annotated[Path | None, _option("Asphalt; lines are 6 m wide.", "Surroundings", "FILE")] = None,
+    lanes: Annotated[Path | None, _option("Grass lanes; lines are 4 m wide.", "Surroundings", "FILE")] = None,
+    obstacles: Annotated[
+        Path | None, _option("What blocks a vehicle; lines and points are 1 m wide.", "Surroundings", "FILE")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build a world from field boundaries.
+
+    Reads GeoJSON, Shapefile, GeoPackage, KML, GML, geodatabases, GeoParquet and WKT, zipped or not.
+
+    \b
+    Examples:
+      acres world import fields.geojson --out my-farm
+      acres world import wkt-folder --crop potato --out potatoes
+      acres world import farm.zip --crop-column CROP24 --lanes lanes.kml --out w
+    """
+    from acres_env.world.importing.importer import import_world
+
+    require_unused(out)
+    world = import_world(
+        files,
+        progress=_progress,
+        crop=crop,
+        crs=crs,
+        layer=layer,
+        name_column=name_column,
+        crop_column=crop_column,
+        roads=roads,
+        lanes=lanes,
+        obstacles=obstacles,
+    )
+    _progress(f"Saving it to {out}")
+    world.save(out)
+    if as_json:
+        print(json.dumps(_facts(world)))
+    else:
+        _print_summary(_facts(world), _SKIPPED_SHOWN)
+        print("Next: `acres world map DIR` draws it, and `acres train TASK --world DIR` trains on it.")
+
+
+@app.command()
+def info(world: WorldName, as_json: AsJson = False) -> None:
+    """List a world's fields and splits, and what its import skipped or assumed.
+
+    \b
+    Examples:
+      acres world info county
+      acres world info my-farm --json
+    """
+    from acres_env.world.loading import load_world
+
+    facts = _facts(load_world(world))
+    if as_json:
+        print(json.dumps(facts))
+        return
+    rows = [(f["id"], f["name"], f["crop"], f"{f['area_ha']:.2f}", f["split"]) for f in facts["fields"]]
+    _print_table(("id", "name", "crop", "ha", "split"), rows, right=("id", "ha"))
+    print()
+    _print_summary(facts, len(facts["skipped"]))
+
+
+@app.command("map")
+def map_(
+    world: WorldName,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PNG", help="The picture to write.", show_default="WORLD.png")
+    ] = None,
+    size: Annotated[int, typer.Option(metavar="PIXELS", help="The longer side of the land.")] = 1400,
+    ids: Annotated[bool, typer.Option(help="Write each field's id on it.")] = True,
+) -> None:
+    """Draw a world's fields, crops and splits.
+
+    \b
+    Examples:
+      acres world map tile
+      acres world map my-farm --out farm.png --size 3000
+    """
+    from acres_env.render.world_map import world_map
+    from acres_env.world.loading import load_world
+
+    if out is not None and out.suffix.lower() != ".png":
+        raise ValueError(f"{out}: the map is a PNG picture, so its name must end in .png")
+    picture = world_map(load_world(world), size, ids)
+    out = out or _unused_png(Path(world).resolve().name)
+    with replacing(out) as draft:
+        picture.save(draft, "PNG")
+    print(f"Wrote {out}")
+
+
+def _unused_png(stem: str) -> Path:
+    """A name that we choose must not replace a picture of the user's."""
+    names = (Path(f"{stem}-{number}.png" if number > 1 else f"{stem}.png") for number in itertools.count(1))
+    return next(name for name in names if not name.exists())
+
+
+def _progress(step: str) -> None:
+    print(f"{step}...", file=sys.stderr, flush=True)
+
+
+def _facts(world: "World") -> dict[str, Any]:
+    rows = world.arrays.fields
+    return {
+        "name": world.name,
+        "fingerprint": world.fingerprint,
+        "size_m": world.size_m,
+        "patches": int(rows["patches"][rows["crop"] >= 0].sum()),
+        "fields": [
+            {key: getattr(field, key) for key in ("id", "name", "crop", "area_ha", "split")}
+            for field in world.fields
+        ],
+        "skipped": [{"name": each.name, "reason": each.reason} for each in world.layout.skipped],
+        "notes": world.layout.notes,
+    }
+
+
+def _print_summary(facts: dict[str, Any], most_skipped: int) -> None:
+    fields, skipped = facts["fields"], facts["skipped"]
+    area_ha = sum(field["area_ha"] for field in fields)
+    print(_plain(f"World {facts['name']}: {facts['size_m'][0]:,.0f} m x {facts['size_m'][1]:,.0f} m"))
+    print(
+        f"Fields: {len(fields):,} ({area_ha:,.1f} ha, {facts['patches']:,} patches). Skipped: {len(skipped):,}."
+    )
+    counts = Counter((field["split"], field["crop"]) for field in fields)
+    crops = (*CROPS, "empty")
+    _print_table(("split", *crops), [(split, *(counts[split, c] for c in crops)) for split in SPLITS], crops)
+    for each in skipped[:most_skipped]:
+        print(_plain(f"Skipped {each['name']!r}: {each['reason']}."))
+    if len(skipped) > most_skipped:
+        print(f"`acres world info` lists the other {len(skipped) - most_skipped:,} that were skipped.")
+    for note in facts["notes"]:
+        print(_plain(f"Note: {note}"))
+
+
+def _print_table(header: tuple[str, ...], rows: list[Any], right: tuple[str, ...]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for title in header:
+        table.add_column(title, justify="right" if title in right else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(_plain(str(cell)) for cell in row))
+    Console(markup=False, emoji=False, highlight=False).print(table)
+
+
+def _plain(text: str) -> str:
+    """Names come from files, and must not steer the terminal."""
+    return "".join(char if char.isprintable() else " " for char in text)

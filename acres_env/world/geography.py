@@ -1,0 +1,150 @@
+"""Where a world lies on Earth: back to longitude and latitude, and which fields two worlds share."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
+
+from acres_env.checks import require_extra
+from acres_env.files import write_text
+from acres_env.world.importing.shapes import repaired, simple_parts
+from acres_env.world.layout import Layout
+
+if TYPE_CHECKING:
+    from acres_env.world.world import World
+
+_SAME_FIELD = 0.25  # Shared area over the smaller area; a neighbour that is drawn loosely shares far less.
+_MARK_DEG = 2e-6  # Marks keep outlines to about 0.2 m.
+_DECIMALS = 8  # Of a degree: about a millimetre.
+
+
+def local_crs(lon_deg: float, lat_deg: float) -> str:
+    """A projection in metres whose scale is true, and whose y is north, at this point."""
+    return f"+proj=tmerc +lat_0={lat_deg:.6f} +lon_0={(lon_deg + 180) % 360 - 180:.6f} +ellps=WGS84"
+
+
+def projector(crs: str) -> Callable[[NDArray[Any]], NDArray[Any]]:
+    """A function from shapes in longitude and latitude to shapes in a `local_crs`."""
+    transform = _transformer(crs).transform
+    return lambda shapes: shapely.transform(shapes, lambda xy: np.column_stack(transform(*xy.T)))
+
+
+def _transformer(crs: str) -> Any:
+    require_extra("gis", "pyproj")
+    import pyproj
+
+    # A stored world could otherwise name grid files, which PROJ would open or fetch.
+    if {term.partition("=")[0] for term in crs.split()} != {"+proj", "+lat_0", "+lon_0", "+ellps"}:
+        raise ValueError(f"{crs!r} is not the projection of an imported world")
+    try:
+        return pyproj.Transformer.from_pipeline(crs)
+    except pyproj.exceptions.ProjError as error:
+        raise ValueError(f"the world's projection is damaged: {error}") from None
+
+
+def to_lonlat(world: "World", geometry: BaseGeometry) -> BaseGeometry:
+    """`geometry`, in world metres, at its true WGS84 longitude and latitude.
+
+    A line or polygon that crosses the antimeridian stays whole, so it runs a little past 180 degrees.
+    """
+    placed: BaseGeometry = _lonlat(world.layout, [geometry])[0]
+    return placed
+
+
+def _lonlat(layout: Layout, geometries: Sequence[BaseGeometry]) -> NDArray[Any]:
+    if not _is_real(layout):
+        raise ValueError(
+            f"the world {layout.name!r} is generated and lies nowhere on Earth; "
+            "only an imported world has longitudes and latitudes"
+        )
+    shapes = shapely.force_2d(np.array(geometries, dtype=object))
+    xy = shapely.get_coordinates(shapes)
+    if not np.isfinite(xy).all():
+        raise ValueError("the geometry has coordinates that are not finite")
+    # The boxes of packed places never meet.
+    boxes = shapely.STRtree(shapely.envelope([place.land for place in layout.places]))
+    nearest = boxes.nearest(shapely.points(xy))
+    order = np.argsort(nearest, kind="stable")
+    indices, starts = np.unique(nearest[order], return_index=True)
+    for index, rows in zip(indices, np.split(order, starts[1:]), strict=False):
+        place = layout.places[index]
+        east, north = (xy[rows] + place.offset_m).T
+        xy[rows] = np.column_stack(_transformer(str(place.crs)).transform(east, north, direction="INVERSE"))
+    counts = shapely.get_num_coordinates(simple_parts(shapes))
+    first_lon = np.repeat(xy[np.cumsum(counts) - counts, 0], counts)
+    xy[:, 0] += 360 * np.round((first_lon - xy[:, 0]) / 360)
+    return np.asarray(shapely.set_coordinates(shapes, xy))
+
+
+def _is_real(layout: Layout) -> bool:
+    return all(place.crs is not None for place in layout.places)
+
+
+def write_geojson(
+    world: "World", features: Iterable[tuple[BaseGeometry, Mapping[str, Any]]], path: str | Path
+) -> None:
+    """Write (geometry in world metres, properties) pairs as GeoJSON in their true location."""
+    pairs = list(features)
+    shapes = _lonlat(world.layout, [geometry for geometry, _ in pairs])
+    shapes = shapely.orient_polygons(shapely.transform(shapes, lambda xy: xy.round(_DECIMALS)))
+    written = [
+        {"type": "Feature", "properties": dict(properties), "geometry": shapely.geometry.mapping(shape)}
+        for shape, (_, properties) in zip(shapes, pairs, strict=True)
+    ]
+    collection = {"type": "FeatureCollection", "features": written}
+    write_text(Path(path), json.dumps(collection, allow_nan=False, default=lambda value: value.tolist()))
+
+
+def field_marks(world: "World", field_ids: Iterable[int]) -> list[str]:
+    """One string for each field, by which `shared_fields` knows it again in any world.
+
+    A real field's mark is its outline on Earth as WKT, and a generated field's is a hash of its outline.
+    """
+    outlines = _outlines(world.layout, field_ids)
+    if not _is_real(world.layout):
+        return [_digest(outline) for outline in outlines]
+    simple = shapely.simplify(_lonlat(world.layout, outlines), _MARK_DEG)
+    return list(shapely.to_wkt(simple, rounding_precision=7).tolist())
+
+
+def shared_fields(marks: Sequence[str], world: "World", field_ids: Iterable[int]) -> list[int]:
+    """Those of `field_ids` that are marked fields, also if redrawn, merged or divided since."""
+    ids = [int(field_id) for field_id in field_ids]
+    outlines = _outlines(world.layout, ids)
+    digests = {mark for mark in marks if mark.startswith("sha256:")}
+    if not _is_real(world.layout):
+        return [number for number, outline in zip(ids, outlines, strict=True) if _digest(outline) in digests]
+
+    marked = shapely.from_wkt([mark for mark in marks if mark not in digests], on_invalid="ignore")
+    if shapely.is_missing(marked).any():
+        raise ValueError("the stored marks of the fields are damaged")
+    marked = np.array([_eastwards(mark) for mark in marked], dtype=object)
+    fields = np.array([_eastwards(field) for field in _lonlat(world.layout, outlines)], dtype=object)
+    field, mark = shapely.STRtree(marked).query(fields, predicate="intersects")
+    shared = shapely.area(shapely.intersection(fields[field], marked[mark]))
+    same = shared >= _SAME_FIELD * np.minimum(shapely.area(fields[field]), shapely.area(marked[mark]))
+    return [ids[index] for index in np.unique(field[same])]
+
+
+def _eastwards(area: BaseGeometry) -> BaseGeometry:
+    """`area` made valid, with longitudes that run from -30 to 330: their jump falls in the Atlantic."""
+    return repaired(shapely.transform(area, lambda xy: xy + (xy[:, :1] < -30) * (360, 0)))
+
+
+def _outlines(layout: Layout, field_ids: Iterable[int]) -> list[BaseGeometry]:
+    outlines = {field.id: field.polygon for field in layout.fields}
+    try:
+        return [outlines[field_id] for field_id in field_ids]
+    except KeyError as error:
+        raise ValueError(f"the world {layout.name!r} has no field {error.args[0]}") from None
+
+
+def _digest(outline: BaseGeometry) -> str:
+    centimetres = np.rint(shapely.get_coordinates(shapely.normalize(outline)) * 100).astype("<i8")
+    return f"sha256:{hashlib.sha256(centimetres.tobytes()).hexdigest()[:32]}"

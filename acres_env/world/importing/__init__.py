@@ -1,0 +1,1 @@
+"""From boundary files to a world; `importer.import_world` runs the steps in order."""

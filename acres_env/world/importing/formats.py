@@ -1,0 +1,194 @@
+"""Reading one file of shapes: WKT, GeoParquet, or whatever GDAL reads."""
+
+import os
+import re
+import shutil
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import geopandas
+import pyarrow
+import pyarrow.parquet
+import pyogrio
+import pyogrio.errors
+import pyproj
+import shapely
+
+from acres_env.world import limits
+
+Tables = Iterator[tuple[str, geopandas.GeoDataFrame]]  # A file's layers, by name.
+
+WKT_SUFFIXES = (".wkt", ".ewkt", ".txt")
+PARQUET_SUFFIXES = (".parquet", ".geoparquet")
+SIDECARS = {
+    ".shp": (".shx", ".dbf", ".prj", ".cpg"),
+    ".tab": (".dat", ".id", ".map", ".ind"),
+    ".mif": (".mid",),
+    ".gpkg": (".gpkg-wal",),  # Edits that a GIS has not yet merged into the file.
+}
+
+# Formats that hold no data and make GDAL open other files, databases or servers.
+_POINTER = re.compile(
+    rb"<OGRVRTDataSource|<OGRWFSDataSource|<(\w+:)?WFS_Capabilities|gdal_streamed_alg", re.IGNORECASE
+)
+_OFFLINE = {
+    "GDAL_HTTP_PROXY": "offline://offline",  # curl rejects the scheme before it opens a socket.
+    "GDAL_HTTPS_PROXY": "offline://offline",
+    "CPL_VSIL_CURL_ALLOWED_FILENAME": "offline",
+    "GML_DOWNLOAD_SCHEMA": "NO",
+    "GML_DOWNLOAD_WFS_SCHEMA": "NO",
+    "GML_SKIP_RESOLVE_ELEMS": "ALL",
+}
+_DEEPEST_WKT = 8
+
+
+def read_tables(path: Path) -> Tables:
+    """The layers of `path` that have geometry."""
+    suffix = path.suffix.lower()
+    if suffix in WKT_SUFFIXES:
+        yield path.stem, _read_wkt(path)
+    elif suffix in PARQUET_SUFFIXES:
+        yield path.stem, _read_parquet(path)
+    else:
+        yield from _read_gdal(path)
+
+
+def with_sidecars(path: Path) -> list[Path]:
+    """Every file that belongs to the data set at `path`."""
+    if path.is_dir():
+        return [file for file in path.iterdir() if file.is_file()]
+    sidecars = []
+    for suffix in SIDECARS.get(path.suffix.lower(), ()):
+        spellings = (path.with_suffix(suffix), path.with_suffix(suffix.upper()))
+        sidecars += [file for file in spellings if file.is_file()][:1]
+    return [path, *sidecars]
+
+
+def parse_crs(text: str) -> pyproj.CRS:
+    try:
+        crs = pyproj.CRS.from_user_input(text)
+    except pyproj.exceptions.CRSError:
+        raise ValueError(f"{text!r} is not a known CRS; give one such as EPSG:32616") from None
+    if not (crs.is_geographic or crs.is_projected):
+        raise ValueError(f"the CRS {text!r} is neither geographic nor projected")
+    return crs
+
+
+def _read_wkt(path: Path) -> geopandas.GeoDataFrame:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8 text; save it as UTF-8") from None
+    text = re.sub(r"(?m)^[ \t]*#.*", "", text)
+    limits.require_within(text.count(","), limits.MAX_VERTICES, "vertices")
+    srid = re.compile(r"SRID=(\d+);", re.IGNORECASE)
+    codes = set(srid.findall(text)) - {"0"}
+    if len(codes) > 1:
+        raise ValueError(f"it mixes SRIDs {', '.join(sorted(codes))}; put each in a file of its own")
+    text = srid.sub("", text)
+    shapes = []
+    for start, end in _wkt_spans(text):
+        try:
+            shapes.append(shapely.from_wkt(text[start:end]))
+        except (shapely.errors.GEOSException, NotImplementedError) as error:
+            shapes.append(_closed(text, start, end, error))
+        limits.require_within(len(shapes), limits.MAX_FEATURES, "features")
+    return geopandas.GeoDataFrame(geometry=shapes, crs=parse_crs(f"EPSG:{codes.pop()}") if codes else None)
+
+
+def _closed(text: str, start: int, end: int, error: Exception) -> shapely.Geometry:
+    """The shape with its rings closed, if that is all that was wrong with it."""
+    if isinstance(error, shapely.errors.GEOSException) and (
+        shape := shapely.from_wkt(text[start:end], on_invalid="fix")
+    ):
+        return shape
+    line = text.count("\n", 0, start) + 1
+    raise ValueError(
+        f"line {line} is not WKT such as POLYGON ((5.1 52.1, ...)): {text[start:end][:40]!r} ({error})"
+    )
+
+
+def _wkt_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each shape starts and ends; one may take several lines, and quotes or commas may part them."""
+    content = re.compile(r"""[^\s,;"']""")
+    depth = end = 0
+    for mark in re.finditer(r"[()]|\bEMPTY\b", text, re.IGNORECASE):
+        depth += {"(": 1, ")": -1}.get(mark[0], 0)
+        limits.require_within(depth, _DEEPEST_WKT, "nested brackets", "check that each is closed")
+        if depth <= 0 and (first := content.search(text, end)):
+            yield first.start(), mark.end()
+            end = mark.end()
+    if rest := content.search(text, end):
+        yield rest.start(), len(text)
+
+
+def _read_parquet(path: Path) -> geopandas.GeoDataFrame:
+    try:
+        with path.open("rb") as file:
+            facts = pyarrow.parquet.read_metadata(file)
+            limits.require_within(facts.num_rows, limits.MAX_FEATURES, "features")
+            size = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
+            limits.require_within(size / 1e6, limits.MAX_FILE_MB, "megabytes, uncompressed")
+            table = geopandas.read_parquet(file)
+    except (pyarrow.ArrowException, shapely.errors.GEOSException, OSError) as error:
+        raise ValueError(f"it is not a whole GeoParquet file ({error})") from None
+    return table.reset_index(drop=not any(table.index.names))
+
+
+def _read_gdal(path: Path) -> Tables:
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = _plain_copy(path, Path(scratch))
+        try:
+            with _offline():
+                layers = [name for name, kind in pyogrio.list_layers(copy) if kind is not None]
+            for layer in layers:
+                with _offline():
+                    table = pyogrio.read_dataframe(
+                        copy, layer=layer, max_features=limits.MAX_FEATURES + 1, on_invalid="fix"
+                    )
+                yield (path.stem if layer == copy.stem else layer), table
+        except (
+            pyogrio.errors.DataSourceError,
+            pyogrio.errors.DataLayerError,
+            pyproj.exceptions.CRSError,
+            shapely.errors.GEOSException,
+            UnicodeDecodeError,
+        ) as error:
+            cause = str(error).replace(str(copy.with_suffix("")), path.stem).split("; It might help")[0]
+            raise ValueError(f"it cannot be read as a file of boundaries ({cause})") from None
+
+
+def _plain_copy(path: Path, scratch: Path) -> Path:
+    """A copy for GDAL, which reads `!`, `;` and prefixes in a path as orders, and writes beside its input."""
+    copy = scratch / f"boundaries{path.suffix.lower()}"
+    if path.is_dir():
+        copy.mkdir()
+    else:
+        with path.open("rb") as file:
+            if _POINTER.search(file.read(65_536)):
+                raise ValueError("it only points at other files or servers; export the boundaries themselves")
+    if copy.suffix == ".shp":
+        missing = {".shx", ".dbf"} - {file.suffix.lower() for file in with_sidecars(path)}
+        if missing:
+            raise ValueError(f"a Shapefile needs its {' and '.join(sorted(missing))} file beside it")
+    for part in with_sidecars(path):
+        shutil.copyfile(part, copy / part.name if path.is_dir() else copy.with_suffix(part.suffix.lower()))
+    return copy
+
+
+@contextmanager
+def _offline() -> Iterator[None]:
+    """Keep GDAL from following the links to schemas and CRSs that files hold."""
+    before = {name: pyogrio.get_gdal_config_option(name) for name in _OFFLINE}
+    exempt = {name: os.environ.pop(name) for name in ("no_proxy", "NO_PROXY") if name in os.environ}
+    pyogrio.set_gdal_config_options(_OFFLINE)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # About open rings, M values and the like, which we handle.
+            yield
+    finally:
+        pyogrio.set_gdal_config_options(before)
+        os.environ.update(exempt)

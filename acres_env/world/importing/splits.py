@@ -1,0 +1,84 @@
+"""Dealing fields to train, val and test by geography.
+
+Whole districts are dealt first. Only while that leaves a split too small, or without a crop that it could
+have, is the largest group divided: into farms, then into blocks of touching fields, and last by a cut.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acres_env.world.importing import nearness
+from acres_env.world.importing.nearness import Rows, Sites
+from acres_env.world.lattice import CROPS, SPLITS
+
+_SHARES = np.array([0.6, 0.2, 0.2])
+_LEAST_SHARES = np.array([1 / 3, 0.1, 0.1])  # Three equal farms stay whole.
+_MOST_SHARES = np.array([0.8, 1 / 3, 1 / 3])
+_NEED = np.array([4, 1, 2])  # With too few fields, train is served first and val last.
+_GAPS_M = (1000.0, 300.0, 50.0)
+_MOST_DIVISIONS = 40
+_PLANTED, _ANY = 0, 1  # Columns of the table of kinds; one for each crop follows.
+_KIND_NEED = np.array([100, 100, *[1] * len(CROPS)])
+
+Flags = NDArray[np.bool_]
+
+
+def deal_splits(sites: Sites, crops: list[str]) -> list[str]:
+    """The split of each field."""
+    rows = np.arange(len(crops))
+    is_crop = np.array(crops)[:, None] == np.array(CROPS)
+    kinds = np.column_stack([is_crop.any(axis=1), np.ones(len(crops), dtype=bool), is_crop])
+    groups = nearness.chains(sites, rows, _GAPS_M[0])
+    dealt = _deal(groups, kinds)
+    for _ in range(_MOST_DIVISIONS):
+        if not any(_divide(groups, sites, kinds[:, kind]) for kind in _short_kinds(dealt, kinds, sites.ties)):
+            break
+        dealt = _deal(groups, kinds)
+    return [SPLITS[split] for split in dealt]
+
+
+def _deal(groups: list[Rows], kinds: Flags) -> Rows:
+    """Give each group, largest first, to the split that wants its kinds of field most."""
+    counts = np.array([kinds[group].sum(axis=0) for group in groups])
+    wanted = _SHARES[:, None] * np.maximum(counts.sum(axis=0), 1)
+    held = np.zeros_like(wanted)
+    groups_left = (counts > 0).sum(axis=0)
+    dealt = np.zeros(len(kinds), dtype=np.int64)
+    for index in np.lexsort((-counts[:, _ANY], -counts[:, _PLANTED])):
+        count = counts[index]
+        imbalance = (count * (2 * (held - wanted) + count) / wanted).sum(axis=1)
+        # The last groups that hold a kind must go to the splits that still lack it.
+        last_chance = (count > 0) & (held == 0) & (groups_left <= (held == 0).sum(axis=0))
+        split = np.lexsort((imbalance, -_NEED * (last_chance @ _KIND_NEED)))[0]
+        held[split] += count
+        groups_left -= count > 0
+        dealt[groups[index]] = split
+    return dealt
+
+
+def _short_kinds(dealt: Rows, kinds: Flags, ties: Rows) -> list[int]:
+    """The kinds of field of which some split has too few."""
+    short = []
+    for kind, is_kind in enumerate(kinds.T):
+        held = np.bincount(dealt[is_kind], minlength=len(SPLITS))
+        lacking = np.count_nonzero(held) < min(len(SPLITS), len(np.unique(ties[is_kind])))
+        uneven = (held < _LEAST_SHARES * held.sum() // 1) | (held > np.ceil(_MOST_SHARES * held.sum()))
+        if lacking or (kind in (_PLANTED, _ANY) and uneven.any()):
+            short.append(kind)
+    return short
+
+
+def _divide(groups: list[Rows], sites: Sites, is_kind: Flags) -> bool:
+    """Divide the group with the most fields of a kind, in place; False if it cannot be divided."""
+    index = int(np.argmax([len(set(sites.ties[group[is_kind[group]]])) for group in groups]))
+    group = groups[index]
+    counted = group[is_kind[group]]
+    if len(set(sites.ties[counted])) < 2:
+        return False
+    for gap_m in _GAPS_M:
+        if len(parts := nearness.chains(sites, group, gap_m)) > 1:
+            break
+    else:
+        parts = nearness.cut(sites, group, counted, min(0.5, _SHARES[-1] * is_kind.sum() / len(counted)))
+    groups[index : index + 1] = parts
+    return True
