@@ -10,13 +10,13 @@ import shapely
 from acres_env.compiled.records import Array, Table
 from acres_env.world.arrays import FieldRow, Terrain, WorldArrays
 from acres_env.world.crops import crop_table
-from acres_env.world.description import Description, describe
+from acres_env.world.description import Description, crop_kind, describe, planting_day
 from acres_env.world.ground import Cover, bake_ground, bake_planes, cover_of, ground_grid
 from acres_env.world.lattice import CROPS, GROUND_M, NO_CROP, PAGE_X_M, SPLITS, SURFACES, SURVEY_M, ZONES
-from acres_env.world.layout import DEFAULT_SOIL, Field, Layout
+from acres_env.world.layout import DEFAULT_SOIL, Layout
 from acres_env.world.patches import bake_parts, describe_slots, patch_grid, slot_runs
 from acres_env.world.runs import Grid
-from acres_env.world.season import Season, default_planting_day, default_season, field_days
+from acres_env.world.season import Season, default_season, field_days
 from acres_env.world.sites import bake_sites
 from acres_env.world.soils import SoilWater, hydraulics_table, preset_class, presets, texture_class
 from acres_env.world.store import Contents, frozen
@@ -66,14 +66,6 @@ def bake(
     )
 
 
-def _kind(field: Field) -> int:
-    return CROPS.index(field.crop) if field.crop in CROPS else NO_CROP
-
-
-def planting_day(field: Field) -> int:
-    return default_planting_day(_kind(field), field.id) if field.planting_day is None else field.planting_day
-
-
 def survey_shape(size_m: tuple[float, float]) -> tuple[int, int]:
     """Rows and columns of the survey nodes that cover a world: 1001 x 1001 for 1524 m square."""
     columns, rows = (max(1, math.ceil(side / SURVEY_M - 1e-6)) + 1 for side in size_m)
@@ -90,8 +82,8 @@ def check_size(size_m: tuple[float, float]) -> None:
         0 < width_m <= MAX_SIDE_M and 0 < height_m <= MAX_SIDE_M and width_m * height_m <= MAX_AREA_KM2 * 1e6
     ):
         raise ValueError(
-            f"the world measures {width_m:,.0f} m by {height_m:,.0f} m; each side must be above 0 and at most "
-            f"{MAX_SIDE_M:,.0f} m, and the area at most {MAX_AREA_KM2:,.0f} km2"
+            f"the world measures {width_m:,.0f} m by {height_m:,.0f} m; each side must be above 0 "
+            f"and at most {MAX_SIDE_M:,.0f} m, and the area at most {MAX_AREA_KM2:,.0f} km2"
         )
 
 
@@ -172,7 +164,7 @@ def _main_soils(layout: Layout, cover: Cover, grid: Grid) -> list[SoilWater]:
 
 def _field_rows(layout: Layout, soils: Table) -> Table:
     rows = FieldRow.table(len(soils))
-    rows["crop"] = [NO_CROP, *map(_kind, layout.fields)]
+    rows["crop"] = [NO_CROP, *map(crop_kind, layout.fields)]
     rows["wetness"] = [-1, *(-1 if field.wetness is None else field.wetness for field in layout.fields)]
     for key in ("wilting", "field_capacity", "saturated"):
         rows[key] = soils[key]

@@ -5,9 +5,10 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from acres_env.world.layout import Layout
+from acres_env.world.lattice import CROPS, NO_CROP
+from acres_env.world.layout import Field, Layout
 from acres_env.world.layout_file import layout_data, layout_from, to_text
-from acres_env.world.season import Season
+from acres_env.world.season import Season, default_planting_day
 from acres_env.world.soils import presets
 
 RULES = 1  # Raise it when the same description comes to give other patches or zones.
@@ -20,13 +21,30 @@ class Description(NamedTuple):
     crops: Mapping[str, Mapping[str, Any]]  # Every value of every crop.
 
 
+def crop_kind(field: Field) -> int:
+    return CROPS.index(field.crop) if field.crop in CROPS else NO_CROP
+
+
+def planting_day(field: Field) -> int:
+    return (
+        default_planting_day(crop_kind(field), field.id) if field.planting_day is None else field.planting_day
+    )
+
+
 def describe(description: Description) -> tuple[dict[str, Any], bytes]:
     """The world's summary, and the text of its description."""
     layout, season, crops = description
     data = layout_data(layout)
     summary = json.loads(to_text({"size_m": data["size_m"], **{key: data.pop(key) for key in _LABELS}}))
     text = to_text(
-        {"rules": RULES, "layout": data, "season": season.to_json(), "crops": crops, "soils": presets()}
+        {
+            "rules": RULES,
+            "layout": data,
+            "season": season.to_json(),
+            "crops": crops,
+            "soils": presets(),
+            "planting_days": [planting_day(field) for field in layout.fields],
+        }
     )
     summary["splits"] = [field.split for field in layout.fields]
     summary["fingerprint"] = hashlib.sha256(text).hexdigest()[:16]

@@ -13,6 +13,8 @@ from shapely import LineString, Point, Polygon
 
 from acres_env.compiled.records import Array
 from acres_env.world import shapes
+from acres_env.world.crops import planting_window
+from acres_env.world.lattice import CROPS
 from acres_env.world.layout import Field, Layout, Place, SoilUnit, Surface
 from acres_env.world.layout_file import write_layout
 from acres_env.world.loading import layout_path
@@ -24,7 +26,6 @@ NODE_M = 30.48  # Twenty survey cells, so that the triangles of terrain and edit
 _PITCH_M = FARM_M + 5 * NODE_M  # No sensor reaches from one farm's fields to another's.
 _PLANTED, _EMPTY, _PLANTED_M2 = 47, 12, 1.1e6
 _TOUCHING_PAIRS, _CLOSE_PAIRS = 7, 4
-_PLANTING_DAYS = {"corn": (19, 45), "soybean": (28, 66), "potato": (12, 35)}  # After 1 April.
 _SOILS = ("silty_clay_loam", "loam", "silty_clay_loam", "sandy_loam", "clay_loam")
 
 
@@ -40,7 +41,7 @@ class Plan:
 
 
 _WORLDS = {
-    "tile": (1, [Plan(100, "by field", 0, 0.6, (28, 19, 0))]),
+    "tile": (1, [Plan(103, "by field", 0, 0.6, (28, 19, 0))]),
     "county": (
         4,
         [
@@ -126,7 +127,7 @@ class _Farm:
         usable = [p for p in parcels if 3300 < p.area < 9.9e4 and p.area > 9 * p.length]
         pairs = _TOUCHING_PAIRS + _CLOSE_PAIRS
         areas = shapely.area(usable)
-        orders = (self.rng.permutation(len(usable)) for _ in range(200))
+        orders = (self.rng.permutation(len(usable)) for _ in range(20_000))
         order = min(orders, key=lambda o: abs(areas[o[: _PLANTED - pairs]].sum() - _PLANTED_M2))
         chosen = [usable[index] for index in order[: _PLANTED - pairs + _EMPTY]]
         spare = [parcel for parcel in parcels if parcel not in chosen]
@@ -191,12 +192,12 @@ class _Farm:
 def _farm_fields(farm: _Farm, polygons: list[Polygon], prefix: str) -> list[Field]:
     """Fields from north to south, with crops, planting days and splits, but no ids yet."""
     rng, plan = farm.rng, farm.plan
-    crops = [*rng.permutation(np.repeat(list(_PLANTING_DAYS), plan.crops)).tolist(), *["empty"] * _EMPTY]
+    crops = [*rng.permutation(np.repeat(CROPS, plan.crops)).tolist(), *["empty"] * _EMPTY]
     by_field = ("train", "test", "train", "val", "train")
     fields = []
     for index, (polygon, crop) in enumerate(zip(polygons, crops, strict=True)):
         split = by_field[crops[:index].count(crop) % 5] if plan.split == "by field" else plan.split
-        day = None if crop == "empty" else int(rng.integers(*_PLANTING_DAYS[crop]))
+        day = None if crop == "empty" else int(rng.integers(*planting_window(CROPS.index(crop))))
         surveyed = str(rng.choice(["corn", "soybean", "unassigned"], p=[0.45, 0.35, 0.2]))
         area_ha = round(polygon.area / 1e4, 4)
         fields.append(Field(0, "", polygon, crop, split, area_ha, planting_day=day, surveyed=surveyed))

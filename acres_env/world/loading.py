@@ -13,7 +13,10 @@ from acres_env.world.world import OPEN_WORLDS, World
 
 BUILT_IN = ("tile", "county")
 # The modules that decide what a baked world holds.
-_BAKERS = "arrays build crops description ground lattice layout layout_file patches runs season sites soils store surfaces water"
+_BAKERS = (
+    "arrays build crops description ground lattice layout layout_file lookup patches runs season sites "
+    "soils store surfaces water"
+)
 
 
 def layout_path(name: str) -> Path:

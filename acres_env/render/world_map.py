@@ -1,0 +1,135 @@
+"""A map of a whole world, drawn from its polygons, so that its size hardly matters."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import shapely
+from PIL import Image, ImageDraw, ImageFont
+from shapely.geometry.base import BaseGeometry
+
+from acres_env.compiled.records import Array
+from acres_env.render import palette
+from acres_env.render.palette import CROP_COLOURS, INK, PAPER, SPLIT_COLOURS, SURFACE_COLOURS, Colour
+from acres_env.world.layout import Field, Layout
+from acres_env.world.runs import Grid, inside, topmost
+from acres_env.world.surfaces import priority
+from acres_env.world.world import World
+
+LEAST_PX, MOST_PX = 200, 6000
+_FINE = 2  # The map is drawn this many times as large, then shrunk to smooth its edges.
+_MARGIN_PX, _TITLE_PX, _LEGEND_PX, _LINE_PX = 16, 30, 150, 20
+
+
+def world_map(world: World, size_px: int = 1400, ids: bool = True) -> Image.Image:
+    """Fields filled by crop and outlined by split. `size_px` is the longer side of the land."""
+    if not LEAST_PX <= size_px <= MOST_PX:
+        raise ValueError(f"the map's size must be from {LEAST_PX} to {MOST_PX} pixels, got {size_px}")
+    layout = world.layout
+    pixel_m = max(layout.size_m) / size_px
+    land = _land(layout, pixel_m)
+    if ids:
+        _write_ids(land, layout.fields, pixel_m)
+    keys = _legend_keys(layout)
+    top = _MARGIN_PX + _TITLE_PX
+    height = top + max(land.height, _LINE_PX * len(keys)) + 2 * _LINE_PX + _MARGIN_PX // 2
+    picture = Image.new("RGB", (max(land.width, LEAST_PX) + _LEGEND_PX + 2 * _MARGIN_PX, height), PAPER)
+    picture.paste(land, (_MARGIN_PX, top))
+    draw = ImageDraw.Draw(picture)
+    area_ha = sum(field.area_ha for field in layout.fields)
+    count = f"{len(layout.fields):,} field{'' if len(layout.fields) == 1 else 's'}"
+    title = f"{' '.join(world.name.split()):.40}: {count}, {area_ha:,.1f} ha"
+    draw.text((_MARGIN_PX, _MARGIN_PX), title, INK, ImageFont.load_default(18))
+    _draw_legend(draw, keys, picture.width - _LEGEND_PX, top)
+    _draw_scale(draw, pixel_m, size_px, top + land.height + _LINE_PX)
+    return picture
+
+
+def _land(layout: Layout, pixel_m: float) -> Image.Image:
+    columns, rows = (_FINE * max(1, round(side / pixel_m)) for side in layout.size_m)
+    grid = Grid(rows, columns, pixel_m / _FINE, pixel_m / _FINE)
+    layers: list[tuple[BaseGeometry, Colour]] = [
+        *((place.land, SURFACE_COLOURS["field"]) for place in layout.places),
+        *((field.polygon, CROP_COLOURS[field.crop]) for field in layout.fields),
+        *((each.polygon, SURFACE_COLOURS[each.surface]) for each in sorted(layout.surfaces, key=priority)),
+        *((obstacle, palette.OBSTACLE) for obstacle in layout.obstacles),
+    ]
+    colours = [palette.BEYOND, *(colour for _, colour in layers)]
+    table = list(dict.fromkeys(colours))
+    runs = topmost(inside([shape for shape, _ in layers], grid))
+    runs = runs._replace(values=np.array([table.index(colour) for colour in colours], np.uint8)[runs.values])
+    image = Image.fromarray(runs.cells(grid, 0, rows)[::-1])
+    image.putpalette(np.ravel(table).tolist())
+    image = image.convert("RGB")
+    draw = ImageDraw.Draw(image)
+    for split, colour in SPLIT_COLOURS.items():
+        for ring in _rings((field.polygon for field in layout.fields if field.split == split), grid):
+            draw.line(ring.ravel().tolist(), colour, 1 if split == "train" else 3)
+    for ring in _rings(layout.obstacles, grid):  # A pole is smaller than a pixel.
+        draw.line(ring.ravel().tolist(), palette.OBSTACLE, 2)
+    return image.reduce(_FINE)
+
+
+def _rings(shapes: Iterable[BaseGeometry], grid: Grid) -> list[Array]:
+    """The outer rings, in pixels."""
+    rings = shapely.get_exterior_ring(shapely.get_parts(np.array(list(shapes), dtype=object)))
+    return [
+        shapely.get_coordinates(ring) / (grid.pitch_x_m, -grid.pitch_y_m) + (0, grid.rows) for ring in rings
+    ]
+
+
+def _write_ids(image: Image.Image, fields: Sequence[Field], pixel_m: float) -> None:
+    """Number the fields that have room for it."""
+    draw, fonts = ImageDraw.Draw(image), {size: ImageFont.load_default(size) for size in (9, 12)}
+    for field in fields:
+        if field.polygon.area < (10 * pixel_m) ** 2:
+            continue
+        outline = field.polygon.simplify(pixel_m)
+        radius = shapely.maximum_inscribed_circle(outline, max(pixel_m, math.sqrt(outline.area) / 30))
+        (x_m, y_m), _ = radius.coords
+        if radius.length >= 3 * pixel_m:
+            font = fonts[12 if radius.length >= 11 * pixel_m else 9]
+            draw.text((x_m / pixel_m, image.height - y_m / pixel_m), str(field.id), INK, font, anchor="mm")
+
+
+def _legend_keys(layout: Layout) -> list[tuple[str, Colour | None, Colour | None]]:
+    """The label, fill and outline of each kind of thing that the map shows."""
+    crops, splits = [field.crop for field in layout.fields], [field.split for field in layout.fields]
+    surfaces = {each.surface for each in layout.surfaces}
+    return [
+        *(
+            (f"{crop} ({crops.count(crop)})", fill, None)
+            for crop, fill in CROP_COLOURS.items()
+            if crop in crops
+        ),
+        ("", None, None),
+        *(
+            (f"{name} ({splits.count(name)})", None, line)
+            for name, line in SPLIT_COLOURS.items()
+            if name in splits
+        ),
+        ("", None, None),
+        *((name.replace("_", " "), fill, None) for name, fill in SURFACE_COLOURS.items() if name in surfaces),
+        *([("obstacle", palette.OBSTACLE, None)] if layout.obstacles else []),
+    ]
+
+
+def _draw_legend(
+    draw: ImageDraw.ImageDraw, keys: list[tuple[str, Colour | None, Colour | None]], left: int, top: int
+) -> None:
+    font = ImageFont.load_default(13)
+    for line, (label, fill, outline) in enumerate(keys):
+        y = top + line * _LINE_PX
+        if label:
+            draw.rectangle((left, y, left + 18, y + 13), fill, outline, 2)
+            draw.text((left + 26, y + 7), label, INK, font, anchor="lm")
+
+
+def _draw_scale(draw: ImageDraw.ImageDraw, pixel_m: float, size_px: int, y: int) -> None:
+    most_m = pixel_m * size_px / 4
+    decade_m = 10 ** math.floor(math.log10(most_m))
+    length_m = max(step * decade_m for step in (1, 2, 5) if step * decade_m <= most_m)
+    right = _MARGIN_PX + round(length_m / pixel_m)
+    draw.line([(_MARGIN_PX, y - 5), (_MARGIN_PX, y), (right, y), (right, y - 5)], INK, 2)
+    label = f"{length_m / 1000:g} km" if length_m >= 1000 else f"{length_m:g} m"
+    draw.text((right + 8, y - 2), f"{label}; north is up", INK, ImageFont.load_default(13), anchor="lm")
