@@ -13,6 +13,7 @@ from acres_env.render import palette
 from acres_env.render.palette import CROP_COLOURS, INK, PAPER, SPLIT_COLOURS, SURFACE_COLOURS, Colour
 from acres_env.world.layout import Field, Layout
 from acres_env.world.runs import Grid, inside, topmost
+from acres_env.world.shapes import largest
 from acres_env.world.surfaces import priority
 from acres_env.world.world import World
 
@@ -84,7 +85,7 @@ def _write_ids(image: Image.Image, fields: Sequence[Field], pixel_m: float) -> N
     for field in fields:
         if field.polygon.area < (10 * pixel_m) ** 2:
             continue
-        outline = field.polygon.simplify(pixel_m)
+        outline = largest(field.polygon.simplify(pixel_m))
         radius = shapely.maximum_inscribed_circle(outline, max(pixel_m, math.sqrt(outline.area) / 30))
         (x_m, y_m), _ = radius.coords
         if radius.length >= 3 * pixel_m:

@@ -12,8 +12,9 @@ from acres_env.world.arrays import FieldRow, Terrain, WorldArrays
 from acres_env.world.crops import crop_table
 from acres_env.world.description import Description, crop_kind, describe, planting_day
 from acres_env.world.ground import Cover, bake_ground, bake_planes, cover_of, ground_grid
-from acres_env.world.lattice import CROPS, GROUND_M, NO_CROP, PAGE_X_M, SPLITS, SURFACES, SURVEY_M, ZONES
-from acres_env.world.layout import DEFAULT_SOIL, Layout
+from acres_env.world.lattice import CROPS, NO_CROP, PAGE_X_M, SPLITS, SURFACES, SURVEY_M, ZONES
+from acres_env.world.layout import DEFAULT_SOIL, EDIT_LIMIT_M, NO_ZONE, Layout, survey_shape, zone_shape
+from acres_env.world.limits import MAX_WORLD_KM2
 from acres_env.world.patches import bake_parts, describe_slots, patch_grid, slot_runs
 from acres_env.world.runs import Grid
 from acres_env.world.season import Season, default_season, field_days
@@ -22,7 +23,6 @@ from acres_env.world.soils import SoilWater, hydraulics_table, preset_class, pre
 from acres_env.world.store import Contents, frozen
 from acres_env.world.world import World
 
-MAX_AREA_KM2 = 2500.0  # Of the rectangle that holds the world.
 MAX_SIDE_M = 200_000.0
 _VEHICLE_REACH_M = 8.0  # No two points of a vehicle and its cutter are further apart.
 
@@ -66,24 +66,14 @@ def bake(
     )
 
 
-def survey_shape(size_m: tuple[float, float]) -> tuple[int, int]:
-    """Rows and columns of the survey nodes that cover a world: 1001 x 1001 for 1524 m square."""
-    columns, rows = (max(1, math.ceil(side / SURVEY_M - 1e-6)) + 1 for side in size_m)
-    return rows, columns
-
-
-def zone_shape(size_m: tuple[float, float]) -> tuple[int, int]:
-    return math.ceil(size_m[1] / GROUND_M), math.ceil(size_m[0] / GROUND_M)
-
-
 def check_size(size_m: tuple[float, float]) -> None:
     width_m, height_m = size_m
     if not (
-        0 < width_m <= MAX_SIDE_M and 0 < height_m <= MAX_SIDE_M and width_m * height_m <= MAX_AREA_KM2 * 1e6
+        0 < width_m <= MAX_SIDE_M and 0 < height_m <= MAX_SIDE_M and width_m * height_m <= MAX_WORLD_KM2 * 1e6
     ):
         raise ValueError(
             f"the world measures {width_m:,.0f} m by {height_m:,.0f} m; each side must be above 0 "
-            f"and at most {MAX_SIDE_M:,.0f} m, and the area at most {MAX_AREA_KM2:,.0f} km2"
+            f"and at most {MAX_SIDE_M:,.0f} m, and the area at most {MAX_WORLD_KM2:,.0f} km2"
         )
 
 
@@ -99,6 +89,7 @@ def _check(layout: Layout) -> None:
         if field.id != number:
             raise ValueError(f"field ids must run from 1 in order, but field {number} has the id {field.id}")
         _one_of(f"field {number}: crop", field.crop, (*CROPS, "empty"))
+        _one_of(f"field {number}: surveyed", field.surveyed or "empty", (*CROPS, "empty", "unassigned"))
         _one_of(f"field {number}: split", field.split, SPLITS)
         if isinstance(field.soil, str):
             _one_of(f"field {number}: soil", field.soil, soils)
@@ -122,14 +113,17 @@ def _check(layout: Layout) -> None:
         raise ValueError(
             "heights_m must hold 2 x 2 finite heights or more, and height_step_m must be above 0"
         )
-    if edits is not None and not (edits.shape == survey_shape(layout.size_m) and np.abs(edits).max() <= 1):
+    if edits is not None and not (
+        edits.shape == survey_shape(layout.size_m) and np.abs(edits).max() <= EDIT_LIMIT_M
+    ):
         raise ValueError(
             f"terrain edits must have the shape {survey_shape(layout.size_m)} and lie within 1 m of 0"
         )
     if zones is not None and not (
-        zones.shape == zone_shape(layout.size_m) and 0 <= zones.min() <= zones.max() < len(ZONES)
+        zones.shape == zone_shape(layout.size_m)
+        and (((zones >= 0) & (zones < len(ZONES))) | (zones == NO_ZONE)).all()
     ):
-        raise ValueError(f"zones must have the shape {zone_shape(layout.size_m)} and hold codes from 0 to 5")
+        raise ValueError(f"zones must have the shape {zone_shape(layout.size_m)} and hold zone codes")
 
 
 def _unit_soils(layout: Layout) -> list[SoilWater]:

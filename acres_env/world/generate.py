@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import shapely
 from shapely import LineString, Point, Polygon
+from shapely.geometry.base import BaseGeometry
 
 from acres_env.compiled.records import Array
 from acres_env.world import shapes
@@ -71,7 +72,7 @@ class _Farm:
         """Lay a road, a gravel road across it and a lane round the farm; return the land between."""
         square = shapely.box(0, 0, FARM_M, FARM_M)
         self._lay("grass_lane", square.buffer(-15).exterior.buffer(2, join_style="mitre"))
-        land = square.buffer(-24)
+        land: BaseGeometry = square.buffer(-24)
         for turn, (surface, width_m) in enumerate([("asphalt", 7.0), ("gravel", 5.0)]):
             line = shapes.course(self.rng, "curved", 1300.0) * (1, 0.5 * self.plan.crooked**2)
             angle = math.radians(self.plan.turn_deg + 90 * turn)
@@ -131,7 +132,8 @@ class _Farm:
         order = min(orders, key=lambda o: abs(areas[o[: _PLANTED - pairs]].sum() - _PLANTED_M2))
         chosen = [usable[index] for index in order[: _PLANTED - pairs + _EMPTY]]
         spare = [parcel for parcel in parcels if parcel not in chosen]
-        fields, gaps_m = [], [0.0] * _TOUCHING_PAIRS + list(self.rng.uniform(1, 3.5, _CLOSE_PAIRS))
+        fields: list[Polygon] = []
+        gaps_m = [0.0] * _TOUCHING_PAIRS + list(self.rng.uniform(1, 3.5, _CLOSE_PAIRS))
         for parcel in chosen:
             halves: tuple[Polygon, ...] = ()
             if gaps_m and 1.5e4 < parcel.area < 7e4:
@@ -244,7 +246,7 @@ def _heights_m(rng: Random, size_m: tuple[float, float]) -> Array:
         angle, phase = rng.uniform(0, 2 * math.pi, 2)
         along = x * math.cos(angle) + y * math.sin(angle)
         heights += 0.0009 * wave_m * np.sin(2 * math.pi * along / wave_m + phase)
-    return (heights - heights.min()).round(2).astype(np.float32)
+    return np.asarray((heights - heights.min()).round(2), np.float32)
 
 
 def generate(name: str) -> Layout:

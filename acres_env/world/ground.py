@@ -1,7 +1,7 @@
 """Zones, surfaces and soils at 0.5 m, packed into shared pages and bit planes."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -48,7 +48,7 @@ def cover_of(layout: Layout) -> Cover:
         _given_zones(layout, grid),
     )
     planted = np.array([False, *(each.crop != "empty" for each in layout.fields)])[field]
-    rules = [
+    rules: list[tuple[Array, Any]] = [
         ((land == 0) | (obstacle > 0), ZONE_OBSTACLE),
         (given >= 0, given),
         (surface == SURFACES.index("grass"), lattice.ZONE_VERGE),
@@ -82,7 +82,7 @@ class _Pool:
         fresh = np.concatenate([[True], (words[1:] != words[:-1]).any(axis=1)])
         keys = words[fresh].view(f"V{words.shape[1] * 8}").ravel().tolist()
         numbers = [self._numbers.setdefault(key, len(self._numbers)) for key in keys]
-        return np.array(numbers, np.int32)[np.cumsum(fresh) - 1]
+        return np.array(numbers, np.int32).take(np.cumsum(fresh) - 1)
 
     def pages(self) -> Array:
         return np.frombuffer(b"".join(self._numbers), self._dtype).reshape(-1, self._width)

@@ -1,13 +1,17 @@
 """A world as polygons: what the generator and the importers make, and what the rasters are baked from."""
 
+import math
 from dataclasses import dataclass, field
 
 from shapely import MultiPolygon, Polygon
 
 from acres_env.compiled.records import Array
+from acres_env.world.lattice import GROUND_M, SURVEY_M
 from acres_env.world.soils import SoilWater
 
 DEFAULT_SOIL = "silt_loam"  # The preset of land in no soil unit.
+EDIT_LIMIT_M = 1.0
+NO_ZONE = 255  # In `Layout.zones`: the polygons decide.
 
 
 @dataclass(frozen=True)
@@ -78,3 +82,13 @@ class Layout:
     heights_m: Array | None = field(default=None, compare=False)
     edits_m: Array | None = field(default=None, compare=False)  # At the survey nodes.
     zones: Array | None = field(default=None, compare=False)  # Of the 0.5 m cells.
+
+
+def survey_shape(size_m: tuple[float, float]) -> tuple[int, int]:
+    """Rows and columns of the survey nodes that cover a world: 1001 x 1001 for 1524 m square."""
+    columns, rows = (max(1, math.ceil(side / SURVEY_M - 1e-6)) + 1 for side in size_m)
+    return rows, columns
+
+
+def zone_shape(size_m: tuple[float, float]) -> tuple[int, int]:
+    return math.ceil(size_m[1] / GROUND_M), math.ceil(size_m[0] / GROUND_M)

@@ -63,7 +63,11 @@ def load_world(world: str | os.PathLike[str] | World = "county") -> World:
 
 def reopen(reference: str, fingerprint: str) -> World:
     """The world that a pickle refers to."""
-    world = OPEN_WORLDS.get((reference, fingerprint)) or load_world(reference)
+    world = OPEN_WORLDS.get((reference, fingerprint))
+    if world is None:
+        if reference not in BUILT_IN and not Path(reference).is_dir():
+            raise ValueError(f"this pickle refers to a world in {reference}, and that folder is not there")
+        world = load_world(reference)
     if world.fingerprint != fingerprint:
         raise ValueError(
             f"the world {reference} has changed: its fingerprint is {world.fingerprint}, not {fingerprint}"

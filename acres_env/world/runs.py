@@ -30,7 +30,7 @@ class Grid(NamedTuple):
         """The cells that hold these points; -1 off the grid."""
         column, row = np.floor(x_m / self.pitch_x_m), np.floor(y_m / self.pitch_y_m)
         inside = (column >= 0) & (column < self.columns) & (row >= 0) & (row < self.rows)
-        return (np.where(inside, row, 0) * self.columns + np.where(inside, column, -1)).astype(np.int64)
+        return np.asarray(np.where(inside, row, 0) * self.columns + np.where(inside, column, -1), np.int64)
 
 
 class Spans(NamedTuple):
@@ -81,7 +81,7 @@ def pages_of(band: Array, page: int) -> Array:
 def distinct(*keys: Array) -> Array:
     """The sorted union of `keys`; several times as fast as `np.unique`, which hashes."""
     joined = np.sort(np.concatenate(keys))
-    return joined[np.diff(joined, prepend=-1) != 0]
+    return np.asarray(joined[np.diff(joined, prepend=-1) != 0])
 
 
 def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:

@@ -111,14 +111,14 @@ def roughened(rng: Random, parcel: Polygon) -> Polygon:
     shaped = largest(parcel - bite)
     if rng.random() < 0.15:
         radius_m = min(rng.uniform(6, 25), width_m / 5)
-        shaped = largest(shaped.buffer(-radius_m).buffer(radius_m, quad_segs=5) & shaped).simplify(0.05)
+        shaped = largest((shaped.buffer(-radius_m).buffer(radius_m, quad_segs=5) & shaped).simplify(0.05))
     return shaped if shaped.area > 0.55 * parcel.area and not shaped.interiors else parcel
 
 
 def holes_for(rng: Random, field: Polygon) -> list[Polygon]:
     """One to three pylons, poles, trees, ponds or ditches, with room to drive round each."""
     angle, length_m, width_m = long_axis(field)
-    room = field.buffer(-12)
+    room: BaseGeometry = field.buffer(-12)
     holes: list[Polygon] = []
     for _ in range(rng.choice([1, 2, 3], p=[0.6, 0.25, 0.15])):
         if room.is_empty:

@@ -32,7 +32,7 @@ def bake_sites(layout: Layout, slots: Runs, grid: Grid, fields: Table) -> Table:
         near = hazards.geometries[hazards.query(field.polygon, predicate="intersects")]
         limits = shapely.GeometryCollection([field.polygon.boundary, *shapely.boundary(near)])
         points = _deep_points(slots.starts[own], lengths[own], grid, limits)
-        inner = _inner_sites(points, shapely.multilinestrings(rings))
+        inner = _inner_sites(points, shapely.GeometryCollection(list(rings)))
         edge = _edge_sites(rings)
         probes = (edge[:, :2] - depth_m * edge[:, 2:4] for depth_m in _PROBES_M)
         keys = np.array([grid.keys(*probe.T) for probe in probes])

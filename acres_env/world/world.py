@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import os
 import weakref
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,7 @@ from acres_env.world.store import Contents, frozen, header_text, write_contents
 
 if TYPE_CHECKING:
     from acres_env.world.description import Description
+    from acres_env.world.field_setup import FieldSetup
     from acres_env.world.layout import Field, Layout
     from acres_env.world.season import Season
     from acres_env.world.surfaces import SurfaceMap
@@ -152,6 +154,35 @@ class World:
         from acres_env.world.heights import heights_at
 
         return heights_at(self.arrays, *_points(x, y))[()]
+
+    def changed(
+        self,
+        *,
+        field_setup: FieldSetup | str | os.PathLike[str] | None = None,
+        crop_season: str | os.PathLike[str] | None = None,
+        generated_crops: bool = True,
+        weather: Season | None = None,
+        crops: Mapping[str, Mapping[str, Any]] | str | os.PathLike[str] | None = None,
+    ) -> World:
+        """A new world, in memory; this one stays as it is.
+
+        Args:
+            field_setup: A setup or its folder. It is applied after the season.
+            crop_season: "2026" keeps the crops, "legacy" plants the surveyed ones, or a season file.
+            generated_crops: False empties the fields in which the survey found no crop.
+            weather: Other daily weather. Each field keeps its planting day, counted from the first date.
+            crops: Crop values, like {"corn": {"yield_kg_m2": 1.3}}, or a farm.json file.
+        """
+        from acres_env.world.build import build_world
+        from acres_env.world.changes import changed
+
+        return build_world(
+            *changed(self.description, field_setup, crop_season, generated_crops, weather, crops)
+        )
+
+    def with_setup(self, setup: FieldSetup | str | os.PathLike[str]) -> World:
+        """A new world, with a field setup or the one in a folder applied."""
+        return self.changed(field_setup=setup)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the world to a folder that is absent or empty, for `load_world`."""
