@@ -35,7 +35,9 @@ def public(equation: Callable[..., Any]) -> Callable[..., Any]:
             return TillageSurface(*(_shaped(part, shape) for part in result))
         return _shaped(result, shape)
 
-    overload(checked, jit_options={"_nrt": False}, strict=False)(lambda *args, **kwargs: equation)
+    # Compiled code calls the equation as it calls any other kernel.
+    register: Any = overload(checked, strict=False)
+    register(lambda *args, **kwargs: equation)
     return checked
 
 

@@ -62,7 +62,7 @@ def season_from_weather(
     first_day: str | None = None,
     latitude_deg: float | None = None,
 ) -> Season:
-    """The 244 days from `first_day` ("MM-DD") of `year`, by default of the last year that has them all.
+    """The 244 days from `first_day` ("MM-DD") of `year`, by default the last year that covers them.
 
     The default first day is 1 April, or 1 October south of the equator. The latitude, which also sets
     evaporation, defaults to the file's, and then to Indiana's.
@@ -83,7 +83,7 @@ def read_season(
     rain_column: str | None = None,
     date_format: str | None = None,
 ) -> tuple[Season, tuple[str, ...]]:
-    """`read_weather` and `season_from_weather` in one, with the notes. Gaps outside the season do not matter."""
+    """`read_weather` and `season_from_weather` in one, with notes. Only the season's gaps matter."""
     columns = {"date": date_column, "tmin": tmin_column, "tmax": tmax_column, "rain": rain_column}
     try:
         return _season(_read_days(path, units, columns, date_format), year, first_day, latitude_deg)
@@ -105,7 +105,7 @@ def _read_days(
         raise ValueError("no day has both a minimum and a maximum temperature")
     kept = slice(whole[0], whole[-1] + 1)
     notes = listed.notes + [
-        f"left out {_runs_text(end, np.ones(len(end), bool))}, at an end of the file, for want of a temperature"
+        f"left out {_runs_text(end, np.ones(len(end), bool))} at an end of the file: no temperature"
         for end in (date[: kept.start], date[kept.stop :])
         if end.size
     ]

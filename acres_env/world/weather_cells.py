@@ -20,7 +20,7 @@ _SPELLINGS = (
     ),
 )
 _NO_VALUE = re.compile(r"|-+|[.?m]|n/?a|nan|null|none|missing|#.+", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d{1,40}([.,]\d{0,40})?|[.,]\d{1,40})(e[-+]?\d{1,3})?", re.IGNORECASE)
 _NINES = re.compile(r"-?9+(\.9+)?")
 
 
@@ -29,7 +29,7 @@ def read_dates(
 ) -> list[datetime.date]:
     """One date for each row's date cells, all in the one spelling that fits every row."""
     if len(cells[0]) > 1:
-        texts = [" ".join(re.sub(r"[.,]0*$", "", cell) for cell in row) for row in cells]
+        texts = [" ".join(map(_whole, row)) for row in cells]
         spellings = ["%Y %j"] if len(cells[0]) == 2 else ["%Y %m %d", "%Y %b %d", "%Y %B %d"]
     elif date_format is not None:
         texts, spellings = [row[0] for row in cells], [date_format]
@@ -41,8 +41,8 @@ def read_dates(
     best = max(readings, key=len)
     if len(best) < len(texts):
         text = " ".join(cells[len(best)])
-        like = "a date spelt like those above it" if best else "a date; set date_format, such as '%d/%m/%Y'"
-        raise ValueError(f"line {lines[len(best)]}: {text!r:.60} is not {like}")
+        hint = " spelt like those above it" if best else "; set date_format, such as '%d/%m/%Y'"
+        raise ValueError(f"line {lines[len(best)]}: {text!r:.60} is not a date{hint * (len(cells[0]) == 1)}")
     for other in readings:
         if len(other) == len(best) and other != best:
             row = next(row for row in range(len(best)) if best[row] != other[row])
@@ -51,6 +51,11 @@ def read_dates(
                 "set date_format, such as '%d/%m/%Y', or write dates year first"
             )
     return best
+
+
+def _whole(cell: str) -> str:
+    """Daymet writes the year 2000 as 2000.0."""
+    return f"{float(cell.replace(',', '.')):.10g}" if _NUMBER.fullmatch(cell) else cell
 
 
 def _leading_dates(texts: Sequence[str], spelling: str) -> list[datetime.date]:
@@ -90,7 +95,7 @@ def read_value(text: str, unit: Unit, is_rain: bool) -> float:
         return math.nan
     if not possible:
         raise ValueError(
-            f"{text:.60} {unit.name} is not a possible value; check the units (tenths of a unit are not read), "
+            f"{text:.60} {unit.name} is not a possible value; check the units (tenths are not read), "
             "or empty the cell if it is a code for a missing value"
         )
     return value

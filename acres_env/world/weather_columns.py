@@ -99,7 +99,7 @@ def choose(header: Sequence[str], named: Mapping[str, str | None]) -> tuple[list
 def unit_of(key: str, name: str, labels: Iterable[str], units: str | None) -> Unit:
     """The unit of a column, from its name, from `labels` that the file gives it, or from `units`."""
     for text in (name, *labels):
-        if re.search(r"tenth|hundredth|0[.,]0?1|/10", text, re.IGNORECASE):
+        if re.search(r"tenth|hundredth|0[.,]0?1 ?[a-z°]|/ ?10", text, re.IGNORECASE):
             raise ValueError(f"column {name!r} is in fractions of a unit; convert it to whole units")
         stated = _stated(key, text)
         if stated and units not in (None, stated.system):

@@ -119,16 +119,17 @@ def _find_header(lines: list[str], named: Mapping[str, str | None]) -> tuple[int
 
 def _rows(lines: list[str], first: int, separator: str) -> Iterator[Row]:
     """The rows from line index `first` that are not empty."""
-    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True, strict=True)
+    line = first + 1
     try:
-        for number, cells in enumerate(reader, 1):
-            if reader.line_num != number:
-                raise ValueError(f"line {first + number} opens a quote that it does not close")
+        for cells in reader:
             stripped = [cell.strip() for cell in cells]
-            if any(stripped) and not (number > 1 and stripped[0].startswith("#")):
-                yield Row(first + number, stripped)
+            comment = line > first + 1 and "".join(stripped[:1]).startswith("# ")
+            if any(stripped) and not comment:
+                yield Row(line, stripped)
+            line = first + reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(f"line {first + reader.line_num} is not CSV: {error}") from None
+        raise ValueError(f"line {line} has a quote or a cell that does not end: {error}") from None
 
 
 def _value(row: Row, place: int, name: str, unit: Unit, is_rain: bool) -> float:
