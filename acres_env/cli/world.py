@@ -11,6 +11,7 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from acres_env.cli import world_setup
 from acres_env.files import replacing, require_unused
 from acres_env.world.lattice import CROPS, SPLITS
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from acres_env.world.world import World
 
 app = typer.Typer(help="Import, describe and draw worlds.", no_args_is_help=True)
+app.add_typer(world_setup.app)
 
 WorldName = Annotated[str, typer.Argument(metavar="WORLD", help="tile, county or a world's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
@@ -46,6 +48,21 @@ def import_(
     obstacles: Annotated[
         Path | None, _option("What blocks a vehicle; lines and points are 1 m wide.", "Surroundings", "FILE")
     ] = None,
+    weather: Annotated[
+        Path | None, _option("Daily temperatures and rain, in place of generated ones.", "Weather", "CSV")
+    ] = None,
+    units: Annotated[
+        str | None, _option("metric or us, if the file does not say.", "Weather", "UNITS")
+    ] = None,
+    year: Annotated[int | None, _option("By default the last whole season.", "Weather", "YEAR")] = None,
+    first_day: Annotated[
+        str | None, _option("By default 04-01, or 10-01 south of the equator.", "Weather", "MM-DD")
+    ] = None,
+    date_column: Annotated[str | None, _option("The column of dates.", "Weather")] = None,
+    tmin_column: Annotated[str | None, _option("The column of daily lows.", "Weather")] = None,
+    tmax_column: Annotated[str | None, _option("The column of daily highs.", "Weather")] = None,
+    rain_column: Annotated[str | None, _option("The column of daily rain.", "Weather")] = None,
+    date_format: Annotated[str | None, _option("Such as %d/%m/%Y.", "Weather", "FORMAT")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Build a world from field boundaries.
@@ -57,6 +74,7 @@ def import_(
       acres world import fields.geojson --out my-farm
       acres world import wkt-folder --crop potato --out potatoes
       acres world import farm.zip --crop-column CROP24 --lanes lanes.kml --out w
+      acres world import farm.gpkg --weather noaa.csv --units us --out w
     """
     from acres_env.world.importing.importer import import_world
 
@@ -72,6 +90,15 @@ def import_(
         roads=roads,
         lanes=lanes,
         obstacles=obstacles,
+        weather=weather,
+        units=units,
+        year=year,
+        first_day=first_day,
+        date_column=date_column,
+        tmin_column=tmin_column,
+        tmax_column=tmax_column,
+        rain_column=rain_column,
+        date_format=date_format,
     )
     _progress(f"Saving it to {out}")
     world.save(out)
@@ -161,9 +188,8 @@ def _print_summary(facts: dict[str, Any], most_skipped: int) -> None:
     fields, skipped = facts["fields"], facts["skipped"]
     area_ha = sum(field["area_ha"] for field in fields)
     print(_plain(f"World {facts['name']}: {facts['size_m'][0]:,.0f} m x {facts['size_m'][1]:,.0f} m"))
-    print(
-        f"Fields: {len(fields):,} ({area_ha:,.1f} ha, {facts['patches']:,} patches). Skipped: {len(skipped):,}."
-    )
+    print(f"Fields: {len(fields):,} ({area_ha:,.1f} ha, {facts['patches']:,} patches)", end="; ")
+    print(f"skipped: {len(skipped):,}")
     counts = Counter((field["split"], field["crop"]) for field in fields)
     crops = (*CROPS, "empty")
     _print_table(("split", *crops), [(split, *(counts[split, c] for c in crops)) for split in SPLITS], crops)

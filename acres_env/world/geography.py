@@ -69,7 +69,7 @@ def _lonlat(layout: Layout, geometries: Sequence[BaseGeometry]) -> NDArray[Any]:
         raise ValueError("the geometry has coordinates that are not finite")
     # The boxes of packed places never meet.
     boxes = shapely.STRtree(shapely.envelope([place.land for place in layout.places]))
-    nearest = boxes.nearest(shapely.points(xy))
+    nearest = np.asarray(boxes.nearest(shapely.points(xy)))
     order = np.argsort(nearest, kind="stable")
     indices, starts = np.unique(nearest[order], return_index=True)
     for index, rows in zip(indices, np.split(order, starts[1:]), strict=False):
@@ -80,6 +80,12 @@ def _lonlat(layout: Layout, geometries: Sequence[BaseGeometry]) -> NDArray[Any]:
     first_lon = np.repeat(xy[np.cumsum(counts) - counts, 0], counts)
     xy[:, 0] += 360 * np.round((first_lon - xy[:, 0]) / 360)
     return np.asarray(shapely.set_coordinates(shapes, xy))
+
+
+def latitude_deg(layout: Layout) -> float:
+    """The latitude of an imported layout's middle field, counted from south to north."""
+    centres = _lonlat(layout, [field.polygon.centroid for field in layout.fields])
+    return float(np.sort(shapely.get_y(centres))[len(centres) // 2])
 
 
 def _is_real(layout: Layout) -> bool:

@@ -1,21 +1,25 @@
 """Reading one file of shapes: WKT, GeoParquet, or whatever GDAL reads."""
 
+import json
 import os
 import re
 import shutil
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from xml.parsers import expat
 
 import geopandas
+import numpy as np
 import pyarrow
 import pyarrow.parquet
 import pyogrio
 import pyogrio.errors
 import pyproj
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from acres_env.world import limits
 
@@ -48,8 +52,12 @@ _DEEPEST_WKT = 8
 def read_tables(path: Path) -> Tables:
     """The layers of `path` that have geometry."""
     suffix = path.suffix.lower()
+    if path.is_file() and not path.stat().st_size:
+        raise ValueError("the file is empty")
     if suffix in WKT_SUFFIXES:
-        yield path.stem, _read_wkt(path)
+        with np.errstate(all="ignore"):  # A NaN is refused later, with its cause.
+            table = _read_wkt(path)
+        yield path.stem, table
     elif suffix in PARQUET_SUFFIXES:
         yield path.stem, _read_parquet(path)
     else:
@@ -99,7 +107,7 @@ def _read_wkt(path: Path) -> geopandas.GeoDataFrame:
     return geopandas.GeoDataFrame(geometry=shapes, crs=parse_crs(f"EPSG:{codes.pop()}") if codes else None)
 
 
-def _closed(text: str, start: int, end: int, error: Exception) -> shapely.Geometry:
+def _closed(text: str, start: int, end: int, error: Exception) -> BaseGeometry:
     """The shape with its rings closed, if that is all that was wrong with it."""
     if isinstance(error, shapely.errors.GEOSException) and (
         shape := shapely.from_wkt(text[start:end], on_invalid="fix")
@@ -142,6 +150,9 @@ def _read_gdal(path: Path) -> Tables:
     with tempfile.TemporaryDirectory() as scratch:
         copy = _plain_copy(path, Path(scratch))
         try:
+            if copy.suffix in (".gml", ".kml"):  # GDAL would read a cut-short one without complaint.
+                with copy.open("rb") as file:
+                    expat.ParserCreate().ParseFile(file)
             with _offline():
                 layers = [name for name, kind in pyogrio.list_layers(copy) if kind is not None]
             for layer in layers:
@@ -149,8 +160,11 @@ def _read_gdal(path: Path) -> Tables:
                     table = pyogrio.read_dataframe(
                         copy, layer=layer, max_features=limits.MAX_FEATURES + 1, on_invalid="fix"
                     )
+                if copy.suffix in (".geojson", ".json") and len(layers) == 1:
+                    _require_every_feature(copy, len(table))
                 yield (path.stem if layer == copy.stem else layer), table
         except (
+            expat.ExpatError,
             pyogrio.errors.DataSourceError,
             pyogrio.errors.DataLayerError,
             pyproj.exceptions.CRSError,
@@ -159,6 +173,19 @@ def _read_gdal(path: Path) -> Tables:
         ) as error:
             cause = str(error).replace(str(copy.with_suffix("")), path.stem).split("; It might help")[0]
             raise ValueError(f"it cannot be read as a file of boundaries ({cause})") from None
+
+
+def _require_every_feature(path: Path, read: int) -> None:
+    """GDAL passes silently over a GeoJSON feature whose "type" is misspelt."""
+
+    def listed(member: dict[str, object]) -> int | None:  # Keeps no coordinates in memory.
+        features = member.get("features")
+        return len(features) if isinstance(features, list) else None
+
+    with suppress(json.JSONDecodeError, UnicodeDecodeError):  # GDAL reads some text that is not strict JSON.
+        count = json.loads(path.read_bytes(), object_hook=listed, parse_float=len)
+        if isinstance(count, int) and read < min(count, limits.MAX_FEATURES):
+            raise ValueError(f'{count - read} of its {count} features lack "type": "Feature", spelt just so')
 
 
 def _plain_copy(path: Path, scratch: Path) -> Path:

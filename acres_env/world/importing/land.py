@@ -122,15 +122,13 @@ def _trimmed(areas: dict[int, Area]) -> dict[int, Area]:
 
 def _holes(areas: list[Area], fields: dict[int, Area]) -> list[Polygon]:
     """The holes of `areas`, less any field that lies in one and the verge round that field."""
-    holes = [Polygon(ring) for part in polygons(areas) for ring in part.interiors]
-    parts = shapely.STRtree(polygons(list(fields.values())))
-    obstacles = []
-    for hole in holes:
-        core = hole.buffer(-GROUND_M / 4)  # Empty for the slivers that a repair leaves.
-        if not core.is_empty:
-            within = parts.geometries[np.sort(parts.query(core, predicate="intersects"))]
-            obstacles += polygons(without(hole, _widened(within)))
-    return obstacles
+    holes = np.array([Polygon(ring) for part in polygons(areas) for ring in part.interiors], dtype=object)
+    cores = shapely.buffer(holes, -GROUND_M / 4)  # Empty for the slivers that a repair leaves.
+    parts = np.array(polygons(list(fields.values())))
+    guests: dict[int, list[Polygon]] = {index: [] for index in np.flatnonzero(~shapely.is_empty(cores))}
+    for part, hole in shapely.STRtree(cores).query(parts, predicate="intersects").T:
+        guests[hole].append(parts[part])
+    return polygons([without(holes[index], _widened(within)) for index, within in guests.items()])
 
 
 def _footprint(area: Area) -> shapely.Geometry:

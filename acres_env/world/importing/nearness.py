@@ -24,7 +24,7 @@ class Sites(NamedTuple):
 def degree_m(boxes: Floats) -> Floats:
     """The metres in a degree east and a degree north at each box."""
     east = np.cos(np.radians((boxes[..., 1] + boxes[..., 3]) / 2))
-    return DEGREE_M * np.stack([east, np.ones_like(east)], axis=-1)
+    return np.stack([DEGREE_M * east, np.full_like(east, DEGREE_M)], axis=-1)
 
 
 def size_m(boxes: Floats) -> Floats:
@@ -33,7 +33,7 @@ def size_m(boxes: Floats) -> Floats:
 
 def padded(boxes: Floats, margin_m: float) -> Floats:
     margin = margin_m / degree_m(boxes)
-    return boxes + np.concatenate([-margin, margin], axis=-1)
+    return np.concatenate([boxes[..., :2] - margin, boxes[..., 2:] + margin], axis=-1)
 
 
 def hull(boxes: Floats) -> Floats:
@@ -64,7 +64,7 @@ def firsts(labels: Rows) -> Rows:
 
 def chains(sites: Sites, rows: Rows, gap_m: float) -> list[Rows]:
     """`rows` in groups, such that boxes within `gap_m` of each other share one."""
-    reach = shapely.box(*padded(sites.boxes[rows], gap_m / 2).T)
+    reach = np.asarray(shapely.box(*padded(sites.boxes[rows], gap_m / 2).T))
     blobs = shapely.get_parts(shapely.union_all(reach))
     blob, item = shapely.STRtree(shapely.centroid(reach)).query(blobs, predicate="intersects")
     near = blob[np.argsort(item)]
@@ -88,6 +88,7 @@ def cut(sites: Sites, rows: Rows, counted: Rows, share: float) -> list[Rows]:
     order = np.argsort(middles[counted], kind="stable")
     low, high = boxes[order, axis], boxes[order, axis + 2]
     gaps = np.minimum.accumulate(low[::-1])[::-1][1:] - np.maximum.accumulate(high)[:-1]
+    gaps += np.diff(middles[counted[order]])  # Where one long field spans them all, cut between rows.
     fewest, most = np.clip(np.round(np.array([0.85, 1.15]) * share * len(counted)), 1, len(gaps)).astype(int)
     last = counted[order[fewest - 1 + np.argmax(gaps[fewest - 1 : most])]]
     before = (middles[leaders] < middles[last]) | ((middles[leaders] == middles[last]) & (leaders <= last))

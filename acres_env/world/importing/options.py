@@ -1,4 +1,4 @@
-"""What a user may say about the files to import."""
+"""What a user may say about the files to import; each is also an option of `acres world import`."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from acres_env.checks import Settings
 
 
 class Options(Settings):
-    """The keywords of `import_world`; each is also an option of `acres world import`."""
+    """How to read the boundaries."""
 
     crop: str = "corn"  # For fields whose crop is not given.
     crs: str | None = None  # For files that state none.
@@ -16,3 +16,17 @@ class Options(Settings):
     roads: Path | None = None
     lanes: Path | None = None
     obstacles: Path | None = None
+
+
+class WeatherOptions(Settings):
+    """A daily weather file, and the keywords with which `read_season` reads it."""
+
+    weather: Path | None = None
+    units: str | None = None
+    year: int | None = None
+    first_day: str | None = None
+    date_column: str | None = None
+    tmin_column: str | None = None
+    tmax_column: str | None = None
+    rain_column: str | None = None
+    date_format: str | None = None

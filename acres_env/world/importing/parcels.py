@@ -90,7 +90,7 @@ def read_parcels(
         for name, crop, shape in zip(names, crops, unwrapped(layer.shapes, seam), strict=True):
             row += 1
             if shape is None or shape.is_empty:
-                report.skip(row, name, "it has no geometry")
+                report.skip(row, name, "it has no geometry that can be read")
             elif not polygons(shape):
                 report.skip(row, name, f"it is a {shape.geom_type}, not a polygon")
             elif (area := repaired(shape)).is_empty:
@@ -124,7 +124,8 @@ def _require_field_sized(area: Area, what: str) -> None:
 
 
 def _area_ha(area: Area) -> float:
-    return float(_WGS84.geometry_area_perimeter(shapely.orient_polygons(area))[0]) / 1e4
+    rings = shapely.get_rings(polygons(shapely.orient_polygons(area)))  # Holes then count negative.
+    return sum(_WGS84.polygon_area_perimeter(*shapely.get_coordinates(ring).T)[0] for ring in rings) / 1e4
 
 
 def distinct(parcels: list[Parcel], report: Report) -> tuple[list[Parcel], nearness.Sites]:
@@ -165,7 +166,7 @@ def _skip_duplicate(parcel: Parcel, original: Parcel, report: Report) -> None:
 
 
 def _contacts(areas: NDArray[Any]) -> nearness.Rows:
-    """The pairs (earlier, later) whose boxes meet; counted as they come, since a heap has too many to hold."""
+    """The pairs (earlier, later) whose boxes meet; counted as they come, as a heap has too many."""
     tree, pairs, count = shapely.STRtree(areas), [np.empty((2, 0), dtype=np.int64)], 0
     for start in range(0, len(areas), 128):
         found = tree.query(areas[start : start + 128]) + np.array([[start], [0]])

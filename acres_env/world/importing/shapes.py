@@ -21,6 +21,8 @@ def simple_parts(shapes: Any) -> NDArray[Any]:
 
 
 def polygons(shapes: Any) -> list[Polygon]:
+    if isinstance(shapes, Polygon):  # The common case, which needs no arrays.
+        return [] if shapes.is_empty else [shapes]
     return [part for part in simple_parts(shapes) if isinstance(part, Polygon)]
 
 

@@ -5,6 +5,7 @@ have, is the largest group divided: into farms, then into blocks of touching fie
 """
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from acres_env.world.importing import nearness
@@ -17,6 +18,7 @@ _MOST_SHARES = np.array([0.8, 1 / 3, 1 / 3])
 _NEED = np.array([4, 1, 2])  # With too few fields, train is served first and val last.
 _GAPS_M = (1000.0, 300.0, 50.0)
 _MOST_DIVISIONS = 40
+_STRAY = 0.1  # Of the largest part of a divided group.
 _PLANTED, _ANY = 0, 1  # Columns of the table of kinds; one for each crop follows.
 _KIND_NEED = np.array([100, 100, *[1] * len(CROPS)])
 
@@ -31,20 +33,23 @@ def deal_splits(sites: Sites, crops: list[str]) -> list[str]:
     groups = nearness.chains(sites, rows, _GAPS_M[0])
     dealt = _deal(groups, kinds)
     for _ in range(_MOST_DIVISIONS):
-        if not any(_divide(groups, sites, kinds[:, kind]) for kind in _short_kinds(dealt, kinds, sites.ties)):
+        short = _short_kinds(dealt, kinds, sites.ties)
+        # Where no group holds two fields of a short kind, their neighbours of other kinds are in the way.
+        if not short or not any(_divide(groups, sites, kinds[:, kind]) for kind in (*short, _PLANTED, _ANY)):
             break
         dealt = _deal(groups, kinds)
     return [SPLITS[split] for split in dealt]
 
 
 def _deal(groups: list[Rows], kinds: Flags) -> Rows:
-    """Give each group, largest first, to the split that wants its kinds of field most."""
+    """Give each group to the split that wants its kinds of field most: rare crops first, then the largest."""
     counts = np.array([kinds[group].sum(axis=0) for group in groups])
     wanted = _SHARES[:, None] * np.maximum(counts.sum(axis=0), 1)
     held = np.zeros_like(wanted)
     groups_left = (counts > 0).sum(axis=0)
     dealt = np.zeros(len(kinds), dtype=np.int64)
-    for index in np.lexsort((-counts[:, _ANY], -counts[:, _PLANTED])):
+    rarity = np.where(counts > 0, groups_left, len(SPLITS)).min(axis=1).clip(max=len(SPLITS))
+    for index in np.lexsort((-counts[:, _ANY], -counts[:, _PLANTED], rarity)):
         count = counts[index]
         imbalance = (count * (2 * (held - wanted) + count) / wanted).sum(axis=1)
         # The last groups that hold a kind must go to the splits that still lack it.
@@ -76,9 +81,23 @@ def _divide(groups: list[Rows], sites: Sites, is_kind: Flags) -> bool:
     if len(set(sites.ties[counted])) < 2:
         return False
     for gap_m in _GAPS_M:
-        if len(parts := nearness.chains(sites, group, gap_m)) > 1:
+        if len(parts := _without_strays(nearness.chains(sites, group, gap_m), sites, is_kind)) > 1:
             break
     else:
         parts = nearness.cut(sites, group, counted, min(0.5, _SHARES[-1] * is_kind.sum() / len(counted)))
     groups[index : index + 1] = parts
     return True
+
+
+def _without_strays(parts: list[Rows], sites: Sites, is_kind: Flags) -> list[Rows]:
+    """Join each small part to the nearest large one, so that no lone field ends up amid another split."""
+    counts = np.array([is_kind[part].sum() for part in parts])
+    large = np.flatnonzero(counts >= _STRAY * counts.max())
+    owners = np.repeat(large, [len(parts[index]) for index in large])
+    boxes = np.asarray(shapely.box(*sites.boxes.T))
+    tree = shapely.STRtree(boxes[np.concatenate([parts[index] for index in large])])
+    joined = {int(index): [parts[index]] for index in large}
+    for index, part in enumerate(parts):
+        if index not in joined:
+            joined[int(owners[tree.nearest(boxes[part[0]])])].append(part)
+    return [np.sort(np.concatenate(group)) for group in joined.values()]
