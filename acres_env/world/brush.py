@@ -12,7 +12,7 @@ from acres_env.checks import Settings, validated
 from acres_env.compiled.records import Array
 from acres_env.world.heights import heights_at
 from acres_env.world.lattice import SURVEY_M
-from acres_env.world.layout import EDIT_LIMIT_M, survey_shape
+from acres_env.world.layout import EDIT_LIMIT_M, edits_shape
 from acres_env.world.store import frozen
 from acres_env.world.world import World
 
@@ -34,7 +34,7 @@ class TerrainEditor:
         self._unedited = world.arrays._replace(edits_m=frozen(np.zeros((0, 0), np.float32)))
         edits_m = world.arrays.edits_m
         self.edits_m: Array = (
-            edits_m.copy() if edits_m.size else np.zeros(survey_shape(world.size_m), np.float32)
+            edits_m.copy() if edits_m.size else np.zeros(edits_shape(world.size_m), np.float32)
         )
 
     def stroke(

@@ -13,7 +13,7 @@ from acres_env.world.crops import crop_table
 from acres_env.world.description import Description, crop_kind, describe, planting_day
 from acres_env.world.ground import Cover, bake_ground, bake_planes, cover_of, ground_grid
 from acres_env.world.lattice import CROPS, NO_CROP, PAGE_X_M, SPLITS, SURFACES, SURVEY_M, ZONES
-from acres_env.world.layout import DEFAULT_SOIL, EDIT_LIMIT_M, NO_ZONE, Layout, survey_shape, zone_shape
+from acres_env.world.layout import DEFAULT_SOIL, EDIT_LIMIT_M, NO_ZONE, Layout, edits_shape, zone_shape
 from acres_env.world.limits import MAX_WORLD_KM2
 from acres_env.world.patches import bake_parts, describe_slots, patch_grid, slot_runs
 from acres_env.world.runs import Grid
@@ -114,10 +114,10 @@ def _check(layout: Layout) -> None:
             "heights_m must hold 2 x 2 finite heights or more, and height_step_m must be above 0"
         )
     if edits is not None and not (
-        edits.shape == survey_shape(layout.size_m) and np.abs(edits).max() <= EDIT_LIMIT_M
+        edits.shape == edits_shape(layout.size_m) and np.abs(edits).max() <= EDIT_LIMIT_M
     ):
         raise ValueError(
-            f"terrain edits must have the shape {survey_shape(layout.size_m)} and lie within 1 m of 0"
+            f"terrain edits must have the shape {edits_shape(layout.size_m)} and lie within 1 m of 0"
         )
     if zones is not None and not (
         zones.shape == zone_shape(layout.size_m)

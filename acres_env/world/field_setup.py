@@ -13,7 +13,7 @@ import pydantic
 from acres_env.checks import Settings, validated
 from acres_env.compiled.records import Array
 from acres_env.files import new_folder
-from acres_env.world.layout import EDIT_LIMIT_M, Field, Layout, survey_shape
+from acres_env.world.layout import EDIT_LIMIT_M, Field, Layout, edits_shape
 from acres_env.world.soils import SoilWater, presets
 from acres_env.world.store import frozen
 from acres_env.world.user_files import (
@@ -100,9 +100,7 @@ class FieldSetup:
         edits = path.with_name(EDITS_FILE)
         if not edits.exists():
             return cls(fields)
-        return cls(
-            fields, read_raster(edits, survey_shape(layout.size_m), "<f4", -EDIT_LIMIT_M, EDIT_LIMIT_M)
-        )
+        return cls(fields, read_raster(edits, edits_shape(layout.size_m), "<f4", -EDIT_LIMIT_M, EDIT_LIMIT_M))
 
     @classmethod
     def of(cls, layout: Layout) -> Self:

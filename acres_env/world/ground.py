@@ -11,7 +11,7 @@ from acres_env.world import lattice
 from acres_env.world.arrays import Ground
 from acres_env.world.lattice import GROUND_M, GROUND_PAGE, PAGE, SAMPLE_X_M, SURFACES, ZONE_OBSTACLE, ZONES
 from acres_env.world.layout import Layout
-from acres_env.world.runs import Grid, Runs, aligned, distinct, inside, pages_of, runs_of, topmost, touched
+from acres_env.world.runs import Grid, Runs, aligned, distinct, inside, runs_of, topmost, touched
 from acres_env.world.surfaces import surface_runs
 
 EDGE_BAND_M = 3.0
@@ -77,12 +77,9 @@ class _Pool:
         self._numbers = {page.tobytes(): number for number, page in enumerate(first)}
 
     def add(self, pages: Array) -> Array:
-        # Most pages repeat their western neighbour, and need no look-up.
-        words = np.ascontiguousarray(pages).view(np.uint64)
-        fresh = np.concatenate([[True], (words[1:] != words[:-1]).any(axis=1)])
-        keys = words[fresh].view(f"V{words.shape[1] * 8}").ravel().tolist()
-        numbers = [self._numbers.setdefault(key, len(self._numbers)) for key in keys]
-        return np.array(numbers, np.int32).take(np.cumsum(fresh) - 1)
+        rows = pages.reshape(len(pages), -1)
+        keys = rows.view(f"V{rows[0].nbytes}").ravel().tolist()
+        return np.array([self._numbers.setdefault(key, len(self._numbers)) for key in keys], np.int32)
 
     def pages(self) -> Array:
         return np.frombuffer(b"".join(self._numbers), self._dtype).reshape(-1, self._width)
@@ -106,24 +103,37 @@ def bake_ground(cover: Cover, soil: Array, grid: Grid) -> tuple[Table, Array, Ar
         grounds[name][1:] = values
     runs = Runs(cover.starts, np.searchsorted(kinds, codes).astype(np.uint16)).merged()
     pool = _Pool(np.zeros((1, GROUND_PAGE**2), np.uint16))
-    index = np.concatenate([pool.add(pages_of(band, GROUND_PAGE)) for band in runs.bands(grid, GROUND_PAGE)])
+    bands = runs.pages(grid, GROUND_PAGE, GROUND_PAGE)
+    index = np.concatenate([pool.add(pages)[places] for pages, places in bands])
     pages = pool.pages().reshape(-1, GROUND_PAGE, GROUND_PAGE)
     return grounds, index.reshape(grid.rows // GROUND_PAGE, -1), pages
 
 
+def _sample_zones(cover: Cover, grid: Grid, columns: int) -> Runs:
+    """The zones in rows of ground cells and `columns` columns of samples."""
+
+    def first_sample(cell: Any) -> Array:
+        return np.asarray(np.minimum(np.ceil(cell * GROUND_M / SAMPLE_X_M - 0.5), columns), np.int64)
+
+    zones = Runs(cover.starts, cover.zone).merged()
+    row, column = np.divmod(zones.starts, grid.columns)
+    # The last page may reach past the last ground cell.
+    ends = (np.arange(grid.rows)[:, None] * columns + np.array([0, first_sample(grid.columns)])).ravel()
+    starts, (zone, beyond) = aligned(
+        Runs(row * columns + first_sample(column), zones.values), Runs(ends, np.arange(len(ends)) % 2)
+    )
+    return Runs(starts, np.where(beyond, ZONE_OBSTACLE, zone).astype(np.uint8)).merged()
+
+
 def bake_planes(cover: Cover, grid: Grid, page_columns: int) -> tuple[Array, Array]:
     """`page_planes` and `planes`: the zone of the ground cell that holds each sample."""
-    flags = (cover.zone | (cover.zone == ZONE_OBSTACLE) << 3).astype(np.uint8)
-    column = ((np.arange(page_columns * PAGE) + 0.5) * SAMPLE_X_M / GROUND_M).astype(np.int64)
+    samples = grid._replace(columns=page_columns * PAGE, pitch_x_m=SAMPLE_X_M)
     pool = _Pool(np.array([[0], [0xFFFFFFFF]], np.uint32).repeat(_PLANE_ROWS, axis=1))
     index = []
-    for band in Runs(cover.starts, flags).merged().bands(grid, GROUND_PAGE):
-        samples = band.take(column, axis=1, mode="clip")
-        samples[:, column >= grid.columns] = ZONE_OBSTACLE | 1 << 3
-        numbers = []
-        for bit in range(4):
-            words = np.packbits(samples & 1 << bit, bitorder="little").view("<u4")
-            pages = words.reshape(-1, _PLANE_ROWS, page_columns).swapaxes(1, 2).reshape(-1, _PLANE_ROWS)
-            numbers.append(pool.add(pages))
-        index.append(np.stack(numbers, axis=1))
+    for zones, places in _sample_zones(cover, grid, samples.columns).pages(samples, _PLANE_ROWS, PAGE):
+        planes = (zones & 1, zones & 2, zones & 4, zones == ZONE_OBSTACLE)
+        words = (
+            np.packbits(plane, bitorder="little").view("<u4").reshape(-1, _PLANE_ROWS) for plane in planes
+        )
+        index.append(np.stack([pool.add(each) for each in words], axis=1)[places])
     return np.concatenate(index).reshape(-1, page_columns, 4), pool.pages().repeat(2, axis=1)

@@ -7,10 +7,12 @@ from shapely import MultiPolygon, Polygon
 
 from acres_env.compiled.records import Array
 from acres_env.world.lattice import GROUND_M, SURVEY_M
+from acres_env.world.limits import require_within
 from acres_env.world.soils import SoilWater
 
 DEFAULT_SOIL = "silt_loam"  # The preset of land in no soil unit.
 EDIT_LIMIT_M = 1.0
+MAX_EDITED_KM2 = 100  # Its edits take 172 MB.
 NO_ZONE = 255  # In `Layout.zones`: the polygons decide.
 
 
@@ -88,6 +90,13 @@ def survey_shape(size_m: tuple[float, float]) -> tuple[int, int]:
     """Rows and columns of the survey nodes that cover a world: 1001 x 1001 for 1524 m square."""
     columns, rows = (max(1, math.ceil(side / SURVEY_M - 1e-6)) + 1 for side in size_m)
     return rows, columns
+
+
+def edits_shape(size_m: tuple[float, float]) -> tuple[int, int]:
+    """`survey_shape`, for a world small enough to have an offset at every node."""
+    area_km2 = size_m[0] * size_m[1] / 1e6
+    require_within(area_km2, MAX_EDITED_KM2, "km2 of a world with terrain edits", "use a smaller world")
+    return survey_shape(size_m)
 
 
 def zone_shape(size_m: tuple[float, float]) -> tuple[int, int]:

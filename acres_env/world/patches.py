@@ -5,12 +5,12 @@ import math
 
 import numpy as np
 
-from acres_env.compiled.records import Table
+from acres_env.compiled.records import Array, Table
 from acres_env.world.arrays import Part
 from acres_env.world.lattice import PAGE_X_M, PAGE_Y_M, PATCH_X_M, PATCH_Y_M
 from acres_env.world.layout import Layout
 from acres_env.world.lookup import part_pages
-from acres_env.world.runs import Grid, Runs, aligned, inside, pages_of, topmost
+from acres_env.world.runs import Grid, Runs, aligned, inside, topmost
 from acres_env.world.surfaces import surface_runs
 
 MARGIN_M = 0.38
@@ -40,27 +40,30 @@ def slot_runs(layout: Layout) -> Runs:
     return Runs(starts, field * kept).merged()
 
 
+def _take_part(owners: Array) -> Table:
+    """Take the slots of the last field out of each page of `owners`."""
+    field = owners.max(axis=1)
+    held = (owners == field[:, None]) & (owners > 0)
+    owners[held] = 0
+    parts = Part.table(len(owners))
+    parts["field"], parts["patches"] = field, np.packbits(held, bitorder="little").view("<u8")
+    return parts
+
+
 def bake_parts(slots: Runs, grid: Grid) -> Table:
-    count = grid.rows * grid.columns // _SIDE**2
-    found, first_page = [], 0
-    for band in slots.bands(grid, _SIDE):
-        owners = pages_of(band, _SIDE)
-        pages = first_page + np.arange(len(owners))
-        first_page += len(owners)
-        while len(owners):
-            field = owners.max(axis=1)
-            held = (owners == field[:, None]) & (field[:, None] > 0)
-            found.append((pages, field, np.packbits(held, bitorder="little").view("<u8")))
-            shared = np.flatnonzero((~held & (owners > 0)).any(axis=1))
-            owners, pages = owners[shared] * ~held[shared], pages[shared]
-    page, field, patches = map(np.concatenate, zip(*found, strict=True))
+    heads, further, count = [], [(np.zeros(0, np.int64), Part.table(0))], 0
+    for pages, places in slots.pages(grid, _SIDE, _SIDE):
+        owners = pages.reshape(len(pages), -1)
+        heads.append(_take_part(owners)[places])
+        while len(place := np.flatnonzero(owners.max(axis=1)[places])):
+            further.append((count + place, _take_part(owners)[places[place]]))
+        count += len(places)
+    page, rest = map(np.concatenate, zip(*further, strict=True))
     order = np.argsort(page, kind="stable")
-    page = page[order]
-    further = np.diff(page, prepend=-1) == 0
-    row = np.where(further, count + np.cumsum(further) - 1, page)
-    parts = Part.table(len(row))
-    parts["field"][row], parts["patches"][row] = field[order], patches[order]
-    parts["more"][row[:-1]] = row[1:] * further[1:]
+    page, row = page[order], count + np.arange(len(page))
+    parts = Part.table(count + len(page))
+    np.concatenate([*heads, rest[order]], out=parts)
+    parts["more"][np.where(np.diff(page, prepend=-1) == 0, row - 1, page)] = row
     return parts
 
 

@@ -13,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 from acres_env.compiled.records import Array
 
 MAX_CROSSINGS = 50_000_000  # Of outlines with rows; some 40,000 km of ordinary outline at 0.5 m.
-_BAND_CELLS = 1 << 21
+_BAND_PAGES = 1 << 15
 
 
 class Grid(NamedTuple):
@@ -60,22 +60,37 @@ class Runs(NamedTuple):
         lengths = np.diff(self.starts[first:stop], prepend=low, append=high)
         return np.repeat(self.values[first - 1 : stop], lengths).reshape(-1, grid.columns)
 
-    def bands(self, grid: Grid, page: int) -> Iterator[Array]:
-        """The cells from south to north, a whole number of rows of pages at a time."""
-        height = page * max(1, _BAND_CELLS // (page * grid.columns))
-        for row in range(0, grid.rows, height):
-            yield self.cells(grid, row, min(row + height, grid.rows))
+    def pages(self, grid: Grid, height: int, width: int) -> Iterator[tuple[Array, Array]]:
+        """Bands from south to north, each as some pages (n, height, width) and the one at each place.
+
+        Most pages hold no start of a run, and repeat their western neighbour. Those are never written out.
+        """
+        columns = grid.columns // width
+        step = height * max(1, _BAND_PAGES // columns)
+        for low in range(0, grid.rows, step):
+            high = min(low + step, grid.rows)
+            first, stop = np.searchsorted(self.starts, [low * grid.columns + 1, high * grid.columns])
+            row, column = np.divmod(self.starts[first:stop] - low * grid.columns, grid.columns)
+            page = row // height * columns + column // width
+            written = np.zeros((high - low) // height * columns + 1, bool)
+            written[page] = written[page + 1] = written[::columns] = True
+            written = written[:-1]
+            index = np.cumsum(written) - 1
+            # Close up the written pages of each row of pages, and find where their lines then lie.
+            before, counts = index[::columns], written.reshape(-1, columns).sum(axis=1)
+            west, count = np.repeat(before, counts), np.repeat(counts, counts)
+            lines = (np.arange(len(west)) + west * (height - 1))[:, None] + count[:, None] * np.arange(height)
+            starts = lines[index[page], row % height] * width + column % width
+            cells = np.repeat(
+                self.values[first - 1 : stop], np.diff(starts, prepend=0, append=lines.size * width)
+            )
+            yield cells.reshape(-1, width).take(lines, axis=0), index
 
 
 def runs_of(cells: Array) -> Runs:
     flat = cells.ravel()
     starts = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]]))
     return Runs(starts, flat[starts])
-
-
-def pages_of(band: Array, page: int) -> Array:
-    """The square pages of a band in reading order, each as one row."""
-    return band.reshape(len(band) // page, page, -1, page).swapaxes(1, 2).reshape(-1, page * page)
 
 
 def distinct(*keys: Array) -> Array:

@@ -147,6 +147,12 @@ def test_the_later_of_overlapping_fields_has_the_ground():
     )
 
 
+def test_strips_that_share_a_row_of_pages_each_keep_their_patches():
+    world = build_world(layout_of([box(0, y, 100, y + 2.9) for y in (7.55, 10.55, 13.55)]))
+    assert world.arrays.fields["patches"].tolist() == [0, *[2 * 64] * 3]
+    assert np.array_equal(world.field_at(*world.patch_xy.T), world.patch_field)
+
+
 def test_nothing_grows_under_an_obstacle_or_beyond_the_land():
     layout = layout_of([box(5, 5, 95, 60)], obstacles=(box(20, 20, 30, 30),))
     world = build_world(replace(layout, places=(Place(box(0, 0, 70, 80)),)))
@@ -227,7 +233,7 @@ def test_all_worlds_have_one_numba_type_and_are_frozen(farm):
 
 
 def test_the_height_of_a_band_changes_nothing(farm, monkeypatch):
-    monkeypatch.setattr(runs, "_BAND_CELLS", 1)
+    monkeypatch.setattr(runs, "_BAND_PAGES", 1)
     banded = build_world(small_farm())
     assert np.array_equal(banded.patch_xy, farm.patch_xy)
     for pool, index in (("planes", "page_planes"), ("ground_pages", "ground_index")):
@@ -243,6 +249,7 @@ def test_the_height_of_a_band_changes_nothing(farm, monkeypatch):
         (layout_of([Polygon([(0, 0), (9, 9), (9, 0), (0, 5)])]), "Self-intersection"),
         (layout_of([], surfaces=(Surface("ice", box(0, 0, 1, 1)),)), "got 'ice'"),
         (layout_of([], edits_m=np.zeros((3, 3))), "terrain edits must have the shape"),
+        (layout_of([], (20_000, 6000), edits_m=np.zeros((3, 3))), "over the limit of 100"),
         (layout_of([], heights_m=np.full((2, 2), np.nan)), "finite heights"),
     ],
 )
