@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba.extending import overload
@@ -36,7 +36,7 @@ def public(equation: Callable[..., Any]) -> Callable[..., Any]:
         return _shaped(result, shape)
 
     # Compiled code calls the equation as it calls any other kernel.
-    register: Any = overload(checked, strict=False)
+    register = cast(Any, overload)(checked, strict=False)
     register(lambda *args, **kwargs: equation)
     return checked
 

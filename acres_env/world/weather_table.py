@@ -17,6 +17,7 @@ from acres_env.world.weather_columns import QUANTITIES, Unit, candidates, choose
 
 MOST_BYTES = 64 * 2**20
 MOST_LINES = 200_000
+LONGEST_LINE = 8000
 _HEADER_LINES = 100  # The header is among the first lines.
 _SEPARATORS = ",;\t|"
 
@@ -44,20 +45,21 @@ def read_table(
     rows = _rows(lines, first, separator)
     header = next(rows).cells
     date_columns, columns = choose(header, named)
+    wanted = (*columns.values(), *date_columns)
     width = max(index for index, name in enumerate(header) if name) + 1
     # Some spreadsheets leave out empty cells at a row's end; a value that we read must be seen to end.
-    least = min(width, max(*date_columns, *columns.values()) + 2)
+    least = min(width, max(wanted) + 2)
 
     dated: list[Row] = []
     undated: list[Row] = []
     for line, cells in rows:
-        padded = cells + [""] * (width - len(cells))
-        if not re.search(r"\d", padded[date_columns[0]]):
-            undated.append(Row(line, [padded[index] for index in columns.values()]))
+        row = Row(line, [cells[index] if index < len(cells) else "" for index in wanted])
+        if not re.search(r"\d", row.cells[len(QUANTITIES)]):
+            undated.append(row)
         elif len(cells) < least or any(cells[len(header) :]):
             raise ValueError(f"line {line} has {len(cells)} cells, but the header has {width}")
         else:
-            dated.append(Row(line, [padded[index] for index in (*columns.values(), *date_columns)]))
+            dated.append(row)
     if not dated:
         raise ValueError("there is no row with a date below the header")
 
@@ -90,6 +92,8 @@ def _lines(path: Path) -> list[str]:
         raise ValueError(
             f"the file is over the limit of {MOST_LINES:,} lines; it should have one for each day"
         )
+    if max(map(len, lines), default=0) > LONGEST_LINE:
+        raise ValueError(f"a line is over the limit of {LONGEST_LINE:,} characters; is this a CSV file?")
     if not text.strip():
         raise ValueError("the file is empty")
     return lines
@@ -99,7 +103,7 @@ def _find_header(lines: list[str], named: Mapping[str, str | None]) -> tuple[int
     """The index and the separator of the first line that names the most columns that we know."""
 
     def known(place: tuple[int, str]) -> int:
-        cells = next(csv.reader([lines[place[0]][:20_000]], delimiter=place[1], skipinitialspace=True), [])
+        cells = next(csv.reader([lines[place[0]]], delimiter=place[1], skipinitialspace=True), [])
         return sum(map(bool, candidates(cells, named).values())) if len(cells) > 1 else 0
 
     places = [

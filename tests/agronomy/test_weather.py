@@ -206,6 +206,8 @@ def test_limits(save, tmp_path, monkeypatch):
         read_weather(tmp_path / "absent.csv")
     with pytest.raises(ValueError, match="limit of 200,000 lines"):
         read_weather(save("\n" * 200_001))
+    with pytest.raises(ValueError, match="limit of 8,000 characters"):
+        read_weather(save(HEADER + ",a" * 4000))
     monkeypatch.setattr(weather_table, "MOST_BYTES", 2**20)
     with pytest.raises(ValueError, match="limit of 1 MiB"):
         read_weather(save("x" * (2**20 + 1)))
