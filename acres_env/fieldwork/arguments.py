@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numba.extending import overload
@@ -24,7 +24,7 @@ def public(equation: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(equation)
     def checked(*args: Any, **kwargs: Any) -> Any:
         given = signature.bind(*args, **kwargs).arguments
-        arrays = {name: _READERS.get(name, _numbers)(name, value) for name, value in given.items()}
+        arrays = {name: _read(name, value) for name, value in given.items()}
         try:
             shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
         except ValueError:
@@ -36,7 +36,7 @@ def public(equation: Callable[..., Any]) -> Callable[..., Any]:
         return _shaped(result, shape)
 
     # Compiled code calls the equation as it calls any other kernel.
-    register = cast(Any, overload)(checked, strict=False)
+    register: Any = overload(checked, strict=False)
     register(lambda *args, **kwargs: equation)
     return checked
 
@@ -97,4 +97,7 @@ def _soils(name: str, value: Any) -> Table:
     return np.asarray(value).view(np.recarray)
 
 
-_READERS: dict[str, Callable[[str, Any], Any]] = {"soil": _soils, "pattern": _patterns}
+def _read(name: str, value: Any) -> Any:
+    if name == "soil":
+        return _soils(name, value)
+    return _patterns(name, value) if name == "pattern" else _numbers(name, value)
