@@ -88,6 +88,7 @@ def test_wkt_as_people_save_it(tmp_path, text):
         ("f.wkt", shapely.box(42, -93.5, 42.001, -93.499).wkt, "in that order"),
         ("f.wkt", shapely.box(0, 0, 80, 60).wkt, "kilometres across.*--crs"),
         ("f.geojson", '{"type": "FeatureCollection", "features": [{"ty', "cannot be read"),
+        ("f.geojson", '// Our fields\n{"type": "FeatureCollection"}', "nothing before its first"),
         ("f.gpkg", "SQLite", "cannot be read"),
         ("f.parquet", "PAR1", "not a whole GeoParquet"),
         ("f.zip", "PK", "cannot be unzipped"),

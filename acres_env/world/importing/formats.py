@@ -46,6 +46,7 @@ _OFFLINE = {
     "GML_DOWNLOAD_WFS_SCHEMA": "NO",
     "GML_SKIP_RESOLVE_ELEMS": "ALL",
 }
+_JSON_SUFFIXES = (".geojson", ".json")
 _DEEPEST_WKT = 8
 
 
@@ -160,7 +161,7 @@ def _read_gdal(path: Path) -> Tables:
                     table = pyogrio.read_dataframe(
                         copy, layer=layer, max_features=limits.MAX_FEATURES + 1, on_invalid="fix"
                     )
-                if copy.suffix in (".geojson", ".json") and len(layers) == 1:
+                if copy.suffix in _JSON_SUFFIXES and len(layers) == 1:
                     _require_every_feature(copy, len(table))
                 yield (path.stem if layer == copy.stem else layer), table
         except (
@@ -172,6 +173,8 @@ def _read_gdal(path: Path) -> Tables:
             UnicodeDecodeError,
         ) as error:
             cause = str(error).replace(str(copy.with_suffix("")), path.stem).split("; It might help")[0]
+            if copy.suffix in _JSON_SUFFIXES and "not recognized" in cause:
+                cause = "GeoJSON is one object with a type, in UTF-8, and with nothing before its first {"
             raise ValueError(f"it cannot be read as a file of boundaries ({cause})") from None
 
 

@@ -125,7 +125,7 @@ def _holes(areas: list[Area], fields: dict[int, Area]) -> list[Polygon]:
     holes = np.array([Polygon(ring) for part in polygons(areas) for ring in part.interiors], dtype=object)
     cores = shapely.buffer(holes, -GROUND_M / 4)  # Empty for the slivers that a repair leaves.
     parts = np.array(polygons(list(fields.values())))
-    guests: dict[int, list[Polygon]] = {index: [] for index in np.flatnonzero(~shapely.is_empty(cores))}
+    guests: dict[int, list[Polygon]] = {int(index): [] for index in np.flatnonzero(~shapely.is_empty(cores))}
     for part, hole in shapely.STRtree(cores).query(parts, predicate="intersects").T:
         guests[hole].append(parts[part])
     return polygons([without(holes[index], _widened(within)) for index, within in guests.items()])
