@@ -1,11 +1,14 @@
 """Turning bad input and missing extras into one clear message."""
 
 import importlib.util
+import numbers
+import sys
 from typing import Any, TypeVar
 
 import pydantic
 
 M = TypeVar("M", bound=pydantic.BaseModel)
+_LARGEST = sys.float_info.max
 
 
 class Settings(pydantic.BaseModel):
@@ -41,3 +44,17 @@ def require_extra(extra: str, *modules: str) -> None:
                 f"this needs the {extra!r} extra ({module} is missing); "
                 f'in the acres-env checkout, run: pip install ".[{extra}]"'
             )
+
+
+def number_within(name: str, value: Any, least: float = -_LARGEST, most: float = _LARGEST) -> float:
+    """`value` as a float, or a ValueError that names it. NaN is never within."""
+    if not isinstance(value, float | int | numbers.Real) or not least <= value <= most:
+        lower, upper = f" of at least {least:g}" * (least > -_LARGEST), f" up to {most:g}" * (most < _LARGEST)
+        raise ValueError(f"{name} must be a finite number{lower}{upper}, got {value!r:.60}")
+    return float(value)
+
+
+def integer_within(name: str, value: Any, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise ValueError(f"{name} must be an integer from {least:,} to {most:,}, got {value!r:.60}")
+    return int(value)

@@ -21,12 +21,12 @@ _IMPORT = re.compile(r"^from (acres_env[\w.]*) import (\w+(?:, \w+)*)?", re.MULT
 
 def kernel(function: F) -> F:
     """Let compiled code call `function`. Called from Python, it stays plain Python."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    return cast(F, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 def inline(function: F) -> F:
     """A `kernel` that is merged into each compiled caller: for short, hot functions."""
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(F, register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 def entry(function: F) -> F:
@@ -35,10 +35,29 @@ def entry(function: F) -> F:
         return function
     # Numba watches only the function's own file, so the cache's name carries all the rest.
     function.__qualname__ += f"_{_digest(function.__module__)}"
-    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled.enable_caching()
     return cast(F, compiled)
+
+
+def fixed_entry(function: F) -> F:
+    """An `entry` whose arguments always have the types of its first call's, so they go unchecked.
+
+    Finding the types of some forty arrays would take longer than a step does.
+    """
+    compiled: Any = entry(function)
+    if compiled is function:
+        return function
+    target: Any = None
+
+    def call(*args: Any) -> Any:
+        nonlocal target
+        if target is None:
+            target = compiled.compile(tuple(map(numba.typeof, args)))
+        return target(*args)
+
+    return cast(F, call)
 
 
 @cache

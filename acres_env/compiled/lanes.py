@@ -1,0 +1,143 @@
+"""Short vectors for kernels: eight rows or readings in one instruction.
+
+Each function's body is its definition in NumPy, which runs when compilation is off. Compiled, it
+becomes the LLVM vector operation given above it, which LLVM maps to whatever the processor has.
+"""
+
+import operator
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from acres_env.compiled.records import Array
+from acres_env.compiled.vectors import Emitter, Vector, lowered, vector_operator
+
+Lanes: TypeAlias = Any  # Eight numbers; an ndarray when compilation is off.
+
+LANES = 8
+BLOCK_BYTES = 16 * LANES
+_FLOATS, _INTS, _WORDS = (Vector(kind, LANES) for kind in (types.float32, types.int32, types.uint32))
+
+for _operator, _integer, _real in [
+    (operator.add, "add", "fadd"),
+    (operator.sub, "sub", "fsub"),
+    (operator.mul, "mul", "fmul"),
+    (operator.and_, "and_", None),
+    (operator.or_, "or_", None),
+    (operator.xor, "xor", None),
+]:
+    vector_operator(_operator, Emitter.arithmetic(_integer, _real))
+vector_operator(operator.lshift, Emitter.shift(left=True))
+vector_operator(operator.rshift, Emitter.shift(left=False))
+for _operator, _sign in [(operator.lt, "<"), (operator.gt, ">"), (operator.ne, "!="), (operator.eq, "==")]:
+    vector_operator(_operator, Emitter.comparison(_sign), compares=True)
+
+
+@lowered(lambda: _FLOATS, lambda emit: emit.constant(range(LANES)))
+def ramp() -> Lanes:
+    """0.0, 1.0, ... 7.0."""
+    return np.arange(LANES, dtype=np.float32)
+
+
+@lowered(lambda value: _WORDS, lambda emit, value: emit.operand(0))
+def words(value: Any) -> Lanes:
+    """One integer in every lane, or integer lanes, as unsigned 32-bit words."""
+    return np.broadcast_to(np.asarray(value).astype(np.uint32), LANES)
+
+
+@lowered(lambda value: _FLOATS, lambda emit, value: emit.operand(0))
+def floats(value: Any) -> Lanes:
+    """One number in every lane, or signed integer lanes, as float32."""
+    return np.broadcast_to(np.asarray(value, np.float32), LANES)
+
+
+@lowered(lambda lanes: _INTS, lambda emit, lanes: emit.builder.fptosi(emit.call("floor", lanes), emit.type))
+def floor(lanes: Lanes) -> Lanes:
+    """Round down to int32; the values must fit."""
+    return np.floor(lanes).astype(np.int32)
+
+
+@lowered(lambda lanes, other: lanes, lambda emit, *_: emit.pick("<"))
+def minimum(lanes: Lanes, other: Any) -> Lanes:
+    return np.minimum(lanes, other)
+
+
+@lowered(lambda lanes, other: lanes, lambda emit, *_: emit.pick(">"))
+def maximum(lanes: Lanes, other: Any) -> Lanes:
+    return np.maximum(lanes, other)
+
+
+@lowered(
+    lambda flags, chosen, other: other,
+    lambda emit, flags, *_: emit.builder.select(flags, emit.operand(1), emit.operand(2)),
+)
+def where(flags: Lanes, chosen: Any, other: Lanes) -> Lanes:
+    return np.where(flags, chosen, other).astype(other.dtype)
+
+
+@lowered(lambda lanes, other: lanes, lambda emit, a, b: emit.builder.and_(a, emit.builder.not_(b)))
+def without(lanes: Lanes, other: Lanes) -> Lanes:
+    """The bits of `lanes` that `other` lacks."""
+    return lanes & ~other
+
+
+@lowered(
+    lambda lanes: types.boolean,
+    lambda emit, lanes: emit.builder.icmp_unsigned("!=", (whole := emit.whole(0)), whole.type(0)),
+)
+def any_bit(lanes: Lanes) -> bool:
+    return bool(lanes.any())
+
+
+@lowered(lambda lanes: types.int64, lambda emit, lanes: emit.resize(emit.call("ctpop", emit.whole(0))))
+def count_bits(lanes: Lanes) -> int:
+    """Set bits, or true flags, in all lanes together."""
+    return int(np.bitwise_count(lanes).sum())
+
+
+@lowered(
+    lambda lanes, index: types.int64, lambda emit, *args: emit.resize(emit.builder.extract_element(*args))
+)
+def lane(lanes: Lanes, index: int) -> int:
+    """One of eight unsigned words."""
+    return int(lanes[index])
+
+
+@lowered(lambda word: types.int64, lambda emit, word: emit.resize(emit.call("cttz", word, ir.IntType(1)(0))))
+def lowest_bit(word: int) -> int:
+    """The place of the lowest set bit of a positive integer."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+def _run_of(array: Any, *_: Any) -> Vector:
+    return Vector(array.dtype, BLOCK_BYTES if array.dtype == types.uint8 else LANES)
+
+
+@lowered(_run_of, lambda emit, *_: emit.builder.load(emit.address(emit.type), align=1))
+def load(array: Array, start: int) -> Lanes:
+    """Eight items of a C-contiguous array, from a flat index; of bytes, eight rows of 16."""
+    return array.reshape(-1)[start : start + (BLOCK_BYTES if array.dtype == np.uint8 else LANES)].copy()
+
+
+@lowered(lambda *_: types.none, lambda emit, array, start, lanes: emit.store(lanes))
+def store(array: Array, start: int, lanes: Lanes) -> None:
+    array.reshape(-1)[start : start + len(lanes)] = lanes
+
+
+@lowered(lambda array, indices: _WORDS, lambda emit, array, indices: emit.gather(indices))
+def gather(array: Array, indices: Lanes) -> Lanes:
+    """The unsigned items of a C-contiguous array at eight flat indices."""
+    return array.reshape(-1)[indices].astype(np.uint32)
+
+
+@lowered(lambda rows: Vector(types.boolean, BLOCK_BYTES), lambda emit, rows: emit.unpack_bits(rows, 16))
+def byte_flags(rows: Lanes) -> Lanes:
+    """The low 16 bits of each lane as flags, one for each byte of a block."""
+    return (rows[:, None] >> np.arange(16) & 1).astype(bool).ravel()
+
+
+@lowered(lambda *_: types.none, lambda emit, *_: emit.prefetch())
+def prefetch(array: Array, index: int, offset_bytes: int) -> None:
+    """Ask for memory that will be read soon. Any address is harmless."""

@@ -1,0 +1,189 @@
+"""The Numba type behind `lanes`, and the LLVM instructions that its operations become."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, config
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+F = TypeVar("F", bound=Callable[..., Any])
+Rule = Callable[..., Any]
+
+_I8, _I32, _I64 = (ir.IntType(bits) for bits in (8, 32, 64))
+
+
+class Vector(types.Type):
+    """A fixed number of values that stay in registers."""
+
+    def __init__(self, kind: Any, count: int) -> None:
+        self.kind, self.count = kind, count
+        super().__init__(f"Vector({kind}, {count})")
+
+
+@register_model(Vector)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        item = manager.lookup(vector.kind).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(item, vector.count))
+
+
+class Emitter:
+    """Writes the instructions of one call."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> None:
+        self.context, self.builder, self.kinds, self.args = context, builder, signature.args, args
+        self.vector = vector  # What `operand` converts to.
+        self.type = context.get_value_type(signature.return_type)
+
+    def constant(self, values: Iterable[float]) -> Any:
+        return ir.Constant(self.type, [float(value) for value in values])
+
+    def operand(self, position: int) -> Any:
+        """An argument as a vector of the call's type; a scalar fills every lane."""
+        value, kind = self.args[position], self.kinds[position]
+        wanted = self.context.get_value_type(self.vector)
+        if isinstance(kind, Vector):
+            return value if value.type == wanted else self.builder.sitofp(value, wanted)
+        value = self.context.cast(self.builder, value, kind, self.vector.kind)
+        first = self.builder.insert_element(wanted(ir.Undefined), value, _I32(0))
+        return self._shuffle(first, [0] * wanted.count)
+
+    def _shuffle(self, value: Any, places: list[int]) -> Any:
+        return self.builder.shuffle_vector(
+            value, value, ir.Constant(ir.VectorType(_I32, len(places)), places)
+        )
+
+    def _compare(self, sign: str, left: Any, right: Any) -> Any:
+        if isinstance(self.vector.kind, types.Float):
+            return self.builder.fcmp_ordered(sign, left, right)
+        compare = self.builder.icmp_signed if self.vector.kind.signed else self.builder.icmp_unsigned
+        return compare(sign, left, right)
+
+    def pick(self, sign: str) -> Any:
+        left, right = self.operand(0), self.operand(1)
+        return self.builder.select(self._compare(sign, left, right), left, right)
+
+    def call(self, name: str, value: Any, *rest: Any) -> Any:
+        """An LLVM intrinsic that returns the type of its first argument."""
+        kind = value.type
+        suffix = f"v{kind.count}f32" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
+        shape = ir.FunctionType(kind, [kind, *(item.type for item in rest)])
+        function = cgutils.get_or_insert_function(self.builder.module, shape, f"llvm.{name}.{suffix}")
+        return self.builder.call(function, [value, *rest])
+
+    def whole(self, position: int) -> Any:
+        """A vector's bits as one wide integer."""
+        value = self.args[position]
+        if not isinstance(value.type, ir.VectorType):
+            return value
+        return self.builder.bitcast(value, ir.IntType(value.type.count * value.type.element.width))
+
+    def resize(self, value: Any) -> Any:
+        return (self.builder.trunc if value.type.width > 64 else self.builder.zext)(value, _I64)
+
+    def _item(self, index: Any, count: int) -> Any:
+        """The address of `count` items of the first argument, checked if Numba checks bounds."""
+        array = self.context.make_array(self.kinds[0])(self.context, self.builder, self.args[0])
+        if count and config.BOUNDSCHECK:  # type: ignore[attr-defined]
+            last = self.builder.add(index, _I64(count - 1))
+            outside = [self.builder.icmp_unsigned(">=", end, array.nitems) for end in (index, last)]
+            with self.builder.if_then(self.builder.or_(*outside), likely=False):
+                self.context.call_conv.return_user_exc(self.builder, IndexError, ("lanes out of bounds",))
+        return self.builder.gep(array.data, [index])
+
+    def _index(self, position: int) -> Any:
+        return self.context.cast(self.builder, self.args[position], self.kinds[position], types.int64)
+
+    def address(self, vector: Any) -> Any:
+        return self.builder.bitcast(self._item(self._index(1), vector.count), vector.as_pointer())
+
+    def store(self, value: Any) -> Any:
+        self.builder.store(value, self.address(value.type), align=1)
+        return self.context.get_dummy_value()
+
+    def gather(self, indices: Any) -> Any:
+        result = self.type(ir.Undefined)
+        for place in map(_I32, range(self.type.count)):
+            index = self.builder.zext(self.builder.extract_element(indices, place), _I64)
+            item = self.builder.zext(self.builder.load(self._item(index, 1)), _I32)
+            result = self.builder.insert_element(result, item, place)
+        return result
+
+    def unpack_bits(self, rows: Any, width: int) -> Any:
+        bits = range(rows.type.count * width)
+        octets = self.builder.bitcast(rows, ir.VectorType(_I8, rows.type.count * 4))
+        spread = self._shuffle(octets, [bit // width * 4 + bit % width // 8 for bit in bits])
+        chosen = ir.Constant(spread.type, [1 << bit % 8 for bit in bits])
+        return self.builder.icmp_unsigned("==", self.builder.and_(spread, chosen), chosen)
+
+    def prefetch(self) -> Any:
+        start = self.builder.bitcast(self._item(self._index(1), 0), _I8.as_pointer())
+        shape = ir.FunctionType(ir.VoidType(), [start.type, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(self.builder.module, shape, "llvm.prefetch.p0")
+        self.builder.call(function, [self.builder.gep(start, [self._index(2)]), _I32(0), _I32(3), _I32(1)])
+        return self.context.get_dummy_value()
+
+    @staticmethod
+    def arithmetic(integer: str, real: str | None) -> Rule:
+        def rule(emit: Emitter) -> Any:
+            name = real if real and isinstance(emit.vector.kind, types.Float) else integer
+            return getattr(emit.builder, name)(emit.operand(0), emit.operand(1))
+
+        return rule
+
+    @staticmethod
+    def comparison(sign: str) -> Rule:
+        return lambda emit: emit._compare(sign, emit.operand(0), emit.operand(1))
+
+    @staticmethod
+    def shift(left: bool) -> Rule:
+        def rule(emit: Emitter) -> Any:
+            builder, value, places = emit.builder, emit.operand(0), emit.operand(1)
+            if not left and emit.vector.kind.signed:
+                return builder.ashr(value, places)
+            # As in NumPy, 32 places or more give zero; LLVM leaves that undefined.
+            inside = builder.icmp_unsigned("<", places, places.type([32] * places.type.count))
+            return builder.select(
+                inside, (builder.shl if left else builder.lshr)(value, places), value.type(None)
+            )
+
+        return rule
+
+
+def lowered(result: Rule, rule: Rule) -> Callable[[F], F]:
+    """Compile calls of a function as `rule`; `result` gives their type from the arguments' types."""
+
+    def register(function: F) -> F:
+        shape = inspect.signature(function)
+
+        def typer(*kinds: Any) -> Any:
+            return result(*kinds)
+
+        typer.__signature__ = shape  # type: ignore[attr-defined]
+        type_callable(function)(lambda context: typer)
+
+        @lower_builtin(function, *[types.Any] * len(shape.parameters))
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return rule(Emitter(context, builder, signature, args, signature.return_type), *args)
+
+        return function
+
+    return register
+
+
+def vector_operator(symbol: Any, rule: Rule, compares: bool = False) -> None:
+    """Define `vector <symbol> other`, where the other is a vector or a scalar."""
+
+    def typer(left: Any, right: Any) -> Any:
+        if isinstance(left, Vector):
+            return Vector(types.boolean, left.count) if compares else left
+        return None
+
+    type_callable(symbol)(lambda context: typer)
+
+    @lower_builtin(symbol, Vector, types.Any)
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return rule(Emitter(context, builder, signature, args, signature.args[0]))

@@ -1,0 +1,56 @@
+"""Choosing the soil and the surface that tyres meet."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from acres_env.checks import Settings
+from acres_env.farm.records import Soils
+from acres_env.world.lattice import SURFACES
+from acres_env.world.soils import CONSTANT_SOIL, SOIL_CLASSES, TEMPLATES, soil_table, surface_table
+from acres_env.world.user_files import AS_WORD
+from acres_env.world.world import World
+
+DEFAULT_WETNESS = 0.35  # From 0 at the wilting point to 1 at saturation.
+_CHOICES = {"soil_class": ("auto", "constant", *SOIL_CLASSES), "surface": ("mapped", *TEMPLATES)}
+
+
+class GroundConfig(Settings):
+    soil_class: Annotated[str, AS_WORD] = "auto"  # A field's preset comes before any choice here.
+    surface: Annotated[str, AS_WORD] = "mapped"
+    templates: dict[str, dict[str, Any]] = Field(default_factory=dict)  # Changes to the surface templates.
+    constant_soil: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("soil_class", "surface")
+    @classmethod
+    def _known(cls, value: str, info: Any) -> str:
+        if value not in _CHOICES[info.field_name]:
+            raise ValueError(f"must be one of {', '.join(_CHOICES[info.field_name])}")
+        return value
+
+
+def ground_from_tractor_json(path: str | Path) -> dict[str, Any]:
+    """The `surfaces` and `soil` blocks of a tractor.json, as values of a GroundConfig."""
+    from acres_env.world.acre.parameters import read_tractor_json
+
+    file = read_tractor_json(path)
+    return {
+        "soil_class": file.soil_class or "constant",
+        "templates": file.surfaces,
+        "constant_soil": file.soil,
+    }
+
+
+def soils_for(world: World, ground: GroundConfig) -> Soils:
+    templates = surface_table(ground.templates)
+    if ground.surface != "mapped":
+        templates = templates[[TEMPLATES.index(ground.surface)] * len(SURFACES)]
+    field_classes = np.full(len(world.arrays.fields), -1, np.int32)
+    if ground.soil_class != "auto":
+        field_classes[:] = (
+            CONSTANT_SOIL if ground.soil_class == "constant" else SOIL_CLASSES.index(ground.soil_class)
+        )
+        field_classes[[field.id for field in world.fields if field.soil in SOIL_CLASSES]] = -1
+    return Soils(soil_table(ground.constant_soil), templates, field_classes)

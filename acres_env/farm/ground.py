@@ -1,0 +1,70 @@
+"""What lies under a wheel or a tool."""
+
+import math
+
+from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.lanes import lane, load
+from acres_env.farm.fields import water_and_warmth
+from acres_env.farm.pages import find_page
+from acres_env.farm.records import CELLS_WORKED, RUTS, TILLED, Farm, Pool, Soils
+from acres_env.farm.view import work_start
+from acres_env.vehicle.tyres import tyre_contact
+from acres_env.world.arrays import WorldArrays
+from acres_env.world.lattice import CELL_M, GROUND_M
+from acres_env.world.soils import Soil
+
+
+@inline
+def ground_at(world: WorldArrays, x_m: float, y_m: float) -> int:
+    """The row of `world.grounds` at a point."""
+    column, row = math.floor(x_m * (1 / GROUND_M)), math.floor(y_m * (1 / GROUND_M))
+    rows, columns = world.ground_index.shape
+    if not (0 <= column >> 4 < columns and 0 <= row >> 4 < rows):
+        return 0
+    return int(
+        world.ground_pages[world.ground_index[row >> 4, column >> 4] & 0x7FFFFFFF, row & 15, column & 15]
+    )
+
+
+@inline
+def rut_mm_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> int:
+    column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
+    return int(
+        pool.octets[find_page(pool, farm, RUTS, column >> 4, row >> 4), (row & 15) * 16 + (column & 15)]
+    )
+
+
+@inline
+def tilled_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> bool:
+    if not farm.tilled:
+        return False
+    column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
+    start = work_start(pool, farm, CELLS_WORKED, TILLED, column >> 5, row >> 5)
+    return lane(load(pool.words, start + (row & 31)), 0) >> (column & 31) & 1 == 1
+
+
+@inline
+def soil_of(world: WorldArrays, soils: Soils, ground: int) -> Soil:
+    chosen = soils.field_classes[world.grounds[ground].field]
+    soil: Soil = soils.classes[chosen if chosen >= 0 else world.grounds[ground].soil]
+    return soil
+
+
+@kernel
+def contact_on(
+    world: WorldArrays,
+    soils: Soils,
+    pool: Pool,
+    farm: Farm,
+    ground: int,
+    tilled: bool,
+    load_n: float,
+    width_m: float,
+    diameter_m: float,
+) -> tuple[float, float, float, float, float, float]:
+    """`tyre_contact` on a row of `world.grounds`, as wet as it is in this farm."""
+    theta, pond_m, _ = water_and_warmth(world, pool, farm, int(world.grounds[ground].field))
+    template = soils.templates[world.grounds[ground].surface]
+    return tyre_contact(
+        soil_of(world, soils, ground), template, theta, pond_m, tilled, load_n, width_m, diameter_m
+    )

@@ -1,0 +1,134 @@
+"""The running count of the work left in one field, page by page."""
+
+import math
+
+from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.lanes import LANES, Lanes, count_bits, lane, load, lowest_bit, store, without, words
+from acres_env.farm.pages import forget, own_page
+from acres_env.farm.records import CROP, CUTTER, DIGGER, JOB_DONE, SAMPLES_WORKED, Farm, Pool
+from acres_env.farm.rectangle import Rectangle, row_bits
+from acres_env.farm.view import job_bits, job_start, part_of, slot_bits, work_of
+from acres_env.world.arrays import WorldArrays
+from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_X_M, SAMPLE_Y_M
+
+OF_FIELD = 1 << 15  # Set in the tally of each page that holds some of the field.
+LEFT = OF_FIELD - 1
+_SMALL_PATCH_M = 60.0  # A page with n samples left counts as this much farther away, over sqrt(n).
+
+
+@inline
+def strike_off(
+    world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, at: int, bits: Lanes
+) -> int:
+    """Take samples out of the work left, in the block at `at` of the view; count those that were in it."""
+    left = load(farm.view_left, at)
+    store(farm.view_left, at, without(left, bits))
+    count = count_bits(left & bits) if farm.job_field else 0
+    if count:
+        field = world.fields[farm.job_field]
+        pool.tallies[
+            farm.index, (row - field.page_row) * field.page_columns + column - field.page_column
+        ] -= count
+        farm.job_left -= count
+    return count
+
+
+@kernel
+def recount(world: WorldArrays, pool: Pool, farm: Farm) -> None:
+    """Rebuild the tally from the marks."""
+    field = world.fields[farm.job_field]
+    farm.tally_stale, farm.job_left, farm.counts[JOB_DONE] = False, 0, 0
+    for place in range(field.page_rows * field.page_columns if farm.job_field else 0):
+        column, row = (
+            field.page_column + place % field.page_columns,
+            field.page_row + place // field.page_columns,
+        )
+        part, tally = part_of(world, farm.job_field, column, row), 0
+        if part >= 0:
+            start, tally = job_start(pool, farm, column, row), OF_FIELD
+            for first in range(0, PAGE, LANES):
+                left, done = job_bits(pool, farm, slot_bits(world.parts[part].patches, first), start + first)
+                tally += count_bits(left)
+                farm.counts[JOB_DONE] += count_bits(done)
+        pool.tallies[farm.index, place] = tally
+        farm.job_left += tally & LEFT
+
+
+@kernel
+def finish_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) -> None:
+    """Count all of the job outside a rectangle as done already, for practice at ending it."""
+    field = world.fields[farm.job_field]
+    work = work_of(farm.job_tool)
+    layer = CROP if farm.job_tool in (CUTTER, DIGGER) else SAMPLES_WORKED + (work >> 1)
+    for row in range(field.page_row, field.page_row + field.page_rows):
+        for column in range(field.page_column, field.page_column + field.page_columns):
+            part = part_of(world, farm.job_field, column, row)
+            if part >= 0:
+                own_page(pool, farm, layer, column, row)
+                start = job_start(pool, farm, column, row)
+                for first in range(0, PAGE, LANES):
+                    inside = row_bits(kept, SAMPLE_X_M, column * PAGE, row * PAGE + first)
+                    outside = without(slot_bits(world.parts[part].patches, first), inside)
+                    store(pool.words, start + first, load(pool.words, start + first) | outside)
+    forget(farm)
+
+
+@kernel
+def nearest_work(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: float) -> tuple[float, float]:
+    """A sample left to do in the nearest page that has any, preferring fuller pages; else the point itself."""
+    field = world.fields[farm.job_field]
+    east_m, north_m = x_m - field.page_column * PAGE_X_M, y_m - field.page_row * PAGE_Y_M
+    best, best_m, radius_m = -1, math.inf, 12.0
+    while farm.job_left:
+        west, east = (
+            math.ceil((east_m - radius_m) / PAGE_X_M - 0.5),
+            int((east_m + radius_m) / PAGE_X_M + 0.5),
+        )
+        south, north = (
+            math.ceil((north_m - radius_m) / PAGE_Y_M - 0.5),
+            int((north_m + radius_m) / PAGE_Y_M + 0.5),
+        )
+        for row in range(max(south, 0), min(north, field.page_rows)):
+            for column in range(max(west, 0), min(east, field.page_columns)):
+                left = pool.tallies[farm.index, row * field.page_columns + column] & LEFT
+                if left:
+                    away_m2 = ((column + 0.5) * PAGE_X_M - east_m) ** 2 + (
+                        (row + 0.5) * PAGE_Y_M - north_m
+                    ) ** 2
+                    score_m = math.sqrt(away_m2) + _SMALL_PATCH_M / math.sqrt(left)
+                    if score_m < best_m:
+                        best, best_m = row * field.page_columns + column, score_m
+        if best_m <= radius_m:
+            column, row = best % field.page_columns, best // field.page_columns
+            left = pool.tallies[farm.index, best] & LEFT
+            return _middle_sample(world, pool, farm, field.page_column + column, field.page_row + row, left)
+        radius_m = min(best_m, 2 * radius_m)
+    return x_m, y_m
+
+
+@inline
+def _middle_sample(
+    world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, count: int
+) -> tuple[float, float]:
+    """The middle sample of the middle row of the `count` that are left in a page."""
+    patches, start = (
+        world.parts[part_of(world, farm.job_field, column, row)].patches,
+        job_start(pool, farm, column, row),
+    )
+    passed, first, left = 0, 0, words(0)
+    for first in range(0, PAGE, LANES):
+        left, _ = job_bits(pool, farm, slot_bits(patches, first), start + first)
+        if 2 * (passed + count_bits(left)) >= count:
+            break
+        passed += count_bits(left)
+    word, line = 0, 0
+    for line in range(LANES):
+        word = lane(left, line)
+        passed += count_bits(word)
+        if 2 * passed >= count:
+            break
+    for _ in range(count_bits(word) // 2):
+        word &= word - 1
+    return (column * PAGE + lowest_bit(word) + 0.5) * SAMPLE_X_M, (
+        row * PAGE + first + line + 0.5
+    ) * SAMPLE_Y_M

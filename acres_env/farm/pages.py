@@ -1,0 +1,179 @@
+"""Finding, making and freeing a farm's pages.
+
+A directory page lists 8 x 8 neighbouring pages of one layer. A hash table finds directories, and
+each farm remembers those it used last.
+"""
+
+from acres_env.compiled.jit import entry, inline, kernel
+from acres_env.compiled.lanes import LANES, load, prefetch, store, words
+from acres_env.compiled.records import Array
+from acres_env.compiled.reference import by_reference
+from acres_env.farm.records import LAYERS, PAGE_WORDS, VIEW_SLOTS, Farm, Pool
+
+KEY, NEXT_IN_BUCKET, NEXT_OF_FARM = range(3)
+_BITS = 19  # Of a directory's column, and of its row, in a key.
+_MASK = (1 << _BITS) - 1
+
+
+@inline
+def _key(farm: Farm, layer: int, column: int, row: int) -> int:
+    return ((farm.index * 16 + layer) << 2 * _BITS) | ((column >> 3 & _MASK) << _BITS) | (row >> 3 & _MASK)
+
+
+@inline
+def _bucket(pool: Pool, key: int) -> int:
+    mixed = (key & _MASK) * 40503 + (key >> _BITS & _MASK) * 2654435761 + (key >> 2 * _BITS) * 2246822519
+    return (mixed ^ mixed >> 17) & (len(pool.buckets) - 1)
+
+
+@kernel
+def _search(pool: Pool, key: int) -> int:
+    page = int(pool.buckets[_bucket(pool, key)])
+    while page and pool.links[page, KEY] != key:
+        page = pool.links[page, NEXT_IN_BUCKET]
+    return page
+
+
+@inline
+def _recent(layer: int, column: int, row: int) -> int:
+    return layer * 4 + (column >> 3 & 1) + (row >> 2 & 2)
+
+
+@inline
+def find_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
+    """The page at a place of a layer; the blank page 0 if the farm has none there."""
+    key, recent = _key(farm, layer, column, row), _recent(layer, column, row)
+    if farm.recent_keys[recent] != key:
+        farm.recent_keys[recent] = key
+        farm.recent_directories[recent] = _search(pool, key)
+    return int(pool.words[farm.recent_directories[recent], (row & 7) * 8 + (column & 7)])
+
+
+@inline
+def own_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
+    """The page at a place of a layer, to write to. The caller has made sure that the pool has room."""
+    page = find_page(pool, farm, layer, column, row)
+    return page if page else _add_page(pool, farm, layer, column, row)
+
+
+@inline
+def _blank_page(pool: Pool) -> int:
+    cursor = pool.cursor[0]
+    cursor.free -= 1
+    page = int(pool.free[cursor.free])
+    for word in range(0, PAGE_WORDS, LANES):
+        store(pool.words, page * PAGE_WORDS + word, words(0))
+    soon = int(pool.free[max(cursor.free - 4, 0)])
+    for line in range(4):
+        prefetch(pool.words, soon * PAGE_WORDS, 64 * line)
+    return page
+
+
+@kernel
+def _add_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
+    recent = _recent(layer, column, row)
+    directory = int(farm.recent_directories[recent])
+    if not directory:
+        directory = _blank_page(pool)
+        farm.recent_directories[recent] = directory
+        pool.links[directory, KEY] = farm.recent_keys[recent]
+        pool.links[directory, NEXT_OF_FARM] = farm.first_directory
+        farm.first_directory = directory
+        _link(pool, directory)
+    page = _blank_page(pool)
+    pool.words[directory, (row & 7) * 8 + (column & 7)] = page
+    return page
+
+
+@inline
+def _link(pool: Pool, directory: int) -> None:
+    bucket = _bucket(pool, pool.links[directory, KEY])
+    pool.links[directory, NEXT_IN_BUCKET] = pool.buckets[bucket]
+    pool.buckets[bucket] = directory
+
+
+@inline
+def _unlink(pool: Pool, directory: int) -> None:
+    bucket = _bucket(pool, pool.links[directory, KEY])
+    before, after = int(pool.buckets[bucket]), pool.links[directory, NEXT_IN_BUCKET]
+    if before == directory:
+        pool.buckets[bucket] = after
+        return
+    while pool.links[before, NEXT_IN_BUCKET] != directory:
+        before = pool.links[before, NEXT_IN_BUCKET]
+    pool.links[before, NEXT_IN_BUCKET] = after
+
+
+@kernel
+def free_pages(pool: Pool, farm: Farm) -> None:
+    """Give all the farm's pages back, in time proportional to their number."""
+    free, directory = pool.cursor[0].free, farm.first_directory
+    while directory:
+        for place in range(PAGE_WORDS):
+            page = pool.words[directory, place]
+            pool.free[free] = page
+            free += page != 0
+        pool.free[free] = directory
+        free += 1
+        _unlink(pool, directory)
+        directory = pool.links[directory, NEXT_OF_FARM]
+    pool.cursor[0].free, farm.first_directory = free, 0
+    for recent in range(4 * LAYERS):
+        farm.recent_keys[recent] = -1
+    forget(farm)
+
+
+@kernel
+def forget(farm: Farm) -> None:
+    """Drop what the farm has cached about its marks and fields."""
+    farm.known_field = farm.view_box = -1
+    farm.tally_stale = True
+    for slot in range(VIEW_SLOTS):
+        farm.view_tags[slot] = -1
+
+
+@entry
+def rehash(pool: Pool) -> None:
+    """Enter every directory in new, empty buckets."""
+    for farm in pool.farms:
+        directory = farm.first_directory
+        while directory:
+            _link(pool, directory)
+            directory = pool.links[directory, NEXT_OF_FARM]
+
+
+@inline
+def _signed(bits: int) -> int:
+    return ((bits & _MASK) ^ 1 << _BITS - 1) - (1 << _BITS - 1)
+
+
+@entry
+def list_pages(pool: Pool, index: int, listing: Array) -> int:
+    """Count a farm's pages, and write (layer, row, column, page) for as many as fit in `listing`."""
+    count, directory = 0, pool.farms[index].first_directory
+    while directory:
+        key = pool.links[directory, KEY]
+        for place in range(PAGE_WORDS):
+            page = pool.words[directory, place]
+            if page and count < len(listing):
+                listing[count, 0] = key >> 2 * _BITS & 15
+                listing[count, 1] = _signed(key) * 8 + place // 8
+                listing[count, 2] = _signed(key >> _BITS) * 8 + place % 8
+                listing[count, 3] = page
+            count += page != 0
+        directory = pool.links[directory, NEXT_OF_FARM]
+    return count
+
+
+@entry
+def put_pages(pool: Pool, index: int, places: Array, contents: Array, clear: bool) -> None:
+    """Write pages at (layer, row, column) `places`, after freeing the farm's own if `clear`."""
+    pool = by_reference(pool)
+    farm = pool.farms[index]
+    if clear:
+        free_pages(pool, farm)
+    for item in range(len(places)):
+        page = own_page(pool, farm, int(places[item, 0]), int(places[item, 2]), int(places[item, 1]))
+        for word in range(0, PAGE_WORDS, LANES):
+            store(pool.words, page * PAGE_WORDS + word, load(contents, item * PAGE_WORDS + word))
+    forget(farm)

@@ -1,0 +1,121 @@
+"""The memory behind the farm states of one thread, and copying a state out of it and into it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from acres_env.compiled.records import Array, Record, Table
+from acres_env.farm import pages
+from acres_env.farm.records import PAGE_BYTES, PAGE_WORDS, Cursor, Farm, FieldState, Pass, Pool, Print, Stamp
+
+_FIRST_PAGES = 64
+# What a farm's pages do not say. Its job belongs to the episode, and all else is a cache.
+HEADER = ("clock_s", "day", "growth", "wetness", "counts", "passes", "prints", "overridden", "tilled", "aged")
+
+
+class Marks(NamedTuple):
+    """A farm state as plain data, independent of any pool."""
+
+    header: dict[str, Any]  # The values of HEADER.
+    places: Array  # int64 (n, 3): layer, page row and page column, in that order.
+    contents: Array  # uint32 (n, 64)
+
+    def layer(self, layer: int) -> tuple[Array, Array]:
+        """The (row, column) and the contents of one layer's pages."""
+        first, last = np.searchsorted(self.places[:, 0], (layer, layer + 1))
+        return self.places[first:last, 1:], self.contents[first:last]
+
+    def records(self, layer: int, layout: type[Record], count: int) -> Table:
+        """The first `count` records of a list layer."""
+        return as_records(self.layer(layer)[1], layout).reshape(-1)[:count]
+
+    def same_as(self, other: "Marks") -> bool:
+        return self.header == other.header and all(map(np.array_equal, self[1:], other[1:]))
+
+
+def as_records(words: Array, layout: type[Record]) -> Table:
+    """Pages viewed as rows of records."""
+    size = layout.dtype.itemsize
+    return np.ndarray((len(words), PAGE_BYTES // size), layout.dtype, words, strides=(PAGE_BYTES, size))
+
+
+class PagePool:
+    """Owns a `Pool`, and replaces its arrays when they must grow."""
+
+    def __init__(self, farms: int = 1, tally_pages: int = 0, log_lines: int = 0) -> None:
+        table = Farm.table(farms)
+        table["index"] = np.arange(farms)
+        for cache in ("known_field", "view_box", "view_tags", "recent_keys"):
+            table[cache] = -1
+        blank = np.zeros((1, PAGE_WORDS), np.uint32)
+        self.arrays = Pool(
+            *self._views(blank),
+            links=np.zeros((1, 3), np.int64),
+            buckets=np.zeros(1, np.uint32),
+            free=np.zeros(0, np.uint32),
+            cursor=Cursor.table(1),
+            farms=table,
+            tallies=np.zeros((farms, max(tally_pages, 1)), np.uint16),
+            log=Stamp.table(log_lines),
+        )
+        self.reserve(_FIRST_PAGES)
+
+    @staticmethod
+    def _views(words: Array) -> tuple[Array, Array, Table, Table, Table]:
+        lists = [as_records(words, layout) for layout in (FieldState, Pass, Print)]
+        return words, words.view(np.uint8), lists[0], lists[1], lists[2]
+
+    def reserve(self, count: int) -> None:
+        """Make sure that `count` pages are free."""
+        old = self.arrays
+        used, free = len(old.words), int(old.cursor[0].free)
+        if free >= count:
+            return
+        size = used + max(count, used // 2, _FIRST_PAGES)
+        words, links = _aligned_pages(size), np.empty((size, 3), np.int64)
+        words[:used], links[:used] = old.words, old.links
+        stack = np.empty(size, np.uint32)
+        stack[: size - used] = np.arange(size - 1, used - 1, -1)
+        stack[size - used : size - used + free] = old.free[:free]
+        buckets = np.zeros(1 << (size // 4).bit_length(), np.uint32)
+        self.arrays = Pool(*self._views(words), links, buckets, stack, *old[-4:])
+        old.cursor[0].free += size - used
+        if old.farms["first_directory"].any():
+            pages.rehash(self.arrays)
+
+    def listing(self, index: int) -> Array:
+        """(layer, row, column, page) of each of a farm's pages."""
+        listing = np.empty((pages.list_pages(self.arrays, index, np.empty((0, 4), np.int64)), 4), np.int64)
+        pages.list_pages(self.arrays, index, listing)
+        return listing
+
+    def read(self, index: int) -> Marks:
+        listing = self.listing(index)
+        listing = listing[np.lexsort(listing.T[2::-1])]
+        farm = self.arrays.farms[index]
+        return Marks(
+            {key: farm[key].tolist() for key in HEADER}, listing[:, :3], self.arrays.words[listing[:, 3]]
+        )
+
+    def write(self, index: int, marks: Marks) -> None:
+        """Make a farm equal to `marks`."""
+        self.put(index, marks.places, marks.contents, clear=True)
+        farm = self.arrays.farms[index]
+        for key in HEADER:
+            farm[key] = marks.header[key]
+
+    def put(self, index: int, places: Array, contents: Array, clear: bool = False) -> None:
+        self.reserve(2 * len(places))
+        pages.put_pages(self.arrays, index, np.array(places, np.int64), np.array(contents, np.uint32), clear)
+
+
+def _aligned_pages(count: int) -> Array:
+    """Pages that start on cache lines. Only the first is cleared: the rest take memory when they are used."""
+    raw = np.empty((count + 1) * PAGE_WORDS, np.uint32)
+    skip = -raw.ctypes.data % PAGE_BYTES // 4
+    return raw[skip : skip + count * PAGE_WORDS].reshape(count, PAGE_WORDS)
+
+
+def pages_near(reach_m: float) -> int:
+    """The most pages that stamps can add within `reach_m` of a point, with their directories."""
+    return 2 * (int(reach_m / 2 + 2) ** 2 + 5 * int(reach_m / 4 + 2) ** 2) + 32

@@ -1,0 +1,174 @@
+"""What a farm state holds, as kernels see it."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from acres_env.compiled.records import F32, F64, I16, I32, I64, U8, Array, Flag, Record, Table
+
+PAGE_BYTES = 256
+PAGE_WORDS = PAGE_BYTES // 4
+
+# Layers of pages. A page of bits is two planes of 32 words: a word per row, bit c for column c.
+CROP = 0  # Samples: gone (crushed or harvested), then crushed.
+SAMPLES_WORKED = 1  # Samples: tilled and seeded; the next layer has sprayed.
+CELLS_WORKED = 3  # The same for 0.25 m cells.
+RUTS = 5  # 16 x 16 cells, a byte of millimetres each.
+HEIGHTS = 6  # 8 x 8 cells, float32 metres of pits and spoil.
+FIELD_STATES, PASSES, PRINTS = 7, 8, 9  # Lists of records.
+LAYERS = 10
+
+WORKS = ("tilled", "seeded", "sprayed")
+TILLED, SEEDED, SPRAYED = range(3)
+
+TOOLS = ("none", "cutter", "digger", "tine", "disc", "drill", "boom")
+NO_TOOL, CUTTER, DIGGER, TINE, DISC, DRILL, BOOM = range(7)
+
+STAMPS = ("wheel", "body", "tool", "print", "probe")
+WHEEL, BODY, TOOL, PRINT, PROBE = range(5)
+
+# Places in `Farm.counts`, after the crushed samples of each zone.
+RUT_CELLS, JOB_DONE, FRESHLY_WORKED = 6, 7, 8
+COUNTS = 9
+RUT_AREA_MM = 10  # A deeper cell counts as rut area.
+
+VIEW_COLUMNS, VIEW_ROWS = 4, 8  # In pages.
+VIEW_SLOTS = VIEW_COLUMNS * VIEW_ROWS
+
+
+class Farm(Record):
+    """One farm state. Its marks are in the pool's pages; the rest is here."""
+
+    index: I64  # Its row among the farms of the pool.
+    clock_s: F64  # Farm time since the start of `day`.
+    day: I64  # Of the season.
+    growth: F64  # Of all planted fields; negative: each field's own on `day`.
+    wetness: F64  # Of all soil; negative: each field's own on `day`.
+    counts: Annotated[Array, (np.int64, COUNTS)]
+    passes: I64  # Lengths of the record lists.
+    prints: I64
+    overridden: Flag  # Whether any field has a FieldState.
+    tilled: Flag
+    aged: Flag  # Whether time was ever advanced, so that drilled seed may be a crop.
+    logging: Flag
+    agent: I32  # Who stamps now, and in which physics step.
+    physics_step: I64
+
+    job_field: I64  # The field to be worked, or 0.
+    job_tool: I64  # What "worked" means there.
+    job_left: I64  # Samples.
+
+    # Caches: all that follows can be rebuilt from the above and the pages.
+    tally_stale: Flag
+    room_kg: F64  # In the bunker before the cut that goes on, and what that has taken.
+    taken_kg: F64
+    first_directory: I64
+    known_field: I64  # The field that the next three describe, or -1.
+    known_crop: I64
+    known_growth: F64
+    known_drilled: Flag
+    view_box: I64  # The pages last looked at, or -1.
+    view_wanted: I64  # A bit for each of their slots.
+    view_obstacles: I64  # A bit for each slot that holds an obstacle.
+    recent_keys: Annotated[Array, (np.int64, 4 * LAYERS)]
+    recent_directories: Annotated[Array, (np.uint32, 4 * LAYERS)]
+    view_tags: Annotated[Array, (np.int64, VIEW_SLOTS)]
+    view_crop: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]  # Plants that can be crushed.
+    view_left: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]  # Work left; without a job, the crop zone.
+    view_blocked: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]
+
+
+class FieldState(Record):
+    """A field that differs from what the world and the farm's start say."""
+
+    gdd_c: F64
+    thermal_c: F64  # Degree-days at soybean's values, planted or not.
+    theta: F64
+    pond_m: F64
+    crop: I32
+    drilled: Flag  # The crop stands only where the drill has passed.
+    present: Flag
+
+
+class Pass(Record):
+    """A straight stretch of one implement's work, and what decides the surface that it left."""
+
+    x_m: F32  # The middle of its back edge.
+    y_m: F32
+    along_x: F32
+    along_y: F32
+    length_m: F32
+    width_m: F32
+    speed_mps: F32
+    clock_s: F32
+    theta: F32
+    thermal_c: F32
+    depth_mm: I16
+    tool: U8
+
+
+class Print(Record):
+    """A straight stretch of tyre tracks."""
+
+    x_m: F32  # Its middle.
+    y_m: F32
+    along_x: F32
+    along_y: F32
+    length_m: F32
+    tyre_width_m: F32
+    tyre_diameter_m: F32
+    track_m: F32  # Between the left and the right tyre; 0 for a single one.
+
+
+class Stamp(Record):
+    """One call of a stamp, with all that is needed to repeat it."""
+
+    kind: U8
+    tool: U8
+    agent: I16
+    physics_step: I64
+    clock_s: F64
+    x_m: F64
+    y_m: F64
+    along_x: F64
+    along_y: F64
+    length_m: F64
+    width_m: F64
+    z_m: F64  # NaN: on the ground.
+    amount: F64  # Wheel: pressure, Pa. Body: clearance, m. Tool: room, kg, or speed, m/s. Print: track, m.
+    depth_m: F64  # Of the rut or the tool. Print: the tyre's diameter.
+
+
+class Cursor(Record):
+    free: I64  # Pages on the free stack.
+    logged: I64
+
+
+class Pool(NamedTuple):
+    """The pages of the farms that one thread steps. Page 0 stays blank and stands for untouched ground."""
+
+    words: Array  # uint32 (pages, 64)
+    octets: Array  # The same memory as uint8 (pages, 256)
+    field_states: Table  # ... as FieldState (pages, 6)
+    passes: Table  # ... as Pass (pages, 5)
+    prints: Table  # ... as Print (pages, 8)
+    links: Array  # int64 (pages, 3), for directories: key, next in the bucket, next of the farm.
+    buckets: Array  # uint32 (a power of two,)
+    free: Array  # uint32 (pages,)
+    cursor: Table  # Cursor (1,)
+    farms: Table  # Farm (farms,)
+    tallies: Array  # uint16 (farms, pages in a field's box): samples left in each page of the job.
+    log: Table  # Stamp
+
+
+class Soils(NamedTuple):
+    """How tyres meet the ground."""
+
+    classes: Table  # Soil
+    templates: Table  # SurfaceTemplate, by surface class.
+    field_classes: Array  # int32 (fields + 1,): the class to use in each field; -1: the ground's own.
+
+
+FIELD_STATES_PER_PAGE = PAGE_BYTES // FieldState.dtype.itemsize
+PASSES_PER_PAGE = PAGE_BYTES // Pass.dtype.itemsize
+PRINTS_PER_PAGE = PAGE_BYTES // Print.dtype.itemsize

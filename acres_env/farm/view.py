@@ -1,0 +1,185 @@
+"""The ground round the vehicle, kept as ready bit planes.
+
+The view caches 4 x 8 pages, each in the slot that its place selects. It has the world, the fields'
+state and the marks already combined, so most stamps and all near readings touch nothing else.
+"""
+
+import math
+
+import numpy as np
+
+from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.lanes import LANES, Lanes, floor, load, prefetch, ramp, store, without, words
+from acres_env.compiled.records import U64
+from acres_env.farm.fields import know_field
+from acres_env.farm.pages import find_page
+from acres_env.farm.records import (
+    BOOM,
+    CROP,
+    CUTTER,
+    DIGGER,
+    DRILL,
+    NO_TOOL,
+    PAGE_WORDS,
+    SAMPLES_WORKED,
+    SEEDED,
+    SPRAYED,
+    TILLED,
+    VIEW_COLUMNS,
+    VIEW_ROWS,
+    Farm,
+    Pool,
+)
+from acres_env.world.arrays import WorldArrays
+from acres_env.world.crops import CRUSH_GROWTH
+from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M
+
+VIEW_RADIUS_M = (VIEW_COLUMNS - 1) * PAGE_X_M / 2 - 0.24  # The most that `look_around` can hold.
+_OBSTACLES = 3
+_FULL_PLANE = 1
+
+
+@inline
+def slot_of(column: int, row: int) -> int:
+    return (column & VIEW_COLUMNS - 1) * VIEW_ROWS + (row & VIEW_ROWS - 1)
+
+
+@inline
+def _tag(column: int, row: int) -> int:
+    return (column & 0xFFFFFF) << 24 | row & 0xFFFFFF
+
+
+@inline
+def page_number(world: WorldArrays, column: int, row: int) -> int:
+    """The place of a page in the world's tables, or -1 beyond them."""
+    rows, columns = world.page_planes.shape[:2]
+    return row * columns + column if 0 <= column < columns and 0 <= row < rows else -1
+
+
+@inline
+def part_of(world: WorldArrays, field: int, column: int, row: int) -> int:
+    """A field's part of a page, or -1."""
+    number = page_number(world, column, row)
+    while number >= 0 and world.parts[number].field != field:
+        number = world.parts[number].more if world.parts[number].more else -1
+    return number
+
+
+@inline
+def view_start(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int) -> int:
+    """Where a page's rows begin in the view's planes, after loading it if need be."""
+    slot = slot_of(column, row)
+    if farm.view_tags[slot] != _tag(column, row):
+        _load_page(world, pool, farm, column, row)
+    return slot * PAGE
+
+
+@inline
+def look_around(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: float, radius_m: float) -> None:
+    """Bring every page within `radius_m` of a point into the view."""
+    west, east = math.floor((x_m - radius_m) * (1 / PAGE_X_M)), math.floor((x_m + radius_m) * (1 / PAGE_X_M))
+    south, north = (
+        math.floor((y_m - radius_m) * (1 / PAGE_Y_M)),
+        math.floor((y_m + radius_m) * (1 / PAGE_Y_M)),
+    )
+    box = _tag(west, south) << 8 | (east - west) << 4 | north - south
+    if farm.view_box != box:
+        _load_box(world, pool, farm, west, east, south, north)
+        farm.view_box = box
+
+
+@kernel
+def _load_box(
+    world: WorldArrays, pool: Pool, farm: Farm, west: int, east: int, south: int, north: int
+) -> None:
+    wanted = 0
+    for row in range(south, north + 1):  # All at once, so that the waits for memory overlap.
+        for column in (west, east):
+            number = row * world.page_planes.shape[1] + column
+            prefetch(world.parts, number, 0)
+            prefetch(world.page_planes, 4 * number, 0)
+    for row in range(south, north + 1):
+        for column in range(west, east + 1):
+            wanted |= 1 << view_start(world, pool, farm, column, row) // PAGE
+    farm.view_wanted = wanted
+
+
+@inline
+def slot_bits(patches: U64, first: int) -> Lanes:
+    """Eight rows of samples from the patch bits of a page."""
+    below = first >> 2
+    rows = words(patches >> np.uint64(below * 8)) >> words(floor((ramp() + (first & 3)) * 0.25) << 3) & 0xFF
+    rows = (rows | rows << 12) & 0x000F000F
+    rows = (rows | rows << 6) & 0x03030303
+    rows = (rows | rows << 3) & 0x11111111
+    return (rows << 4) - rows
+
+
+@inline
+def work_of(tool: int) -> int:
+    return SPRAYED if tool == BOOM else SEEDED if tool == DRILL else TILLED
+
+
+@inline
+def work_start(pool: Pool, farm: Farm, layer: int, work: int, column: int, row: int) -> int:
+    """Where the plane of one kind of work begins in the pool's words."""
+    return find_page(pool, farm, layer + (work >> 1), column, row) * PAGE_WORDS + (work & 1) * PAGE
+
+
+@inline
+def sown(pool: Pool, farm: Farm, slots: Lanes, column: int, row: int, first: int) -> Lanes:
+    """Those of the known field's slots that got seed."""
+    if farm.known_drilled:
+        return slots & load(pool.words, work_start(pool, farm, SAMPLES_WORKED, SEEDED, column, row) + first)
+    return slots
+
+
+@inline
+def job_start(pool: Pool, farm: Farm, column: int, row: int) -> int:
+    """Where the page that records the job's progress begins in the pool's words."""
+    if farm.job_tool in (CUTTER, DIGGER):
+        return find_page(pool, farm, CROP, column, row) * PAGE_WORDS
+    return work_start(pool, farm, SAMPLES_WORKED, work_of(farm.job_tool), column, row)
+
+
+@inline
+def job_bits(pool: Pool, farm: Farm, slots: Lanes, at: int) -> tuple[Lanes, Lanes]:
+    """Of the job field's `slots`, those left and those done; `at` counts from `job_start`."""
+    marked = load(pool.words, at)
+    done = without(marked, load(pool.words, at + PAGE)) if farm.job_tool in (CUTTER, DIGGER) else marked
+    return without(slots, done if farm.job_tool == DIGGER else marked), slots & done
+
+
+@kernel
+def _load_page(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int) -> None:
+    slot, number = slot_of(column, row), page_number(world, column, row)
+    start = slot * PAGE
+    farm.view_tags[slot], farm.view_box = _tag(column, row), -1
+    obstacles = int(world.page_planes[row, column, _OBSTACLES]) if number >= 0 else _FULL_PLANE
+    if obstacles or farm.view_obstacles >> slot & 1:
+        farm.view_obstacles = farm.view_obstacles & ~(1 << slot) | int(obstacles != 0) << slot
+        for first in range(0, PAGE, LANES):
+            store(farm.view_blocked, start + first, load(world.planes, obstacles * PAGE + first))
+    for first in range(0, PAGE, LANES):
+        store(farm.view_crop, start + first, words(0))
+        store(farm.view_left, start + first, words(0))
+    while number >= 0 and world.parts[number].field:
+        part = world.parts[number]
+        know_field(world, pool, farm, part.field)
+        if farm.known_growth > CRUSH_GROWTH:
+            marks = find_page(pool, farm, CROP, column, row) * PAGE_WORDS
+            for first in range(0, PAGE, LANES):
+                plants = sown(pool, farm, slot_bits(part.patches, first), column, row, first)
+                standing = without(plants, load(pool.words, marks + first))
+                store(farm.view_crop, start + first, load(farm.view_crop, start + first) | standing)
+        if part.field == farm.job_field:
+            marks = job_start(pool, farm, column, row)
+            for first in range(0, PAGE, LANES):
+                left, _ = job_bits(pool, farm, slot_bits(part.patches, first), marks + first)
+                store(farm.view_left, start + first, left)
+        number = part.more if part.more else -1
+    if farm.job_tool == NO_TOOL and page_number(world, column, row) >= 0:
+        odd_zones = int(world.page_planes[row, column, 0]) * PAGE  # The edge band's code is odd.
+        for first in range(0, PAGE, LANES):
+            dear = without(load(farm.view_crop, start + first), load(world.planes, odd_zones + first))
+            store(farm.view_left, start + first, dear)

@@ -1,0 +1,118 @@
+"""A kinematic bicycle whose speed is limited by its engine, the slope and the ground under each tyre."""
+
+import math
+
+from acres_env.compiled.jit import inline, kernel
+from acres_env.farm.ground import contact_on
+from acres_env.farm.records import Farm, Pool, Soils
+from acres_env.vehicle.records import (
+    CUTTING_RPM,
+    DT_S,
+    IDLE_RPM,
+    LOADED_FROM_RPM,
+    WORKING_RPM,
+    Machine,
+    Vehicle,
+)
+from acres_env.vehicle.tyres import rut_depth_m
+from acres_env.world.arrays import WorldArrays
+
+GRAVITY_MPS2 = 9.81
+LOAD_STEP_KG = 100.0  # Tyre contacts follow the bunker's mass in steps of this size.
+_RPM_PER_S = 2000.0
+_LOW_GEAR_MPS = 0.5  # Below this speed, the engine's force grows no more.
+
+
+@inline
+def cosine_sine(angle_rad: float) -> tuple[float, float]:
+    """By series, good to 1e-7 within 0.8 rad: faster than the C library, and the same on every platform."""
+    square = angle_rad * angle_rad
+    fourth = square * square
+    cosine = (1 - square / 2) + fourth * ((1 / 24 - square * (1 / 720)) + fourth * (1 / 40320))
+    sine = (1 - square * (1 / 6)) + fourth * ((1 / 120 - square * (1 / 5040)) + fourth * (1 / 362880))
+    return cosine, sine * angle_rad
+
+
+@inline
+def toward(value: float, target: float, most: float) -> float:
+    return min(max(target, value - most), value + most)
+
+
+@inline
+def run_engine(vehicle: Vehicle) -> None:
+    vehicle.engine_rpm = toward(
+        vehicle.engine_rpm, WORKING_RPM if vehicle.tool_on else IDLE_RPM, _RPM_PER_S * DT_S
+    )
+
+
+@inline
+def pto_load_w(machine: Machine, vehicle: Vehicle) -> float:
+    share = (vehicle.engine_rpm - LOADED_FROM_RPM) * (1 / (CUTTING_RPM - LOADED_FROM_RPM))
+    return machine.pto_w * min(max(share, 0.0), 1.0) if vehicle.tool_on else 0.0
+
+
+@inline
+def accelerate(machine: Machine, vehicle: Vehicle, target_mps: float) -> None:
+    """Move the speed toward the target, as far as the limits and the forces allow."""
+    direction = math.copysign(1.0, vehicle.speed_mps if vehicle.speed_mps else target_mps)
+    speed_mps, wanted_mps = vehicle.speed_mps * direction, target_mps * direction
+    mass_kg = machine.mass_kg * vehicle.mass_scale + vehicle.bunker_kg
+    resistance_n, grip_n = mass_kg * GRAVITY_MPS2 * vehicle.slope * direction, 0.0
+    for wheel in range(4):
+        resistance_n += vehicle.rolling_n[wheel] + vehicle.pressing_n[wheel] * vehicle.fresh_share[wheel]
+        grip_n += vehicle.grip_n[wheel]
+    if vehicle.tool_on and direction > 0:
+        resistance_n += machine.draft_n + machine.draft_n_per_mps * speed_mps
+    engine_n = (machine.engine_w * vehicle.engine_scale - pto_load_w(machine, vehicle)) / max(
+        speed_mps, _LOW_GEAR_MPS
+    )
+    gain_mps2 = min((min(engine_n, grip_n) - resistance_n) / mass_kg, machine.acceleration_mps2)
+    slowest_mps = max(speed_mps - machine.braking_mps2 * DT_S, 0.0)
+    vehicle.speed_mps = max(min(wanted_mps, speed_mps + gain_mps2 * DT_S), slowest_mps) * direction + 0.0
+
+
+@inline
+def roll(machine: Machine, vehicle: Vehicle, steer_tangent: float) -> None:
+    """Move the rear axle along its arc for one physics step."""
+    step_m, half_m = vehicle.speed_mps * DT_S, machine.wheelbase_m / 2
+    cosine, sine = cosine_sine(step_m * (steer_tangent / (2 * machine.wheelbase_m)))
+    mid_x, mid_y = (
+        vehicle.along_x * cosine - vehicle.along_y * sine,
+        vehicle.along_y * cosine + vehicle.along_x * sine,
+    )
+    along_x, along_y = mid_x * cosine - mid_y * sine, mid_y * cosine + mid_x * sine
+    vehicle.x_m += step_m * mid_x + half_m * (along_x - vehicle.along_x)
+    vehicle.y_m += step_m * mid_y + half_m * (along_y - vehicle.along_y)
+    vehicle.along_x, vehicle.along_y = along_x, along_y
+
+
+@inline
+def contact_key(vehicle: Vehicle, ground: int, tilled: bool) -> int:
+    return int(vehicle.bunker_kg * (1 / LOAD_STEP_KG) + 0.5) << 17 | int(tilled) << 16 | ground
+
+
+@kernel
+def touch_ground(
+    world: WorldArrays,
+    soils: Soils,
+    pool: Pool,
+    farm: Farm,
+    machine: Machine,
+    vehicle: Vehicle,
+    wheel: int,
+    key: int,
+) -> None:
+    """Work out a tyre's contact for the load and the ground that `key` names."""
+    own_kg = machine.mass_kg * vehicle.mass_scale * machine.mass_share[wheel]
+    load_n = (own_kg + (key >> 17) * LOAD_STEP_KG * machine.bunker_share[wheel]) * GRAVITY_MPS2
+    width_m, diameter_m = machine.tyre_width_m[wheel], machine.tyre_diameter_m[wheel]
+    area_m2, pressure_pa, sinkage_m, rolling, pressing, grip = contact_on(
+        world, soils, pool, farm, key & 0xFFFF, key >> 16 & 1 == 1, load_n, width_m, diameter_m
+    )
+    vehicle.contact_key[wheel], vehicle.contact_m2[wheel], vehicle.pressure_pa[wheel] = (
+        key,
+        area_m2,
+        pressure_pa,
+    )
+    vehicle.rut_m[wheel], vehicle.grip_n[wheel] = rut_depth_m(sinkage_m), grip * load_n
+    vehicle.rolling_n[wheel], vehicle.pressing_n[wheel] = rolling * load_n, pressing * load_n

@@ -1,0 +1,91 @@
+"""A vehicle's constants and its state, as kernels see them.
+
+Offsets count from the middle of the wheelbase, forward and left positive. Wheels go in the order
+front left, front right, rear left, rear right.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from acres_env.compiled.records import F64, I64, Array, Flag, Record
+
+PHYSICS_STEPS = 5  # In one action.
+DT_S = 0.1
+ACTION_S = 0.5
+
+IDLE_RPM, LOADED_FROM_RPM, CUTTING_RPM, WORKING_RPM = 800.0, 900.0, 1200.0, 1800.0
+CREEP_MPS = 0.05  # Slower than this, a vehicle stands.
+FASTEST_CUT_MPS = 4.0
+
+PerWheel = Annotated[Array, (np.float64, 4)]
+
+
+class Machine(Record):
+    """A vehicle with its tool."""
+
+    wheelbase_m: F64
+    track_m: F64
+    body_width_m: F64
+    overhang_m: F64
+    clearance_m: F64
+    mass_kg: F64
+    engine_w: F64  # At the wheels.
+    steer_rad: F64  # Full lock.
+    steer_rate_rad_s: F64
+    top_speed_mps: F64
+    reverse_speed_mps: F64
+    acceleration_mps2: F64
+    braking_mps2: F64
+    wheel_x_m: PerWheel
+    wheel_y_m: PerWheel
+    tyre_width_m: PerWheel
+    tyre_diameter_m: PerWheel
+    mass_share: PerWheel
+    bunker_share: PerWheel
+
+    tool: I64
+    tool_x_m: F64
+    tool_y_m: F64
+    tool_width_m: F64
+    tool_length_m: F64
+    tool_depth_m: F64
+    pto_w: F64
+    draft_n: F64  # At rest, and what each m/s adds.
+    draft_n_per_mps: F64
+    bunker_kg: F64
+    unload_kg_s: F64
+
+
+class Vehicle(Record):
+    x_m: F64
+    y_m: F64
+    along_x: F64  # The heading as a unit vector.
+    along_y: F64
+    speed_mps: F64  # Of the rear axle; negative in reverse.
+    steer_rad: F64
+    engine_rpm: F64
+    bunker_kg: F64
+    slope: F64  # Rise over run, straight ahead.
+    tool_on: Flag
+    blocked: Flag  # In the last action.
+
+    mass_scale: F64  # This episode's variation of the machine.
+    engine_scale: F64
+    steer_scale: F64
+
+    contact_key: Annotated[Array, (np.int64, 4)]  # What the next six were computed for, or -1.
+    contact_m2: PerWheel
+    pressure_pa: PerWheel
+    rut_m: PerWheel  # What the wheel leaves.
+    rolling_n: PerWheel
+    pressing_n: PerWheel  # The force to press a new rut.
+    grip_n: PerWheel
+    fresh_share: PerWheel  # How much of that rut is not there yet.
+
+    # What the last action did.
+    path_m: Annotated[Array, (np.float64, (PHYSICS_STEPS, 2))]
+    moved_m: F64
+    taken_kg: F64
+    unloaded_kg: F64
+    swept_m2: F64  # By an implement at work.

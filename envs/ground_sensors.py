@@ -1,0 +1,124 @@
+"""Readings of the ground at points fixed to the vehicle, eight at a time."""
+
+import math
+
+from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.lanes import (
+    LANES,
+    Lanes,
+    floats,
+    floor,
+    gather,
+    load,
+    maximum,
+    minimum,
+    store,
+    where,
+    words,
+)
+from acres_env.compiled.records import Array
+from acres_env.envs.records import Batch, Task
+from acres_env.farm.job import LEFT, OF_FIELD
+from acres_env.farm.records import VIEW_COLUMNS, VIEW_ROWS, Farm, Pool
+from acres_env.vehicle.body import hull, seen_from
+from acres_env.vehicle.records import Vehicle
+from acres_env.world.arrays import WorldArrays
+from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_X_M, SAMPLE_Y_M
+
+_VIEW_X, _VIEW_Y = VIEW_COLUMNS * PAGE, VIEW_ROWS * PAGE
+_FAINTEST = 0.3  # What a far page reads with one sample left, so that a small missed patch shows.
+_MATE_MARGIN_M = 0.5
+
+
+@inline
+def _on_grid(
+    vehicle: Vehicle, points: Array, first: int, column: float, row: float, pitch_x_m: float, pitch_y_m: float
+) -> tuple[Lanes, Lanes]:
+    """The columns and rows of eight points, on a grid where the vehicle is at (`column`, `row`)."""
+    ahead_m, left_m = load(points, first), load(points, points.shape[1] + first)
+    per_x, per_y = 1 / pitch_x_m, 1 / pitch_y_m
+    return (
+        floor(ahead_m * (vehicle.along_x * per_x) - left_m * (vehicle.along_y * per_x) + column),
+        floor(ahead_m * (vehicle.along_y * per_y) + left_m * (vehicle.along_x * per_y) + row),
+    )
+
+
+@inline
+def _in_view(vehicle: Vehicle) -> tuple[float, float]:
+    """The vehicle's sample column and row, less whole views, so that float32 holds them well."""
+    column, row = vehicle.x_m * (1 / SAMPLE_X_M), vehicle.y_m * (1 / SAMPLE_Y_M)
+    return column - (math.floor(column) & -_VIEW_X), row - (math.floor(row) & -_VIEW_Y)
+
+
+@inline
+def _view_places(vehicle: Vehicle, points: Array, first: int, at: tuple[float, float]) -> tuple[Lanes, Lanes]:
+    """For eight points, the word of a view plane and the bit in it."""
+    columns, rows = _on_grid(vehicle, points, first, at[0], at[1], SAMPLE_X_M, SAMPLE_Y_M)
+    return (columns & _VIEW_X - PAGE) * VIEW_ROWS | rows & _VIEW_Y - 1, words(1) << words(columns & PAGE - 1)
+
+
+@inline
+def read_near(task: Task, farm: Farm, vehicle: Vehicle, points: Array, vectors: Array, start: int) -> None:
+    """One sample at each point: work left, other crop, an obstacle (-1) or free ground (0)."""
+    at, obstacles = _in_view(vehicle), farm.view_obstacles & farm.view_wanted
+    for first in range(0, points.shape[1], LANES):
+        places, bits = _view_places(vehicle, points, first, at)
+        values = where(gather(farm.view_crop, places) & bits == bits, task.crop_value, floats(0))
+        values = where(gather(farm.view_left, places) & bits == bits, task.left_value, values)
+        if obstacles:
+            values = where(gather(farm.view_blocked, places) & bits == bits, -1.0, values)
+        store(vectors, start + first, values)
+
+
+@inline
+def read_far(
+    world: WorldArrays, pool: Pool, batch: Batch, farm: Farm, vehicle: Vehicle, vectors: Array, start: int
+) -> None:
+    """The whole page at each point: its work left or, failing that, its shares of crop and obstacles."""
+    rows, columns = batch.page_cover.shape  # A rim of blocked pages lies round the world's.
+    column, row = vehicle.x_m * (1 / PAGE_X_M) + 1, vehicle.y_m * (1 / PAGE_Y_M) + 1
+    field, crop_value = world.fields[farm.job_field], batch.task[0].crop_value
+    for first in range(0, batch.far_points.shape[1], LANES):
+        at_x, at_y = _on_grid(vehicle, batch.far_points, first, column, row, PAGE_X_M, PAGE_Y_M)
+        pages = minimum(maximum(at_y, 0), rows - 1) * columns + minimum(maximum(at_x, 0), columns - 1)
+        cover = gather(batch.page_cover, pages)
+        planted, blocked = floats(cover & 15) * (crop_value / 15), floats(cover >> 4) * (1 / 15)
+        values = planted - blocked
+        if farm.job_field:
+            box_x, box_y = words(at_x - (field.page_column + 1)), words(at_y - (field.page_row + 1))
+            inside = (box_x < field.page_columns) & (box_y < field.page_rows)
+            places = where(inside, box_y * field.page_columns + box_x, words(0))
+            tallies = where(inside, gather(pool.tallies[farm.index], places), words(0))
+            left = floats(tallies & LEFT) * ((1 - _FAINTEST) / PAGE**2) + _FAINTEST
+            values = where(tallies > OF_FIELD, left, where(tallies == OF_FIELD, blocked * -1.0, values))
+        store(vectors, start + first, minimum(maximum(values, -1.0), 1.0))
+
+
+@kernel
+def read_image(farm: Farm, vehicle: Vehicle, points: Array, images: Array, start: int) -> None:
+    """Three channels of 0 or 255: work left, crop, obstacles. Each lane packs four neighbouring pixels."""
+    at, channel = _in_view(vehicle), points.shape[1] // 4
+    for first in range(0, channel, LANES):
+        left = crop = blocked = words(0)
+        for pixel in range(4):
+            places, bits = _view_places(vehicle, points, 4 * first + LANES * pixel, at)
+            lit = 255 << 8 * pixel
+            left = where(gather(farm.view_left, places) & bits == bits, left | lit, left)
+            crop = where(gather(farm.view_crop, places) & bits == bits, crop | lit, crop)
+            blocked = where(gather(farm.view_blocked, places) & bits == bits, blocked | lit, blocked)
+        store(images, start + first, left)
+        store(images, start + channel + first, crop)
+        store(images, start + 2 * channel + first, blocked)
+
+
+@kernel
+def mask_mate(batch: Batch, vehicle: Vehicle, mate: Vehicle, vectors: Array, start: int) -> None:
+    """Make the near readings that fall on another vehicle those of an obstacle."""
+    body, points = hull(batch.machine[0], mate, 2 * _MATE_MARGIN_M, 2 * _MATE_MARGIN_M), batch.near_points
+    ahead_m, left_m = seen_from(vehicle, body.x_m, body.y_m)
+    cosine, sine = seen_from(vehicle, vehicle.x_m + mate.along_x, vehicle.y_m + mate.along_y)
+    for first in range(0, points.shape[1], LANES):
+        to_ahead_m, to_left_m = load(points, first) - ahead_m, load(points, points.shape[1] + first) - left_m
+        along_m, across_m = to_ahead_m * cosine + to_left_m * sine, to_left_m * cosine - to_ahead_m * sine
+        inside = (along_m * along_m < body.length_m**2 / 4) & (across_m * across_m < body.width_m**2 / 4)
+        store(vectors, start + first, where(inside, -1.0, load(vectors, start + first)))

@@ -1,0 +1,106 @@
+"""A native Stable-Baselines3 `VecEnv`."""
+
+import time
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from acres_env.compiled.records import Array
+from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, take_rows
+from acres_env.envs.records import STEP
+from acres_env.envs.simulation import Seeds, checked_seed
+
+
+class AcresVecEnv(Host, VecEnv):
+    """A row for each vehicle. Infos are filled for finished rows only, and then hold `episode` as well."""
+
+    def __init__(self, task: str, num_envs: int, render_mode: str | None = None, **settings: Any) -> None:
+        self._open(task, num_envs, render_mode, settings)
+        super().__init__(
+            self.simulation.rows, self.simulation.observation_space, self.simulation.action_space
+        )
+        self.metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
+        self._seed: Seeds = None
+        self._actions: Array = np.zeros(0)
+        self._started_s = time.time()
+
+    def seed(self, seed: int | None = None) -> list[int | None]:
+        """Seed the next reset. As in `make_vec`, one seed is spread over the environments."""
+        self._seed = None if seed is None else checked_seed(seed)
+        return [seed] * self.num_envs
+
+    def reset(self) -> Any:
+        simulation = self.simulation
+        each = self._options[:: simulation.vehicles_per_slot]
+        keys = {key for options in each for key in options}
+        outputs = simulation.begin(self._seed, {key: [options.get(key) for options in each] for key in keys})
+        self._seed = None
+        self._reset_options()
+        self.reset_infos = [self._info(report, row) for row, report in enumerate(outputs.reports.tolist())]
+        return simulation.observations(outputs)
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = self.simulation.as_actions(
+            actions, (self.num_envs, *self.simulation.action_space.shape)
+        )
+
+    def step_wait(self) -> VecEnvStepReturn:
+        simulation = self.simulation
+        outputs = simulation.run(STEP, self._actions)
+        reports, observations = outputs.reports, simulation.observations(outputs)
+        rewards, dones = reports["reward"].astype(np.float32), reports["terminated"] | reports["truncated"]
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        rows = np.flatnonzero(dones)
+        if len(rows):
+            last, elapsed_s = take_rows(observations, rows), round(time.time() - self._started_s, 6)
+            for place, (row, report) in enumerate(zip(rows.tolist(), reports[rows].tolist(), strict=True)):
+                steps = int(simulation.episodes[row // simulation.vehicles_per_slot].steps)
+                infos[row] = self._info(report, row) | {
+                    "terminal_observation": take_rows(last, place),
+                    "TimeLimit.truncated": report[2] and not report[1],
+                    "episode": {"r": float(simulation.scores[row].total), "l": steps, "t": elapsed_s},
+                }
+            simulation.begin_ended(outputs)
+            for row, report in zip(rows.tolist(), reports[rows].tolist(), strict=True):
+                self.reset_infos[row] = self._info(report, row)
+        return observations, rewards, dones, infos
+
+    def _count(self, indices: VecEnvIndices) -> int:
+        return len(list(self._get_indices(indices)))
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """`farm` and `pose` are each row's own; all other attributes are the batch's."""
+        simulation, rows = self.simulation, self._get_indices(indices) if hasattr(self, "num_envs") else [0]
+        if attr_name == "farm":
+            return [simulation.farm(row // simulation.vehicles_per_slot) for row in rows]
+        if attr_name == "pose":
+            return [simulation.pose(row) for row in rows]
+        return [getattr(self, attr_name) for _ in rows]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._require_all(attr_name, indices)
+        getattr(self, attr_name)
+        setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        """Call a method of the batch once, such as `set_field_pool`."""
+        method = getattr(self, method_name)
+        self._require_all(method_name, indices)
+        return [method(*args, **kwargs)] * self.num_envs
+
+    def _require_all(self, name: str, indices: VecEnvIndices) -> None:
+        if self._count(indices) != self.num_envs:
+            raise ValueError(f"{name} belongs to the whole batch, not to some of its environments")
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False] * self._count(indices)
+
+    def get_images(self) -> list[Array | None]:
+        count = self.simulation.vehicles_per_slot
+        return [self.viewer.frame(*divmod(row, count)) for row in range(self.num_envs)]
+
+    def close(self) -> None:
+        self._close_viewer()

@@ -1,0 +1,276 @@
+"""A batch of episodes: the memory and the calls that all the interfaces share."""
+
+import itertools
+import math
+import numbers
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from acres_env.checks import integer_within, validated
+from acres_env.compiled.records import Array, Table
+from acres_env.envs import layout, tables
+from acres_env.envs.config import Config, ConfigLike, load_config, task_name
+from acres_env.envs.options import wished_starts
+from acres_env.envs.records import (
+    BEGIN_CHOSEN,
+    BEGIN_ENDED,
+    OBSERVE,
+    TERMS,
+    Batch,
+    Episode,
+    Outputs,
+    Report,
+    Score,
+)
+from acres_env.envs.step import NOT_FINITE, advance
+from acres_env.envs.threads import MOST_THREADS, run_all
+from acres_env.farm.config import soils_for
+from acres_env.farm.pool import PagePool
+from acres_env.farm.state import FarmState
+from acres_env.vehicle.config import machine_table
+from acres_env.vehicle.records import Vehicle
+from acres_env.world.lattice import SPLITS
+from acres_env.world.loading import load_world
+from acres_env.world.world import World
+
+WorldLike: TypeAlias = World | str | os.PathLike[str]
+Seeds: TypeAlias = int | Sequence[int | None] | Array | None
+
+MOST_ENVS = 262_144
+MOST_VEHICLES = 8
+_NO_ACTIONS = np.zeros((0, 0))
+_ENVS_PER_THREAD = 64  # With fewer, waking a thread takes longer than its work.
+
+
+class Shard(NamedTuple):
+    """The slots that one thread steps."""
+
+    first: int
+    pool: PagePool
+    batch: Batch
+
+
+class Simulation:
+    """Slots, each an episode on its own farm state. Arrays of vehicles have `vehicles` rows for each slot."""
+
+    def __init__(
+        self,
+        task: str,
+        slots: int = 1,
+        *,
+        world: WorldLike = "county",
+        split: str = "train",
+        config: ConfigLike = None,
+        observation: str | None = None,
+        num_threads: int | None = None,
+        vehicles: int = 1,
+        max_episode_steps: int | None = None,
+    ) -> None:
+        self.name, self.split = task_name(task), split
+        self.slots = integer_within("num_envs", slots, 1, MOST_ENVS)
+        self.vehicles_per_slot = integer_within("vehicles", vehicles, 1, MOST_VEHICLES)
+        if num_threads is None:
+            num_threads = min(_usable_cores(), -(-self.slots // _ENVS_PER_THREAD), MOST_THREADS)
+        threads = min(integer_within("num_threads", num_threads, 1, MOST_THREADS), self.slots)
+        if max_episode_steps is not None:
+            integer_within("max_episode_steps", max_episode_steps, 1, 2**62)
+        self.config = load_config(task, config, {"observation": observation} if observation else None)
+        self.world = self.base_world = load_world(world)
+        if self.config.farm_json:
+            self.world = self.world.changed(crops=self.config.farm_json)
+        self.soils = soils_for(self.world, self.config.ground)
+        self.task = tables.task_table(self.world, self.config, vehicles, max_episode_steps)
+        self.machine = machine_table(self.config.vehicle, self.config.tool)
+        self.observation_space = layout.observation_space(self.config, vehicles)
+        self.observation_names = layout.observation_names(self.config, vehicles)
+        self.action_space = layout.action_space(self.config)
+
+        self._split_fields = tables.suitable_fields(self.world, self.config, split)
+        if not len(self._split_fields):
+            wanted = tables.wanted_crops(self.config)
+            others = [name for name in SPLITS if len(tables.suitable_fields(self.world, self.config, name))]
+            raise ValueError(
+                f"the {split!r} split of the world {self.world.name} is empty for {self.name}: it has no {wanted}"
+                + (f"; try the split {' or '.join(others)}" if others else "")
+            )
+        self.episodes = Episode.table(self.slots)
+        self.episodes["wanted_pose"] = math.nan
+        self.episodes["random"] = np.random.SeedSequence().generate_state(self.slots, np.uint64)
+        self.rows = self.slots * vehicles
+        self.vehicles, self.scores = Vehicle.table(self.rows), Score.table(self.rows)
+        self.begun = False
+        self.shards = self._make_shards(threads)
+        self._farms: dict[int, FarmState] = {}
+        self._image_words = (
+            3 * self.config.sensors.image_pixels**2 // 4 if self.config.observation == "image" else 0
+        )
+
+    def _make_shards(self, threads: int) -> list[Shard]:
+        sensors, count = self.config.sensors, self.vehicles_per_slot
+        points = layout.near_points(sensors), layout.far_points(sensors), layout.image_points(sensors)
+        constants = self.task, self.machine, self._split_fields, tables.page_cover(self.world), *points
+        tally_pages = tables.tally_pages(self.world, self.config)
+        shards = []
+        for first, last in itertools.pairwise(self.slots * part // threads for part in range(threads + 1)):
+            rows = slice(first * count, last * count)
+            batch = Batch(*constants, self.episodes[first:last], self.vehicles[rows], self.scores[rows])
+            shards.append(Shard(first, PagePool(last - first, tally_pages), batch))
+        return shards
+
+    def place_of(self, slot: int) -> tuple[PagePool, int]:
+        """The pool that holds a slot's farm, and its row there."""
+        slot = integer_within("slot", slot, 0, self.slots - 1)
+        shard = next(shard for shard in reversed(self.shards) if shard.first <= slot)
+        return shard.pool, slot - shard.first
+
+    def farm(self, slot: int = 0) -> FarmState:
+        """A slot's farm state itself: changes to it change the episode."""
+        if slot not in self._farms:
+            self._farms[slot] = FarmState.in_pool(
+                self.world, self.config.ground, self.soils, *self.place_of(slot)
+            )
+        return self._farms[slot]
+
+    def pose(self, row: int = 0) -> tuple[float, float, float]:
+        vehicle: Vehicle = self.vehicles[row]
+        return float(vehicle.x_m), float(vehicle.y_m), math.atan2(vehicle.along_y, vehicle.along_x)
+
+    @property
+    def field_pool(self) -> tuple[int, ...]:
+        return tuple(self.shards[0].batch.field_pool.tolist())
+
+    def set_field_pool(self, fields: Sequence[int] | Array | None) -> None:
+        """The fields that later episodes draw from; None: the whole split. Repeats weigh a field more."""
+        chosen = self._split_fields if fields is None else np.asarray(fields)
+        if chosen.ndim != 1 or not len(chosen) or chosen.dtype.kind not in "iu":
+            raise ValueError(f"the field pool must be a list of one or more field ids, got {fields!r:.60}")
+        strays = np.setdiff1d(chosen, self._split_fields)
+        if len(strays):
+            raise ValueError(
+                f"field {strays[0]} is no {tables.wanted_crops(self.config)} of the {self.split!r} split"
+            )
+        pool = chosen.astype(np.int32)
+        self.shards = [shard._replace(batch=shard.batch._replace(field_pool=pool)) for shard in self.shards]
+
+    @property
+    def reward_weights(self) -> dict[str, float]:
+        return dict(zip(TERMS, self.task[0].weights.tolist(), strict=True))
+
+    def set_reward_weights(self, weights: Mapping[str, float]) -> None:
+        """Change the weights of some terms, from the next step on."""
+        config = validated(
+            Config, {**dict(self.config), "reward": {**self.reward_weights, **weights}}, "weights"
+        )
+        self.task[0].weights[:] = tables.weight_row(config.reward)
+
+    def begin(
+        self, seeds: Seeds = None, options: Mapping[str, Any] | None = None, chosen: Any = None
+    ) -> Outputs:
+        """Begin new episodes in the `chosen` slots, by default all, and observe every slot."""
+        chosen = np.ones(self.slots, bool) if chosen is None else chosen
+        if not (self.begun or chosen.all()):
+            raise ValueError("reset all the environments once before resetting some")
+        seeded, states = seed_states(seeds, self.slots)
+        fields, poses = wished_starts(self.world, self.config, self.machine[0], options or {}, chosen)
+        seeded &= chosen
+        fresh = seeded if self.begun else chosen
+        saved = self.config.episode.load
+        start = FarmState.load(saved, self.world).marks() if saved and fresh.any() else None
+        self.episodes["random"][seeded] = states[seeded]
+        self.episodes["chosen"], self.episodes["fresh"] = chosen, fresh & (start is None)
+        self.episodes["wanted_field"][chosen], self.episodes["wanted_pose"][chosen] = (
+            fields[chosen],
+            poses[chosen],
+        )
+        for slot in np.flatnonzero(fresh) if start else ():
+            pool, index = self.place_of(slot)
+            pool.write(index, start)
+        self.begun = True
+        return self.run(BEGIN_CHOSEN)
+
+    def begin_ended(self, outputs: Outputs) -> None:
+        """Begin a new episode in each slot that has ended, and write its rows of `outputs`."""
+        self.run(BEGIN_ENDED, outputs=outputs)
+
+    def as_actions(self, actions: Any, shape: tuple[int, ...]) -> Array:
+        """`actions` as `run` takes them, once they are known to be numbers of that shape."""
+        if not self.begun:
+            raise ValueError("call reset() before step()")
+        try:
+            array = np.array(actions, np.float64, order="C")
+        except (TypeError, ValueError):
+            raise ValueError(f"an action must be numbers of shape {shape}, got {actions!r:.60}") from None
+        if array.shape != shape:
+            raise ValueError(f"an action must have the shape {shape}, got {array.shape}")
+        return array
+
+    def observe(self) -> Outputs:
+        return self.run(OBSERVE)
+
+    def run(self, order: int, actions: Array = _NO_ACTIONS, outputs: Outputs | None = None) -> Outputs:
+        """Carry out an order of `records`; stepping takes a row of `as_actions` for each vehicle."""
+        if outputs is None:
+            images = np.empty((self.rows, self._image_words), np.uint32)
+            vectors = np.empty((self.rows, len(self.observation_names)), np.float32)
+            outputs = Outputs(vectors, images, np.empty(self.rows, Report.dtype))
+
+        def finish(shard: Shard) -> None:
+            world, offset, done = self.world.arrays, shard.first * self.vehicles_per_slot, 0
+            while True:
+                done = advance(
+                    world, self.soils, shard.pool.arrays, shard.batch, actions, outputs, order, offset, done
+                )
+                if done == len(shard.batch.episodes):
+                    return
+                if done == NOT_FINITE:
+                    row = int(np.flatnonzero(~np.isfinite(actions).all(axis=1))[0])
+                    raise ValueError(
+                        f"actions must be finite, but row {row} has a NaN or an infinity: {actions[row]}"
+                    )
+                shard.pool.reserve(int(self.task[0].spare_pages))
+
+        run_all(finish, self.shards)
+        return outputs
+
+    def observations(self, outputs: Outputs) -> Any:
+        """A row for each vehicle, as the observation space describes it."""
+        if not self._image_words:
+            return outputs.vectors
+        side = self.config.sensors.image_pixels
+        return {"image": outputs.images.view(np.uint8).reshape(-1, 3, side, side), "vector": outputs.vectors}
+
+    def terms(self) -> Table:
+        """(rows, terms): the last step's reward terms, before weighting."""
+        return self.scores["terms"].copy()
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def checked_seed(seed: Any) -> int:
+    if isinstance(seed, bool) or not isinstance(seed, numbers.Integral) or int(seed) < 0:
+        raise ValueError(f"a seed must be a non-negative integer, got {seed!r:.60}")
+    return int(seed)
+
+
+def seed_states(seeds: Seeds, count: int) -> tuple[Array, Array]:
+    """Which of `count` slots get a seed, and their generators' states.
+
+    One integer is spread over the slots, so that neighbouring seeds share no episodes.
+    """
+
+    def spread(seed: Any, size: int) -> Array:
+        return np.random.SeedSequence(checked_seed(seed)).generate_state(size, np.uint64)
+
+    if seeds is None:
+        return np.zeros(count, bool), np.zeros(count, np.uint64)
+    if not isinstance(seeds, list | tuple | range | np.ndarray):
+        return np.ones(count, bool), spread(seeds, count)
+    if len(seeds) != count:
+        raise ValueError(f"a list of seeds must have {count} entries, got {len(seeds)}")
+    states = [0 if seed is None else spread(seed, 1)[0] for seed in seeds]
+    return np.array([seed is not None for seed in seeds]), np.array(states, np.uint64)

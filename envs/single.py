@@ -1,0 +1,72 @@
+"""One environment, for `gymnasium.make`."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from acres_env.compiled.records import Array
+from acres_env.envs import snapshots
+from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, take_rows
+from acres_env.envs.records import STEP, Outputs
+from acres_env.envs.simulation import checked_seed
+from acres_env.farm.state import FarmState
+
+
+class AcresEnv(Host, gymnasium.Env[Any, Array]):
+    """A farm vehicle at one task. It takes the keywords `world`, `split`, `config` and `observation`."""
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(self, task: str, render_mode: str | None = None, **settings: Any) -> None:
+        self._open(task, 1, render_mode, settings)
+        self.observation_space, self.action_space = (
+            self.simulation.observation_space,
+            self.simulation.action_space,
+        )
+
+    @property
+    def farm(self) -> FarmState:
+        """The farm state itself: changing it changes the episode."""
+        return self.simulation.farm()
+
+    @property
+    def pose(self) -> tuple[float, float, float]:
+        """(x, y, heading) of the middle of the wheelbase."""
+        return self.simulation.pose()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        seed = None if seed is None else checked_seed(seed)
+        outputs = self.simulation.begin(seed, options)
+        super().reset(seed=seed)
+        observation, _, _, _, info = self._result(outputs)
+        return observation, info
+
+    def step(self, action: Array) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        actions = self.simulation.as_actions(action, self.simulation.action_space.shape)
+        return self._result(self.simulation.run(STEP, actions[np.newaxis]))
+
+    def _result(self, outputs: Outputs) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        report = outputs.reports.item(0)
+        if self.render_mode == "human":
+            self.render()
+        observation = take_rows(self.simulation.observations(outputs), 0)
+        return observation, report[0], report[1], report[2], self._info(report, 0)
+
+    def snapshot(self) -> snapshots.Snapshot:
+        return snapshots.take(self.simulation, 0)
+
+    def restore(self, snapshot: snapshots.Snapshot, seed: int | None = None) -> Any:
+        """Go back to a snapshot, and return its observation. Without a seed, the episode repeats exactly."""
+        snapshots.restore(self.simulation, [snapshot], [0], seed)
+        return self._result(self.simulation.observe())[0]
+
+    def render(self) -> Any:
+        if self.render_mode == "human":
+            self.viewer.show(self.viewer.frame(0))
+        return self.viewer.frame(0) if self.render_mode == "rgb_array" else None
+
+    def close(self) -> None:
+        self._close_viewer()

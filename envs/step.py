@@ -1,0 +1,157 @@
+"""The one step function, behind the single environment, the batches and the fleets."""
+
+import math
+
+from acres_env.compiled.jit import fixed_entry, inline, kernel
+from acres_env.compiled.records import Array
+from acres_env.compiled.reference import by_reference
+from acres_env.envs.records import (
+    BEGIN_CHOSEN,
+    BEGIN_ENDED,
+    STEP,
+    STEP_OR_BEGIN,
+    Batch,
+    Episode,
+    Outputs,
+    Task,
+)
+from acres_env.envs.scoring import (
+    close_books,
+    follow_goal,
+    open_books,
+    pay,
+    report_totals,
+    score_job,
+    score_points,
+    standing,
+)
+from acres_env.envs.sensors import observe
+from acres_env.envs.start import begin
+from acres_env.farm.job import recount
+from acres_env.farm.records import NO_TOOL, Pool, Soils
+from acres_env.farm.view import look_around
+from acres_env.vehicle.drive import Controls, Convoy, drive
+from acres_env.vehicle.records import Machine, Vehicle
+from acres_env.world.arrays import WorldArrays
+
+STAND_FROM, STAND_TO = -0.8, -0.3  # Speed actions between these mean stand.
+NOT_FINITE = -1
+
+
+@fixed_entry
+def advance(
+    world: WorldArrays,
+    soils: Soils,
+    pool: Pool,
+    batch: Batch,
+    actions: Array,
+    outputs: Outputs,
+    order: int,
+    offset: int,
+    first: int,
+) -> int:
+    """Carry out `order` on the batch's episodes from `first`; `offset` is its first row of the whole.
+
+    Returns how far it got before pages ran short, or NOT_FINITE with nothing changed.
+    """
+    world, soils, pool = by_reference(world), by_reference(soils), by_reference(pool)
+    batch, outputs = by_reference(batch), by_reference(outputs)
+    if first == 0 and not _finite(actions):
+        return NOT_FINITE
+    for index in range(first, len(batch.episodes)):
+        if pool.cursor[0].free < batch.task[0].spare_pages:
+            return index
+        episode = batch.episodes[index]
+        if order == BEGIN_ENDED and not episode.over:
+            continue
+        if pool.farms[index].tally_stale:
+            _catch_up(world, pool, batch, index)
+        stepping = order == STEP or (order == STEP_OR_BEGIN and not episode.over)
+        if stepping:
+            _step(world, soils, pool, batch, index, actions, offset)
+        elif order in (STEP_OR_BEGIN, BEGIN_ENDED) or (order == BEGIN_CHOSEN and episode.chosen):
+            begin(world, soils, pool, batch, index)
+        _report(world, pool, batch, index, stepping, outputs, offset)
+    return len(batch.episodes)
+
+
+@inline
+def _finite(actions: Array) -> bool:
+    good = True
+    for action in actions.flat:
+        good &= abs(action) < math.inf
+    return good
+
+
+@kernel
+def _catch_up(world: WorldArrays, pool: Pool, batch: Batch, index: int) -> None:
+    """The farm was changed from outside, so what was worked out from it no longer holds."""
+    recount(world, pool, pool.farms[index])
+    for own in range(index * batch.task[0].vehicles, (index + 1) * batch.task[0].vehicles):
+        for wheel in range(4):
+            batch.vehicles[own].contact_key[wheel] = -1
+
+
+@inline
+def _controls(task: Task, machine: Machine, episode: Episode, vehicle: Vehicle, action: Array) -> Controls:
+    steer, speed = min(max(action[0], -1.0), 1.0), min(max(action[1], -1.0), 1.0)
+    ahead = max(speed - STAND_TO, 0.0) / (1 - STAND_TO)
+    back = max(STAND_FROM - speed, 0.0) / (STAND_FROM + 1)
+    from_gate_m2 = (vehicle.x_m - episode.gate_x_m) ** 2 + (vehicle.y_m - episode.gate_y_m) ** 2
+    return Controls(
+        steer * machine.steer_rad,
+        ahead * machine.top_speed_mps - back * machine.reverse_speed_mps,
+        machine.tool != NO_TOOL and action[2] > 0,
+        task.gate_m == 0 or from_gate_m2 <= task.gate_m**2,
+        task.leaves_marks,
+    )
+
+
+@kernel
+def _step(
+    world: WorldArrays, soils: Soils, pool: Pool, batch: Batch, index: int, actions: Array, offset: int
+) -> None:
+    """Each of the farm's vehicles in turn drives through the same half second."""
+    task, machine, episode, farm = batch.task[0], batch.machine[0], batch.episodes[index], pool.farms[index]
+    first, started = index * task.vehicles, (farm.clock_s, farm.physics_step)
+    episode.steps += 1
+    for agent in range(task.vehicles):
+        own = first + agent
+        vehicle, score = batch.vehicles[own], batch.scores[own]
+        from_m = vehicle.x_m, vehicle.y_m
+        farm.agent, (farm.clock_s, farm.physics_step) = agent, started
+        look_around(world, pool, farm, vehicle.x_m, vehicle.y_m, task.view_radius_m)
+        open_books(farm, score)
+        controls = _controls(task, machine, episode, vehicle, actions[offset + own])
+        drive(
+            world,
+            soils,
+            pool,
+            farm,
+            machine,
+            Convoy(batch.vehicles, first, first + task.vehicles, own),
+            controls,
+        )
+        close_books(farm, vehicle, score)
+        if task.points:
+            score_points(task, episode, vehicle, score, from_m)
+        else:
+            score_job(world, soils, pool, farm, machine, vehicle, score)
+            follow_goal(world, pool, farm, episode.steps, vehicle, score, from_m)
+
+
+@kernel
+def _report(
+    world: WorldArrays, pool: Pool, batch: Batch, index: int, stepped: bool, outputs: Outputs, offset: int
+) -> None:
+    task, episode = batch.task[0], batch.episodes[index]
+    share, finished, success = standing(task, episode, pool.farms[index])
+    terminated, truncated = stepped and finished, stepped and episode.steps >= episode.most_steps
+    for own in range(index * task.vehicles, (index + 1) * task.vehicles):
+        report, score = outputs.reports[offset + own], batch.scores[own]
+        report.reward = pay(task, score, terminated and success and not episode.over) if stepped else 0.0
+        report.terminated, report.truncated = terminated, truncated
+        report.done_share, report.is_success = share, success
+        report_totals(episode, score, report)
+        observe(world, pool, batch, index, own, outputs, offset + own)
+    episode.over |= terminated or truncated
