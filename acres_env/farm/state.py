@@ -32,12 +32,12 @@ from acres_env.farm.records import (
     Stamp,
 )
 from acres_env.farm.stamps import CUT_LENGTH_M, footprint_length_m
+from acres_env.farm.window import FARTHEST_M, Window
 from acres_env.world.lattice import SAMPLE_M2, ZONES
 from acres_env.world.loading import load_world
 from acres_env.world.world import World
 
 LONGEST_STAMP_M = 1000.0
-FARTHEST_M = 1e6
 
 
 class FarmState:
@@ -285,6 +285,10 @@ class FarmState:
         exchange_fields(
             self.world.arrays, self.pool.arrays, self.index, np.array(fields, np.int64), states, True
         )
+
+    def window(self, west: float, south: float, east: float, north: float) -> Window:
+        """The layers of a rectangle as dense arrays."""
+        return Window(self, west, south, east, north)
 
     def masks(self) -> tuple[Array, Array]:
         """The crushed and the harvested samples of each of `world.patch_xy`: uint16, bit 4j + i."""
