@@ -12,21 +12,23 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
+from acres_env.compiled.linking import LinkOnly
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without Numba's runtime nothing is reference-counted, and nothing can be allocated.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _IMPORT = re.compile(r"^from (acres_env[\w.]*) import (\w+(?:, \w+)*)?", re.MULTILINE)
 
 
 def kernel(function: F) -> F:
     """Let compiled code call `function`. Called from Python, it stays plain Python."""
-    return cast(F, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(F, register_jitable(forceinline=False, pipeline_class=LinkOnly, **_OPTIONS)(function))
 
 
 def inline(function: F) -> F:
     """A `kernel` that is merged into each compiled caller: for short, hot functions."""
-    return cast(F, register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(F, register_jitable(forceinline=True, pipeline_class=LinkOnly, **_OPTIONS)(function))
 
 
 def entry(function: F) -> F:
@@ -35,7 +37,7 @@ def entry(function: F) -> F:
         return function
     # Numba watches only the function's own file, so the cache's name carries all the rest.
     function.__qualname__ += f"_{_digest(function.__module__)}"
-    compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled.enable_caching()
     return cast(F, compiled)

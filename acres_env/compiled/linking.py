@@ -1,0 +1,40 @@
+"""Compiling a tree of kernels once, as a whole.
+
+Left to itself, Numba optimises and assembles every function together with all that it calls, so
+code six calls deep is built six times. Here only the entry point is built.
+"""
+
+from typing import Any
+
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class _Unbuilt(JITCodeLibrary):
+    """Holds a function's IR for its callers to link in."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            # What is not marked `inline` is rare or large, and would crowd its caller's hot loop.
+            if not function.is_declaration and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class LinkOnly(Compiler):
+    """A pipeline for functions that only compiled code calls."""
+
+    def compile_extra(self, function: Any) -> Any:
+        state = self.state
+        state.flags.no_compile = True
+        state.library = _Unbuilt(state.targetctx.codegen(), function.__qualname__)
+        result = super().compile_extra(function)
+        name = object().__sizeof__  # Numba files a function under its entry point: any unique built-in.
+        result.target_context.insert_user_function(name, result.fndesc, [result.library])
+        return result._replace(entry_point=name)
