@@ -34,7 +34,8 @@ MOST_MATES = 3  # The other vehicles of a fleet that one senses.
 DETAILED_POINTS = 2  # The nearest ones also show their shortest way in from the field's boundary.
 
 # What a call of the kernel does to each episode.
-STEP, STEP_OR_BEGIN, BEGIN_CHOSEN, BEGIN_ENDED, OBSERVE = range(5)
+# STEP_UNENDED and BEGIN_ENDED leave the other episodes' rows of the outputs as they are.
+STEP, STEP_OR_BEGIN, STEP_UNENDED, BEGIN_CHOSEN, BEGIN_ENDED, OBSERVE = range(6)
 
 Range = Annotated[Array, (np.float64, 2)]
 PerPoint = Annotated[Array, (np.float64, MOST_POINTS)]

@@ -62,11 +62,11 @@ def advance(
         if pool.cursor[0].free < batch.task[0].spare_pages:
             return index
         episode = batch.episodes[index]
-        if order == BEGIN_ENDED and not episode.over:
+        if order == (STEP_UNENDED if episode.over else BEGIN_ENDED):
             continue
         if pool.farms[index].tally_stale:
             _catch_up(world, pool, batch, index)
-        stepping = order == STEP or (order == STEP_OR_BEGIN and not episode.over)
+        stepping = order in (STEP, STEP_UNENDED) or (order == STEP_OR_BEGIN and not episode.over)
         if stepping:
             _step(world, soils, pool, batch, index, actions, offset)
         elif order in (STEP_OR_BEGIN, BEGIN_ENDED) or (order == BEGIN_CHOSEN and episode.chosen):
