@@ -23,3 +23,54 @@ SURFACE_COLOURS: dict[str, Colour] = {
     "dirt": (168, 132, 96),
 }
 SPLIT_COLOURS: dict[str, Colour] = {"train": (104, 98, 84), "val": (24, 104, 208), "test": (208, 44, 56)}
+
+# What the ground looks like from above.
+Blend = tuple[Colour, Colour, Colour]  # Young, in full leaf and ripe.
+
+WHITE: Colour = (255, 255, 255)
+BLACK: Colour = (12, 14, 16)
+GROUND_COLOURS: dict[str, Colour] = {
+    "field": (170, 138, 104),
+    "asphalt": (92, 95, 102),
+    "concrete": (198, 196, 190),
+    "gravel": (178, 170, 156),
+    "grass_lane": (148, 166, 100),
+    "grass": (118, 156, 84),
+    "dirt": (186, 156, 116),
+    "beyond": (60, 68, 66),
+    "tilled": (104, 76, 58),
+    "seeded": (112, 112, 66),
+    "cut": (206, 184, 140),
+    "lifted": (128, 98, 74),
+    "crushed": (134, 98, 52),
+    "damaged": (226, 40, 52),
+}
+LEAF_COLOURS: dict[str, Blend] = {
+    "corn": ((126, 190, 78), (70, 142, 62), (226, 178, 62)),
+    "soybean": ((130, 194, 96), (66, 146, 84), (168, 172, 72)),
+    "potato": ((112, 180, 92), (52, 126, 74), (84, 140, 78)),
+}
+THICKET: Colour = (50, 92, 62)
+ROOF: Colour = (150, 92, 78)
+WATER: Colour = (104, 140, 164)
+SPRAY: Colour = (70, 164, 214)
+
+VEHICLE_COLOURS: tuple[Colour, ...] = (
+    (208, 44, 40),
+    (32, 108, 208),
+    (132, 68, 188),
+    (16, 148, 136),
+    (240, 120, 24),
+    (224, 84, 156),
+    (236, 236, 230),
+    (84, 92, 104),
+)
+TYRE: Colour = (30, 31, 34)
+STEEL: Colour = (74, 79, 86)
+BRIGHT_STEEL: Colour = (196, 202, 208)
+GLASS: Colour = (52, 84, 108)
+GRAIN: Colour = (250, 208, 84)
+GOAL: Colour = (232, 48, 124)
+DONE: Colour = (92, 204, 128)
+GATE: Colour = (40, 120, 232)
+SENSED: Colour = (0, 232, 255)

@@ -10,6 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from acres_env.compiled.records import Array
 from acres_env.render import palette
+from acres_env.render.overlays import round_length
 from acres_env.render.palette import CROP_COLOURS, INK, PAPER, SPLIT_COLOURS, SURFACE_COLOURS, Colour
 from acres_env.world.layout import Field, Layout
 from acres_env.world.runs import Grid, inside, topmost
@@ -127,10 +128,7 @@ def _draw_legend(
 
 
 def _draw_scale(draw: ImageDraw.ImageDraw, pixel_m: float, size_px: int, y: int) -> None:
-    most_m = pixel_m * size_px / 4
-    decade_m = 10 ** math.floor(math.log10(most_m))
-    length_m = max(step * decade_m for step in (1, 2, 5) if step * decade_m <= most_m)
+    length_m, label = round_length(pixel_m * size_px / 4)
     right = _MARGIN_PX + round(length_m / pixel_m)
     draw.line([(_MARGIN_PX, y - 5), (_MARGIN_PX, y), (right, y), (right, y - 5)], INK, 2)
-    label = f"{length_m / 1000:g} km" if length_m >= 1000 else f"{length_m:g} m"
     draw.text((right + 8, y - 2), f"{label}; north is up", INK, ImageFont.load_default(13), anchor="lm")

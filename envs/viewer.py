@@ -1,0 +1,172 @@
+"""Pictures of a simulation's episodes: what to look at, and what the task adds to the farm."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from acres_env.checks import integer_within, number_within
+from acres_env.compiled.records import Array
+from acres_env.envs import layout
+from acres_env.envs.host import RENDER_FPS
+from acres_env.envs.simulation import Simulation
+from acres_env.farm.records import JOB_DONE
+from acres_env.render import overlays, palette
+from acres_env.render.canvas import Pen
+from acres_env.render.ground import Camera, GroundPainter
+from acres_env.render.machines import draw_vehicle
+from acres_env.vehicle.records import ACTION_S, Vehicle
+from acres_env.world.lattice import PAGE_X_M, PAGE_Y_M, SAMPLE_M2, ZONES
+
+if TYPE_CHECKING:
+    from acres_env.render.window import Window
+
+VIEWS = ("follow", "field")
+LEAST_PX, MOST_PX = 64, 4096
+_SPAN_M, _SENSED_SPAN_M = 44.0, 2.15  # The second is a multiple of the farthest reading's distance.
+_LEAST_VEHICLE_PX = 12
+
+
+class Viewer:
+    """Draws a slot from above, with north up. Set its attributes to change the next frames.
+
+    Attributes:
+        view: "follow" keeps the vehicle in the middle; "field" shows the whole field.
+        size: Pixels along each side, or (width, height).
+        span_m: The ground along the shorter side when following. None: what suits the task.
+        sensors: Show the agent's ground readings where they are taken.
+        readout: Show the score so far and a scale bar.
+        damage: Paint crushed crop red.
+    """
+
+    __slots__ = (
+        "_ground",
+        "_simulation",
+        "_window",
+        "damage",
+        "readout",
+        "sensors",
+        "size",
+        "span_m",
+        "view",
+    )
+
+    def __init__(self, simulation: Simulation) -> None:
+        self.view = "follow"
+        self.size: int | tuple[int, int] = 512
+        self.span_m: float | None = None
+        self.sensors, self.readout, self.damage = False, True, False
+        self._simulation, self._ground = simulation, GroundPainter(simulation.world)
+        self._window: Window | None = None
+
+    def frame(self, slot: int = 0, agent: int = 0, tracks: Sequence[Sequence[complex]] = ()) -> Array:
+        """A new uint8 picture, (height, width, 3). `tracks` are paths to draw, as points x + iy."""
+        simulation, count = self._simulation, self._simulation.vehicles_per_slot
+        if not simulation.begun:
+            raise ValueError("call reset() before render()")
+        farm = simulation.farm(slot)
+        row = slot * count + integer_within("agent", agent, 0, count - 1)
+        pen = self._ground.paint(farm, self._camera(slot, row), bool(self.damage))
+        for number, track in enumerate(tracks):
+            overlays.draw_track(pen, track, palette.VEHICLE_COLOURS[(number + (count == 1)) % 8])
+        self._draw_goals(pen, slot, row)
+        least_px = _LEAST_VEHICLE_PX * overlays.zoom_of(pen.canvas)
+        for mate, colour in zip(range(count), palette.VEHICLE_COLOURS, strict=False):
+            draw_vehicle(
+                pen, simulation.machine[0], simulation.vehicles[slot * count + mate], colour, least_px
+            )
+        if self.sensors:
+            self._draw_senses(pen, row)
+        if self.readout:
+            self._draw_readout(pen, slot, row)
+        return pen.canvas.pixels()
+
+    def show(self, frame: Array) -> None:
+        """Put a frame in a window. Once the user has closed that, nothing more is shown."""
+        from acres_env.render.window import Window
+
+        self._window = self._window or Window(f"acres: {self._simulation.name}")
+        self._window.show(frame, RENDER_FPS)
+
+    def close(self) -> None:
+        if self._window:
+            self._window.close()
+        self._window = None
+
+    def _camera(self, slot: int, row: int) -> Camera:
+        if self.view not in VIEWS:
+            raise ValueError(f"unknown view {self.view!r}; the views are {' and '.join(VIEWS)}")
+        sides = self.size if isinstance(self.size, tuple | list) and len(self.size) == 2 else [self.size] * 2
+        width, height = (integer_within("the picture's size", side, LEAST_PX, MOST_PX) for side in sides)
+        simulation = self._simulation
+        if self.view == "follow":
+            return Camera(
+                _place(simulation.vehicles[row]), self._span_m() / min(width, height), width, height
+            )
+        field = simulation.world.arrays.fields[simulation.episodes[slot].field]
+        corner_m = complex(field.page_column * PAGE_X_M, field.page_row * PAGE_Y_M)
+        size_m = complex(field.page_columns * PAGE_X_M, field.page_rows * PAGE_Y_M)
+        pixel_m = max((1.06 * size_m.real + 20) / width, (1.06 * size_m.imag + 20) / height)
+        return Camera(corner_m + size_m / 2, pixel_m, width, height)
+
+    def _span_m(self) -> float:
+        if self.span_m is not None:
+            return number_within("span_m", self.span_m, 10, 5000)
+        if self.sensors:
+            return _SENSED_SPAN_M * max(_SPAN_M / _SENSED_SPAN_M, *map(abs, self._sensed_points()[1]))
+        return _SPAN_M + float(self._simulation.machine[0].tool_width_m) // 6 * 6
+
+    def _sensed_points(self) -> tuple[list[complex], list[complex]]:
+        sensors = self._simulation.config.sensors
+        near, far = layout.near_points(sensors), layout.far_points(sensors)
+        return (near[0] + 1j * near[1]).tolist(), (far[0] + 1j * far[1]).tolist()
+
+    def _draw_goals(self, pen: Pen, slot: int, row: int) -> None:
+        simulation = self._simulation
+        task, episode, score = simulation.task[0], simulation.episodes[slot], simulation.scores[row]
+        if task.gate_m:
+            overlays.draw_place(pen, complex(episode.gate_x_m, episode.gate_y_m), task.gate_m, palette.GATE)
+        for point in range(task.points):
+            waiting = bool(episode.unreached >> point & 1)
+            place_m = complex(episode.point_x_m[point], episode.point_y_m[point])
+            overlays.draw_place(
+                pen, place_m, task.reach_m, palette.GOAL if waiting else palette.DONE, waiting
+            )
+        if self.sensors and not task.points:
+            overlays.draw_place(pen, complex(score.goal_x_m, score.goal_y_m), 0, palette.GOAL)
+
+    def _draw_senses(self, pen: Pen, row: int) -> None:
+        simulation = self._simulation
+        vehicle, vector = simulation.vehicles[row], simulation.observe().vectors[row].tolist()
+        pen = pen.moved(_place(vehicle), complex(vehicle.along_x, vehicle.along_y))
+        near_px = min(0.3 * abs(pen.unit), 2.4)
+        for name, points, radius in zip(("near", "far"), self._sensed_points(), (near_px, 5), strict=True):
+            first = simulation.observation_names.index(f"{name}_0") if points else 0
+            overlays.draw_readings(pen, points, vector[first : first + len(points)], radius)
+
+    def _draw_readout(self, pen: Pen, slot: int, row: int) -> None:
+        simulation = self._simulation
+        task, episode, farm = simulation.task[0], simulation.episodes[slot], simulation.farm(slot).record
+        if task.points:
+            reached = task.points - int(episode.unreached).bit_count()
+            share, figures = reached / task.points, [("points", f"{reached} of {task.points}")]
+        else:
+            share = farm.counts[JOB_DONE] / episode.samples
+            figures = [("done", f"{math.floor(1000 * share) / 10:.1f}%")]
+        if simulation.machine[0].bunker_kg:
+            figures.append(("bunker", f"{simulation.vehicles[row].bunker_kg:,.0f} kg"))
+        rows = slice(slot * task.vehicles, (slot + 1) * task.vehicles)
+        crushed_m2 = simulation.scores["counts"][rows, : len(ZONES)].sum() * SAMPLE_M2
+        minutes, seconds = divmod(int(episode.steps * ACTION_S), 60)
+        figures += [
+            ("crushed", f"{crushed_m2:,.0f} sq m"),
+            ("return", f"{simulation.scores[row].total:,.1f}"),
+            ("time", f"{minutes}:{seconds:02}"),
+        ]
+        overlays.draw_readout(
+            pen.canvas, f"{simulation.name.title():.20}, field {episode.field}", figures, share
+        )
+        overlays.draw_scale(pen)
+
+
+def _place(vehicle: Vehicle) -> complex:
+    return complex(vehicle.x_m, vehicle.y_m)
