@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from acres_env.cli import world
+from acres_env.cli import eval as evaluation
+from acres_env.cli import train, world
 
 app = typer.Typer(
     help="Farm vehicles that scout, harvest and work fields: train, score, draw and time them.",
@@ -12,6 +13,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(train.train)
+app.command("eval")(evaluation.eval_)
 app.add_typer(world.app, name="world")
 
 

@@ -1,0 +1,107 @@
+"""`acres eval`: score a policy on a fixed list of episodes."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from acres_env.cli.scores import episode_bar, print_scores
+from acres_env.cli.world import AsJson
+from acres_env.files import new_folder, require_unused
+
+if TYPE_CHECKING:
+    from acres_env.policies.results import Results
+
+Task = Annotated[str, typer.Argument(metavar="TASK", help="scout, harvest, dig, till, drill or spray.")]
+
+
+def eval_(
+    task: Task,
+    policy: Annotated[
+        list[str],
+        typer.Option(
+            metavar="P",
+            help="idle, random, planner, pretrained, a run folder, an .npz file or module:function. "
+            "Repeat it to pool several training seeds.",
+        ),
+    ],
+    world: Annotated[str, typer.Option(metavar="W", help="tile, county or a world's folder.")] = "county",
+    split: Annotated[
+        str | None,
+        typer.Option(
+            metavar="S", help="train, val, test or all. By default test, if the policy never saw it."
+        ),
+    ] = None,
+    episodes_per_field: Annotated[int, typer.Option(metavar="N", help="Each has another start.")] = 1,
+    config: Annotated[
+        str | None,
+        typer.Option(metavar="C", help="default, hard or a TOML file. A run folder brings its own."),
+    ] = None,
+    compare: Annotated[
+        list[str] | None, typer.Option(metavar="P", help="Also score this policy, and pair the differences.")
+    ] = None,
+    gap: Annotated[bool, typer.Option("--gap", help="Also score on train, and show the gap.")] = False,
+    num_envs: Annotated[int, typer.Option(metavar="N", help="Episodes at once; it changes no score.")] = 256,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder for episodes.csv and summary.json.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a policy on held-out fields.
+
+    \b
+    Examples:
+      acres eval harvest --policy pretrained
+      acres eval scout --policy runs/scout-1 --compare planner --out scores
+      acres eval till --policy my_agent:act --world my-farm --json
+    """
+    from acres_env.envs.config import load_config
+    from acres_env.policies import results as statistics
+    from acres_env.policies.actors import load_policy
+    from acres_env.policies.evaluation import evaluate
+
+    if out is not None:
+        require_unused(out)
+    first, *_ = (load_policy(name, task) for name in [*policy, *(compare or ())])
+    settings = load_config(task, config or first.config)
+
+    def score(names: list[str], split: str | None) -> "Results":
+        each = []
+        for name in names:
+            with episode_bar(name) as progress:
+                each.append(
+                    evaluate(
+                        task,
+                        name,
+                        world=world,
+                        split=split,
+                        config=settings,
+                        episodes_per_field=episodes_per_field,
+                        num_envs=num_envs,
+                        progress=progress,
+                    )
+                )
+        return statistics.pooled(each)
+
+    results = score(policy, split)
+    summary, columns, rows = results.summary(), {results.policy: results.metrics()}, list(results.rows)
+    if compare:
+        other = score(compare, split)
+        difference = statistics.paired_difference(results, other)
+        summary |= {"compared": other.summary(), "difference": statistics.as_dicts(difference)}
+        columns |= {other.policy: other.metrics(), "difference": difference}
+        rows += other.rows
+    if gap:
+        on_train = score(policy, "train")
+        excess = statistics.gap(on_train, results)
+        summary |= {"train": on_train.summary(), "gap": statistics.as_dicts(excess)}
+        columns |= {"on train": on_train.metrics(), "gap": excess}
+    if out is not None:
+        with new_folder(out) as draft:
+            statistics.write_rows(draft / "episodes.csv", rows)
+            (draft / "summary.json").write_text(json.dumps(summary, indent=1), encoding="utf-8")
+    if as_json:
+        print(json.dumps(summary))
+    else:
+        print_scores(results, columns)

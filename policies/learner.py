@@ -1,0 +1,147 @@
+"""Stable-Baselines3's PPO as a recipe sets it up, and its state as plain arrays."""
+
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3 import PPO
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+
+from acres_env.compiled.records import Array
+from acres_env.envs.sb3 import AcresVecEnv
+from acres_env.policies.runs import Recipe
+
+
+class Levels(VecEnvWrapper):
+    """Each part of the action is the index of one of its levels."""
+
+    def __init__(self, venv: AcresVecEnv, levels: list[list[float]]) -> None:
+        counts = [len(each) for each in levels]
+        super().__init__(venv, action_space=spaces.MultiDiscrete(counts))
+        self._levels, self._firsts = np.concatenate(levels), np.cumsum(counts) - counts
+
+    def reset(self) -> Any:
+        return self.venv.reset()
+
+    def step_async(self, actions: Array) -> None:
+        self.venv.step_async(self._levels[actions + self._firsts])
+
+    def step_wait(self) -> VecEnvStepReturn:
+        return self.venv.step_wait()
+
+
+class Trunk(BaseFeaturesExtractor):
+    """The hidden layers, with a fixed gain on each reading."""
+
+    def __init__(self, observation_space: spaces.Box, hidden: list[int], gains: list[float]) -> None:
+        super().__init__(observation_space, hidden[-1])
+        self.gains = torch.tensor(gains)
+        sizes = itertools.pairwise([len(gains), *hidden])
+        self.layers = torch.nn.ModuleList(torch.nn.Linear(*size) for size in sizes)
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        for depth, layer in enumerate(self.layers):
+            weight: Any = layer.weight
+            values = torch.addmm(layer.bias, values, (weight if depth else weight * self.gains).T).relu_()  # type: ignore[arg-type]
+        return values
+
+
+class Learner:
+    def __init__(self, venv: AcresVecEnv, recipe: Recipe, seed: int) -> None:
+        torch.set_num_threads(1)  # A network this small loses more to waking threads than it gains.
+        torch.distributions.Distribution.set_default_validate_args(False)
+        self.recipe, self._venv, self._share_left = recipe, venv, 1.0
+        self.env = VecNormalize(Levels(venv, recipe.levels), norm_obs=False, gamma=recipe.gamma)
+        of_ground = (name.startswith(("near_", "far_")) for name in venv.observation_names)
+        self._gains = np.array([1.0 if ground else recipe.state_gain for ground in of_ground], np.float32)
+        self.model = PPO(
+            "MlpPolicy",
+            self.env,
+            learning_rate=lambda _: recipe.learning_rate * self._share_left,
+            n_steps=recipe.rollout_steps,
+            batch_size=recipe.batch_size,
+            n_epochs=recipe.epochs,
+            gamma=recipe.gamma,
+            gae_lambda=recipe.gae_lambda,
+            clip_range=recipe.clip_range,
+            vf_coef=recipe.value_weight,
+            policy_kwargs={
+                "features_extractor_class": Trunk,
+                "features_extractor_kwargs": {"hidden": recipe.hidden, "gains": self._gains.tolist()},
+                "net_arch": [],
+                "optimizer_kwargs": {"fused": True, "eps": 1e-5},
+            },
+            seed=seed,
+            device="cpu",
+        )
+        policy: Any = self.model.policy
+        self._linears = [*policy.features_extractor.layers, policy.action_net, policy.value_net]
+        policy.action_net.bias.data[:] = torch.tensor(np.log(np.concatenate(recipe.first_odds)))
+
+    def begin(self, seed: int, steps: int, log_folder: Path) -> Logger:
+        """Start the episodes, and return the TensorBoard log. A resumed run gets new episodes."""
+        chance = np.random.default_rng([seed, steps])
+        self.model.set_random_seed(int(chance.integers(2**32)))
+        self.model.set_logger(Logger(None, [TensorBoardOutputFormat(str(log_folder))]))
+        self.model.learn(0, reset_num_timesteps=False)
+        # Episodes that all began together would keep every rollout to one phase of the job.
+        limits = self._venv.simulation.episodes["most_steps"]
+        limits[:] = chance.integers(1, limits, endpoint=True)
+        return self.model.logger
+
+    def mean_reward(self) -> float:
+        """For one step of the recent training episodes."""
+        recent = self.model.ep_info_buffer or ()
+        return float(sum(each["r"] for each in recent) / max(sum(each["l"] for each in recent), 1))
+
+    def update(self, share_left: float) -> int:
+        """One rollout and its epochs, with this share of the budget left. Returns the steps taken."""
+        self._share_left, self.model.ent_coef = share_left, self.recipe.entropy_weight * share_left
+        steps = self.recipe.num_envs * self.recipe.rollout_steps
+        self.model.learn(steps, reset_num_timesteps=False, log_interval=10**9)
+        return steps
+
+    def layers(self) -> list[Array]:
+        """The weights as a `Network` holds them."""
+        layers = [np.vstack([each.weight.data.numpy().T, each.bias.data.numpy()]) for each in self._linears]
+        layers[0][:-1] *= self._gains[:, np.newaxis]
+        return [*layers[:-2], np.hstack(layers[-2:])]
+
+    def set_layers(self, layers: list[Array]) -> None:
+        """Take a `Network`'s weights. Readings that it lacks start with no weight."""
+        first = np.zeros((len(self._gains) + 1, layers[0].shape[1]), np.float32)
+        first[: len(layers[0]) - 1], first[-1] = layers[0][:-1], layers[0][-1]
+        first[:-1] /= self._gains[:, np.newaxis]
+        parts = [first, *layers[1:-1], layers[-1][:, :-1], layers[-1][:, -1:]]
+        for linear, part in zip(self._linears, parts, strict=True):
+            linear.weight.data[:], linear.bias.data[:] = torch.tensor(part[:-1].T), torch.tensor(part[-1])
+
+    def state(self) -> dict[str, Array]:
+        """The weights, the optimiser's moments and the scale of the rewards."""
+        policy, scale = self.model.policy, self.env.ret_rms
+        state = {"reward_scale": np.array([scale.mean, scale.var, scale.count])}
+        for name, parameter in policy.named_parameters():
+            state[name] = parameter.data.numpy()
+            state |= {
+                f"{name}:{key}": value.numpy() for key, value in policy.optimizer.state[parameter].items()
+            }
+        return state
+
+    def set_state(self, state: Mapping[str, Array]) -> None:
+        policy, scale = self.model.policy, self.env.ret_rms
+        for name, parameter in policy.named_parameters():
+            keys = {key: f"{name}:{key}" for key in ("step", "exp_avg", "exp_avg_sq")}
+            shapes = {name: parameter.shape, "reward_scale": (3,), keys["step"]: ()}
+            for key in (name, "reward_scale", *keys.values()):
+                if key not in state or state[key].shape != shapes.get(key, parameter.shape):
+                    raise ValueError(f"the checkpoint does not fit the run's network: see {key}")
+            parameter.data[:] = torch.tensor(state[name])
+            policy.optimizer.state[parameter] = {key: torch.tensor(state[full]) for key, full in keys.items()}
+        scale.mean, scale.var, scale.count = state["reward_scale"]

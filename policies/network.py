@@ -1,0 +1,157 @@
+"""A trained policy as plain arrays: it loads without pickle and runs without torch."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from acres_env.checks import Settings, validated
+from acres_env.compiled.jit import entry
+from acres_env.compiled.records import Array
+from acres_env.envs import layout
+from acres_env.envs.config import Config
+from acres_env.files import replacing
+
+VERSION = 1
+_LARGEST_BYTES = 500_000_000
+
+
+def write_arrays(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+    """An .npz file with a versioned JSON header."""
+    text = json.dumps({"version": VERSION, **header})
+    members: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
+    with replacing(path) as draft:
+        np.savez_compressed(draft, **members)
+
+
+def read_arrays(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _LARGEST_BYTES:
+                raise ValueError(f"it unpacks to more than {_LARGEST_BYTES:,} bytes")
+        arrays = dict(np.load(io.BytesIO(path.read_bytes()), allow_pickle=False))
+        header = dict(json.loads(arrays.pop("header").tobytes()))
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, MemoryError) as error:
+        raise ValueError(f"{path} is damaged, cut short or no file of ours: {error}") from None
+    require_version(header.pop("version", None), path)
+    return header, arrays
+
+
+def require_version(version: object, source: Path) -> None:
+    if version != VERSION:
+        raise ValueError(f"{source} has format version {version!r:.20}; this acres-env reads {VERSION}")
+
+
+def readings(config: Config) -> list[str]:
+    """What each column of the observation means: its name, and for the ground its place and scale."""
+    sensors, meanings = config.sensors, {}
+    for kind, points in (("near", layout.near_points(sensors)), ("far", layout.far_points(sensors))):
+        for index, (ahead_m, left_m) in enumerate(points.T.tolist()):
+            meanings[f"{kind}_{index}"] = (
+                f"{kind} ground {ahead_m + 0.0:.2f} m ahead and {left_m + 0.0:.2f} m left "
+                f"(work {sensors.left_value:g}, crop {sensors.crop_value:g})"
+            )
+    return [meanings.get(name, name) for name in layout.observation_names(config)]
+
+
+class Header(Settings):
+    task: str
+    readings: list[str] = Field(min_length=1)
+    levels: list[list[float]] = Field(min_length=2, max_length=3)  # The values that each action may take.
+    seen_fields: list[str]  # Marks of the fields that it was trained or selected on.
+
+
+@entry
+def _dense(inputs: Array, layer: Array, floor: float, outputs: Array) -> None:
+    """One row at a time and in one order: a BLAS product rounds differently in each size of batch."""
+    for row in range(len(inputs)):
+        sums = outputs[row]
+        for column in range(len(sums)):
+            sums[column] = layer[-1, column]
+        for place in range(len(layer) - 1):
+            value, weights = inputs[row, place], layer[place]
+            if value > floor:
+                for column in range(len(sums)):
+                    sums[column] += value * weights[column]
+
+
+@entry
+def _choose(scores: Array, levels: Array, counts: Array, actions: Array) -> None:
+    for row in range(len(scores)):
+        first = 0
+        for part in range(len(counts)):
+            best = first
+            for place in range(first, first + counts[part]):
+                best = place if scores[row, place] > scores[row, best] else best
+            actions[row, part] = levels[best]
+            first += counts[part]
+
+
+@dataclass(eq=False)
+class Network:
+    """A ReLU network that scores each level of each action; call it on a batch of observations.
+
+    Each layer is (inputs + 1, outputs), with its bias as the last row. The last output is the critic's.
+    """
+
+    header: Header
+    layers: list[Array]
+
+    def __post_init__(self) -> None:
+        self._levels = np.concatenate(self.header.levels)
+        self._counts = np.array([len(levels) for levels in self.header.levels])
+        width = len(self.header.readings)
+        for layer in self.layers:
+            if layer.ndim != 2 or len(layer) != width + 1 or layer.dtype != np.float32:
+                raise ValueError("the network's layers do not fit together")
+            if not np.isfinite(layer).all():
+                raise ValueError("the network has weights that are not finite")
+            width = layer.shape[1]
+        if not (self.layers and self._counts.all()) or width != len(self._levels) + 1:
+            raise ValueError("the network's outputs do not fit its actions")
+        self.layers = [np.array(layer, order="C") for layer in self.layers]
+
+    def __call__(self, observations: Any) -> Array:
+        """The best-scored actions. Columns past the network's own, as `hard` and fleets add, are ignored."""
+        vectors = observations["vector"] if isinstance(observations, dict) else observations
+        values, width = np.ascontiguousarray(vectors, np.float32), len(self.header.readings)
+        if values.ndim == 1:
+            return np.asarray(self(values[np.newaxis])[0])
+        if values.ndim != 2 or values.shape[1] < width:
+            raise ValueError(f"observations must have the shape (rows, {width}), got {values.shape}")
+        for depth, layer in enumerate(self.layers):
+            inputs, values = values, np.empty((len(values), layer.shape[1]), np.float32)
+            _dense(inputs, layer, 0.0 if depth else -np.inf, values)
+        actions = np.empty((len(values), len(self._counts)), np.float32)
+        _choose(values, self._levels, self._counts, actions)
+        return actions
+
+    def require_fit(self, config: Config) -> None:
+        """Refuse settings under which the observation means something else."""
+        given = [*readings(config), *["nothing"] * len(self.header.readings)]
+        for column, (wanted, found) in enumerate(zip(self.header.readings, given, strict=False)):
+            if wanted != found:
+                raise ValueError(
+                    f"the policy was trained for {self.header.task} with other readings: it expects "
+                    f"{wanted!r} in column {column}, where this task and config have {found!r}"
+                )
+
+    def save(self, path: Path) -> None:
+        layers = {f"layer_{depth}": layer for depth, layer in enumerate(self.layers)}
+        write_arrays(path, self.header.model_dump(), layers)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Network":
+        header, arrays = read_arrays(Path(path))
+        layers = [arrays.get(f"layer_{depth}", np.zeros(0)) for depth in range(len(arrays))]
+        try:
+            return cls(validated(Header, header, "its header"), layers)
+        except ValueError as error:
+            raise ValueError(f"{path} is no usable policy: {error}") from None

@@ -1,0 +1,161 @@
+"""The rows of an evaluation, and honest statistics on them."""
+
+import csv
+import io
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from acres_env.compiled.records import Array
+from acres_env.envs.config import Config
+from acres_env.files import write_text
+
+Row: TypeAlias = dict[str, Any]
+
+EPISODES_VERSION = 1  # Of the rule that lists a split's episodes.
+METRICS = ("return", "success", "time_s", "lower_bound_s", "crushed_m2", "done_share", "crushed_share")
+_RESAMPLES = 2000
+
+
+class Interval(NamedTuple):
+    """A mean and its 95% bootstrap interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Results:
+    """A row for each episode. Pooled results hold the same episodes for several runs."""
+
+    task: str
+    policy: str
+    world: str
+    world_fingerprint: str
+    split: str
+    config: Config
+    rows: list[Row]
+    seen_fields: int = 0  # How many of these fields the policy was trained or selected on.
+
+    @property
+    def fields(self) -> list[int]:
+        return sorted({row["field"] for row in self.rows})
+
+    @property
+    def metric_names(self) -> list[str]:
+        return [name for name in METRICS if name in self.rows[0]]
+
+    def field_means(self, column: str) -> Array:
+        """(runs, fields): the mean of a column over each field's episodes."""
+        values: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for row in self.rows:
+            values[row["policy"]][row["field"]].append(row[column])
+        fields = self.fields
+        return np.array([[np.mean(run[field]) for field in fields] for run in values.values()])
+
+    def metrics(self) -> dict[str, Interval]:
+        """Each field counts once. The intervals resample the fields, and the runs where there are several."""
+        means = {name: self.field_means(name) for name in self.metric_names}
+        return {name: _interval(each.mean(), _resampled(each, 0, 0)) for name, each in means.items()}
+
+    def summary(self) -> dict[str, Any]:
+        """What `acres eval --json` prints."""
+        return {
+            **{key: getattr(self, key) for key in ("task", "policy", "world", "world_fingerprint", "split")},
+            "episodes_version": EPISODES_VERSION,
+            "episodes": len(self.rows),
+            "fields": len(self.fields),
+            "seen_fields": self.seen_fields,
+            "metrics": as_dicts(self.metrics()),
+        }
+
+    def write_csv(self, path: str | os.PathLike[str]) -> None:
+        write_rows(Path(path), self.rows)
+
+
+def as_dicts(intervals: Mapping[str, Interval]) -> dict[str, dict[str, float]]:
+    return {name: interval._asdict() for name, interval in intervals.items()}
+
+
+def write_rows(path: Path, rows: Sequence[Row]) -> None:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]))
+    writer.writeheader()
+    writer.writerows({key: _as_text(value) for key, value in row.items()} for row in rows)
+    write_text(path, text.getvalue())
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run text that begins like a formula."""
+    risky = isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
+    return f"'{value}" if risky else value
+
+
+def _resampled(means: Array, field_stream: int, run_stream: int) -> Array:
+    """Bootstrap means of a (runs, fields) table. Equal streams draw the same fields or runs."""
+
+    def shares(count: int, *stream: int) -> Array:
+        return np.random.default_rng(stream).multinomial(count, np.full(count, 1 / count), _RESAMPLES) / count
+
+    runs, fields = means.shape
+    return np.asarray(((shares(runs, 1, run_stream) @ means) * shares(fields, 0, field_stream)).sum(axis=1))
+
+
+def _interval(mean: float, draws: Array) -> Interval:
+    # Rounding drops the last bits, in which sums of equal values differ.
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return Interval(*(round(float(value), 9) + 0.0 for value in (mean, min(low, mean), max(high, mean))))
+
+
+def _require_same_episodes(first: Results, second: Results) -> None:
+    def key(results: Results) -> tuple[Any, ...]:
+        episodes = {(row["field"], row["seed"]) for row in results.rows}
+        return results.task, results.world_fingerprint, results.config, episodes
+
+    if key(first) != key(second):
+        raise ValueError(
+            f"{first.policy} and {second.policy} were not scored on the same task, world, config and episodes"
+        )
+
+
+def pooled(each: Sequence[Results]) -> Results:
+    """The results of several training seeds as one."""
+    names = [results.policy for results in each]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"pooling needs one or more policies with different names, got {names}")
+    for other in each[1:]:
+        _require_same_episodes(each[0], other)
+    return replace(
+        each[0],
+        policy=" + ".join(names),
+        rows=[row for results in each for row in results.rows],
+        seen_fields=max(results.seen_fields for results in each),
+    )
+
+
+def _difference(first: Results, second: Results, field_stream: int, run_stream: int) -> dict[str, Interval]:
+    intervals = {}
+    for name in first.metric_names:
+        ours, theirs = first.field_means(name), second.field_means(name)
+        draws = _resampled(ours, 0, 0) - _resampled(theirs, field_stream, run_stream)
+        intervals[name] = _interval(ours.mean() - theirs.mean(), draws)
+    return intervals
+
+
+def paired_difference(first: Results, second: Results) -> dict[str, Interval]:
+    """`first` less `second`, field by field, on the same episodes."""
+    _require_same_episodes(first, second)
+    return _difference(first, second, field_stream=0, run_stream=1)
+
+
+def gap(train: Results, test: Results) -> dict[str, Interval]:
+    """One policy's scores on `train` less those on `test`. The fields differ, so nothing pairs."""
+    if (train.task, train.policy, train.config) != (test.task, test.policy, test.config):
+        raise ValueError("a gap is between two results of the same task, policy and config")
+    return _difference(train, test, field_stream=1, run_stream=0)

@@ -1,0 +1,107 @@
+"""A run's folder: what was trained, how, and how it went."""
+
+import csv
+import itertools
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from acres_env import configs
+from acres_env.checks import Settings, validated
+from acres_env.envs.config import Config
+from acres_env.files import write_text
+from acres_env.policies.network import VERSION, require_version
+
+RUNS = Path("runs")
+RECORD, POLICY, CHECKPOINT, CURVE = "run.json", "policy.npz", "checkpoint.npz", "curve.csv"
+
+
+class Recipe(Settings):
+    """How PPO trains; configs/recipes/ppo.toml explains each value."""
+
+    num_envs: int = Field(ge=1, le=16_384)
+    rollout_steps: int = Field(ge=2, le=4096)
+    batch_size: int = Field(ge=2)
+    epochs: int = Field(ge=1, le=100)
+    learning_rate: float = Field(gt=0, le=1)
+    gamma: float = Field(gt=0, le=1)
+    gae_lambda: float = Field(ge=0, le=1)
+    clip_range: float = Field(gt=0)
+    entropy_weight: float = Field(ge=0)
+    value_weight: float = Field(ge=0)
+    hidden: list[int] = Field(min_length=1, max_length=8)
+    state_gain: float = Field(gt=0)
+    levels: list[list[float]]
+    first_odds: list[list[float]]
+    largest_field_ha: float = Field(gt=0)
+    validations: int = Field(ge=1, le=1000)
+    validation_fields: int = Field(ge=1)
+    validation_episodes_per_field: int = Field(ge=1, le=1000)
+    validation_longest_s: float = Field(gt=0)
+    practice: dict[str, Any]
+
+
+def load_recipe(task: str, changes: dict[str, Any] | None = None) -> Recipe:
+    recipes = configs.read("recipes/ppo")
+    return validated(Recipe, recipes["all"] | recipes.get(task, {}) | (changes or {}), "recipe")
+
+
+class Run(Settings):
+    """The content of run.json."""
+
+    task: str
+    world: str  # As it was given: a name or an absolute path.
+    world_fingerprint: str
+    seed: int = Field(ge=0, lt=2**32)
+    minutes: float | None = Field(gt=0, le=1e6)
+    steps: int | None = Field(gt=0)
+    start_from: str | None
+    config: Config
+    recipe: Recipe
+    trained_fields: list[int]
+    validation_split: str
+    validation_fields: list[int]
+    versions: dict[str, str]
+
+    def save(self, folder: Path) -> None:
+        write_text(
+            folder / RECORD, json.dumps({"version": VERSION, **self.model_dump(mode="json")}, indent=1)
+        )
+
+
+def read_run(folder: Path) -> Run:
+    path = folder / RECORD
+    if not path.is_file():
+        raise ValueError(f"{folder} is no run folder: it has no {RECORD}")
+    try:
+        data = dict(json.loads(path.read_bytes()))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged or cut short: {error}") from None
+    require_version(data.pop("version", None), path)
+    return validated(Run, data, path)
+
+
+def read_curve(folder: Path) -> list[dict[str, float]]:
+    """A row for each validation so far."""
+    with (folder / CURVE).open(newline="", encoding="utf-8") as file:
+        return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
+
+
+def fresh_folder(task: str) -> Path:
+    """Claim the first of runs/TASK-1, runs/TASK-2, ... that does not exist."""
+    for number in itertools.count(1):
+        try:
+            (folder := RUNS / f"{task}-{number}").mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def latest_folder(task: str) -> Path:
+    records = list(RUNS.glob(f"{task}-*/{RECORD}"))
+    if not records:
+        raise ValueError(f"there is no {task} run under {RUNS}/ to resume; name its folder with --out")
+    return max(records, key=lambda path: path.stat().st_mtime).parent
