@@ -1,0 +1,71 @@
+"""Times that no policy can beat."""
+
+import math
+
+import numpy as np
+
+from acres_env.compiled.records import Array
+from acres_env.envs.records import Episode, Task
+from acres_env.envs.simulation import Simulation
+from acres_env.farm.records import CUTTER, DIGGER, JOB_DONE
+from acres_env.policies.planning.tours import tour_cost
+from acres_env.vehicle.records import FASTEST_CUT_MPS, Machine
+from acres_env.world.lattice import SAMPLE_M2, SAMPLE_X_M
+
+
+def lower_bound_s(simulation: Simulation) -> Array:
+    """For each slot, a lower bound on the time in which the episode just begun can end in success."""
+    if not simulation.begun:
+        raise ValueError("call reset() before asking for a lower bound")
+    bound_s = _scouting_s if simulation.task[0].points else _field_job_s
+    return np.array([bound_s(simulation, slot) for slot in range(simulation.slots)])
+
+
+def _curvature(machine: Machine) -> float:
+    return math.tan(machine.steer_rad) / machine.wheelbase_m
+
+
+def _scouting_s(simulation: Simulation, slot: int) -> float:
+    """Straight lines between the discs round the points, in the best order, at top speed."""
+    task: Task = simulation.task[0]
+    machine: Machine = simulation.machine[0]
+    episode: Episode = simulation.episodes[slot]
+    fleet = simulation.vehicles[slot * task.vehicles : (slot + 1) * task.vehicles]
+    points = (episode.point_x_m + 1j * episode.point_y_m)[: task.points]
+    starts = fleet["x_m"] + 1j * fleet["y_m"]
+    first_m = np.maximum(np.abs(points - starts[:, None]).min(axis=0) - task.reach_m, 0)
+    length_m = float(first_m.max())
+    if task.vehicles == 1:
+        legs_m = np.vstack([np.maximum(np.abs(points - points[:, None]) - 2 * task.reach_m, 0), first_m])
+        length_m = tour_cost(legs_m, int(episode.unreached), np.zeros((1 << task.points, task.points)))
+    # In a turn, the middle of the wheelbase moves faster than the rear axle.
+    swing = math.hypot(1, _curvature(machine) * machine.wheelbase_m / 2)
+    return length_m / (max(machine.top_speed_mps, machine.reverse_speed_mps) * swing)
+
+
+def _widest_sweep_m(machine: Machine) -> float:
+    """The most ground that the tool can newly cover in a metre of driving, which it does at full lock."""
+    across = np.linspace(-0.5, 0.5, 201)
+    width_m = machine.tool_width_m + SAMPLE_X_M  # Samples on both of its ends count.
+    left_m = abs(machine.tool_y_m) + width_m * across
+    ahead_m = machine.wheelbase_m / 2 + machine.tool_x_m + machine.tool_length_m * across
+    forward_m = width_m * np.abs(1 + _curvature(machine) * left_m).mean()
+    return float(forward_m + machine.tool_length_m * _curvature(machine) * np.abs(ahead_m).mean())
+
+
+def _field_job_s(simulation: Simulation, slot: int) -> float:
+    """The least area that counts as success at the tool's best rate, and the standing to unload it."""
+    task: Task = simulation.task[0]
+    machine: Machine = simulation.machine[0]
+    episode: Episode = simulation.episodes[slot]
+    pool, index = simulation.place_of(slot)
+    farm, world = pool.arrays.farms[index], simulation.world.arrays
+    samples = task.success_share * episode.samples - farm.counts[JOB_DONE]
+    if machine.tool != CUTTER:  # Crushing takes nothing off what is left, so the tool has to.
+        samples = max(samples, farm.job_left - task.end_share * episode.samples)
+    area_m2 = max(samples * SAMPLE_M2 / task.vehicles - machine.tool_width_m * machine.tool_length_m, 0.0)
+    if machine.tool not in (CUTTER, DIGGER):
+        return float(area_m2 / (_widest_sweep_m(machine) * machine.top_speed_mps))
+    mass_kg = area_m2 * world.crops[world.fields[episode.field].crop].yield_kg_m2
+    driving_s = area_m2 / (_widest_sweep_m(machine) * min(machine.top_speed_mps, FASTEST_CUT_MPS))
+    return float(driving_s + max(mass_kg - machine.bunker_kg, 0.0) / machine.unload_kg_s)

@@ -1,0 +1,126 @@
+"""Reading the farm: what lies in a rectangle, and at points. Only this module knows the view's layout."""
+
+import math
+
+from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.lanes import (
+    LANES,
+    Lanes,
+    any_bit,
+    count_bits,
+    floor,
+    gather,
+    load,
+    maximum,
+    minimum,
+    ramp,
+    without,
+    words,
+)
+from acres_env.farm.records import VIEW_COLUMNS, VIEW_ROWS
+from acres_env.farm.rectangle import Rectangle
+from acres_env.farm.view import look_around, view_start
+from acres_env.policies.planning.records import Scene
+from acres_env.world.lattice import PAGE, SAMPLE_M2, SAMPLE_X_M, SAMPLE_Y_M
+
+
+@inline
+def block_at(scene: Scene, page_column: int, row: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Plants, work left and obstacles in eight sample rows, from a `row` that is a multiple of eight."""
+    farm = scene.farm
+    at = view_start(scene.world, scene.pool, farm, page_column, row >> 5) + (row & PAGE - 1)
+    return load(farm.view_crop, at), load(farm.view_left, at), load(farm.view_blocked, at)
+
+
+@inline
+def look_at(scene: Scene, x_m: float, y_m: float, radius_m: float) -> None:
+    look_around(scene.world, scene.pool, scene.farm, x_m, y_m, radius_m)
+
+
+@inline
+def work_at(scene: Scene, x_m: Lanes, y_m: Lanes, origin_x_m: float, origin_y_m: float) -> Lanes:
+    """1 where there is work left, at eight offsets from an origin, within the last `look_at`."""
+    across, up = origin_x_m * (1 / SAMPLE_X_M), origin_y_m * (1 / SAMPLE_Y_M)
+    columns = words(floor(x_m * (1 / SAMPLE_X_M) + (across - math.floor(across)))) + math.floor(across)
+    rows = words(floor(y_m * (1 / SAMPLE_Y_M) + (up - math.floor(up)))) + math.floor(up)
+    places = (columns >> 5 & VIEW_COLUMNS - 1) * (VIEW_ROWS * PAGE) + (rows & VIEW_ROWS * PAGE - 1)
+    return gather(scene.farm.view_left, places) >> (columns & PAGE - 1) & 1
+
+
+@inline
+def _blocks(area: Rectangle) -> tuple[int, int, int, int]:
+    """The ranges of page columns and of sample rows that hold a rectangle."""
+    reach_x_m = (abs(area.along_x) * area.length_m + abs(area.along_y) * area.width_m) / 2
+    reach_y_m = (abs(area.along_y) * area.length_m + abs(area.along_x) * area.width_m) / 2
+    return (
+        math.floor((area.x_m - reach_x_m) * (1 / SAMPLE_X_M)) >> 5,
+        (math.floor((area.x_m + reach_x_m) * (1 / SAMPLE_X_M)) >> 5) + 1,
+        math.floor((area.y_m - reach_y_m) * (1 / SAMPLE_Y_M)) & -LANES,
+        math.floor((area.y_m + reach_y_m) * (1 / SAMPLE_Y_M)) + 1,
+    )
+
+
+@inline
+def _inside(area: Rectangle, page_column: int, row: int) -> Lanes:
+    """The samples of a block that lie in a rectangle."""
+    north_m = (ramp() + 0.5) * SAMPLE_Y_M + (row * SAMPLE_Y_M - area.y_m)
+    centre = area.x_m * (1 / SAMPLE_X_M) - page_column * PAGE + 0.5
+    ends = _between(north_m, centre, area.along_x, area.along_y, area.length_m)
+    return ends & _between(north_m, centre, -area.along_y, area.along_x, area.width_m)
+
+
+@inline
+def _between(north_m: Lanes, centre: float, normal_x: float, normal_y: float, apart_m: float) -> Lanes:
+    """The samples between two parallel lines, which pass on either side of the column `centre`."""
+    columns_per_m = 1 / (SAMPLE_X_M * math.copysign(max(abs(normal_x), 1e-4), normal_x))
+    middle, half = north_m * (-normal_y * columns_per_m) + centre, abs(columns_per_m) * apart_m / 2
+    return _east_of(middle - half) ^ _east_of(middle + half)
+
+
+@inline
+def _east_of(column: Lanes) -> Lanes:
+    return words(0xFFFFFFFF) << words(floor(minimum(maximum(column, 0.0), PAGE)))
+
+
+@inline
+def widened(area: Rectangle, margin_m: float) -> Rectangle:
+    x_m, y_m, along_x, along_y, length_m, width_m = area
+    return Rectangle(x_m, y_m, along_x, along_y, length_m + 2 * margin_m, width_m + 2 * margin_m)
+
+
+@kernel
+def under_body(scene: Scene, body: Rectangle, before: Rectangle, margin_m: float) -> tuple[float, float, int]:
+    """The plants that a body newly covers: those still to be worked, and others, in square metres.
+
+    Last comes 2 if it meets an obstacle, 1 if one is within the margin, or else 0.
+    """
+    own = other = danger = 0
+    around = widened(body, margin_m)
+    west, east, south, north = _blocks(around)
+    for column in range(west, east):
+        for row in range(south, north, LANES):
+            plants, left, blocked = block_at(scene, column, row)
+            if any_bit(plants | blocked):
+                covered = _inside(body, column, row)
+                if any_bit(covered & plants):
+                    crushed = without(covered & plants, _inside(before, column, row))
+                    own += count_bits(crushed & left)
+                    other += count_bits(without(crushed, left))
+                if any_bit(blocked) and any_bit(blocked & _inside(around, column, row)):
+                    danger = max(danger, 1 + any_bit(blocked & covered))
+    return own * SAMPLE_M2, other * SAMPLE_M2, danger
+
+
+@kernel
+def under_tool(scene: Scene, swept: Rectangle, before: Rectangle) -> tuple[float, float]:
+    """The work left and the other plants, in square metres, in one rectangle but not in the other."""
+    work = stray = 0
+    west, east, south, north = _blocks(swept)
+    for column in range(west, east):
+        for row in range(south, north, LANES):
+            plants, left, _ = block_at(scene, column, row)
+            if any_bit(plants | left):
+                fresh = without(_inside(swept, column, row), _inside(before, column, row))
+                work += count_bits(fresh & left)
+                stray += count_bits(without(fresh & plants, left))
+    return work * SAMPLE_M2, stray * SAMPLE_M2

@@ -1,0 +1,45 @@
+"""The planner as a policy for a whole simulation."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from acres_env.compiled.records import Array
+from acres_env.envs.simulation import Simulation
+from acres_env.policies.planning.pilot import decide
+from acres_env.policies.planning.records import CHART_CELLS, PLAN_NODES, SEARCH_NODES, Desk, Mind, Node
+from acres_env.policies.planning.style import style_table
+
+
+class Planner:
+    """Chooses the actions of a simulation's vehicles from its true state, and changes nothing in it."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self.simulation = simulation
+        rows, points = simulation.rows, simulation.config.points.count
+        self._desk = Desk(
+            minds=Mind.table(rows),
+            plans=Node.table((rows, PLAN_NODES)),
+            charts=np.zeros((rows, CHART_CELLS), np.float32),
+            style=style_table(simulation.machine[0]),
+            nodes=Node.table(SEARCH_NODES),
+            heap=np.zeros(5 * max(CHART_CELLS, SEARCH_NODES) + 2, np.int64),
+            visits=np.zeros(1 + (1 << 17), np.int64),
+            tolls=np.zeros(CHART_CELLS, np.float32),
+            tours=np.zeros((1 << points, points)),
+        )
+
+    def act(self, active: ArrayLike | None = None) -> Array:
+        """An action for each vehicle. Rows that are not `active`, or whose episode is over, get zeros."""
+        simulation = self.simulation
+        if not simulation.begun:
+            raise ValueError("call reset() before asking the planner for an action")
+        chosen = np.ones(simulation.rows, bool) if active is None else np.array(active, bool)
+        if chosen.shape != (simulation.rows,):
+            raise ValueError(f"active must have the shape ({simulation.rows},), got {chosen.shape}")
+        actions = np.zeros((simulation.rows, *simulation.action_space.shape), np.float32)
+        for shard in simulation.shards:
+            offset = shard.first * simulation.vehicles_per_slot
+            decide(
+                simulation.world.arrays, shard.pool.arrays, shard.batch, self._desk, chosen, actions, offset
+            )
+        return actions

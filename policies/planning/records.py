@@ -1,0 +1,139 @@
+"""What the planner's kernels read, remember and scribble on. Costs are in metres of driving."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from acres_env.compiled.records import F64, I64, U64, Array, Flag, Record, Table
+from acres_env.envs.records import MOST_POINTS, Episode
+from acres_env.farm.records import Farm, Pool
+from acres_env.vehicle.records import Machine, Vehicle
+from acres_env.world.arrays import WorldArrays
+
+ARCS, ARC_POINTS = 49, 16  # The fan with which the follower feels for the edge of the work.
+PLAN_NODES = 96
+SEARCH_NODES = 1 << 16
+CHART_CELLS = 1 << 16
+SHUNNED = 64
+
+# What a vehicle is heading for. The points to inspect count from 0.
+NOTHING, WORK, GATE = -3, -2, -1
+
+
+class Style(Record):
+    """How one machine is driven in one task."""
+
+    speed_mps: F64
+    step_m: F64  # Of one move.
+    lock_rad: F64  # Short of full lock, which leaves room to correct errors.
+    swath_m: F64
+    own_m_per_m2: F64  # For crushing plants that are still to be worked; for a scout, the crop zone.
+    other_m_per_m2: F64  # For crushing any others.
+    stray_weight: F64  # The work that a square metre of others' crop under the tool cancels.
+    flank_m: F64  # Work in a strip this wide, left of the tool, would be cut off from the rest.
+    fan_left_m: F64  # The middle of the fan, and its radius.
+    fan_ahead_m: F64
+    fan_radius_m: F64
+    arc_steer_rad: Annotated[Array, (np.float64, ARCS)]
+    arc_ahead_m: Annotated[Array, (np.float32, ARCS * ARC_POINTS)]
+    arc_left_m: Annotated[Array, (np.float32, ARCS * ARC_POINTS)]
+    k: Annotated[Array, (np.float64, 24)]
+
+
+class Pose(NamedTuple):
+    """The middle of the rear axle, the heading and the steering angle."""
+
+    x_m: float
+    y_m: float
+    along_x: float
+    along_y: float
+    steer_rad: float
+
+
+class Node(Record):
+    """The end of a move, with the totals of the path to it."""
+
+    x_m: F64
+    y_m: F64
+    along_x: F64
+    along_y: F64
+    steer_rad: F64
+    aim_rad: F64  # The steering asked for during the move.
+    gear: I64  # 1 ahead, -1 in reverse; 0 for a start from standing.
+    parent: I64
+    depth: I64
+    working: I64  # Moves since the first that gained any work.
+    follows: Flag
+    cost_m: F64  # Harm included.
+    harm_m: F64
+    gain_m2: F64
+    to_go_m: F64
+
+
+class Mind(Record):
+    """What one vehicle's planner keeps between steps."""
+
+    noise_seed: U64  # These two tell a new episode from the last.
+    steps: I64
+    aim: I64
+    goal_x_m: F64
+    goal_y_m: F64
+    goal_m: F64  # A point or the gate is reached within this distance.
+    unreached: I64
+    job_left: I64  # At the last search.
+    failures: I64  # Searches in a row that led nowhere.
+    lenience: F64  # Scales the price of damage; it falls when only awkward work is left.
+    opens: Flag  # Whether to follow the field's edge through a neighbour's crop.
+    waited: I64
+
+    step_m: F64  # Of the plan's moves.
+    at: I64  # The plan's last node that was passed.
+    until: I64  # The node at which to think again.
+    last: I64
+    halts: Flag  # At the last node.
+    expects_work: Flag
+
+    chart_aim: I64
+    chart_column: I64  # Its south-west page.
+    chart_row: I64
+    chart_columns: I64  # In cells.
+    chart_rows: I64
+    chart_shift: I64  # A cell has 2**shift samples along each side.
+
+    shunned: I64
+    shunned_m: Annotated[Array, (np.float64, (SHUNNED, 2))]  # Work that could not be reached.
+    knows_legs: Flag
+    legs_m: Annotated[Array, (np.float64, (MOST_POINTS + 1, MOST_POINTS))]  # The last row is from here.
+    stat: Annotated[Array, (np.int64, 8)]
+
+
+class Desk(NamedTuple):
+    """A planner's arrays. The first three have a row for each vehicle; the rest are shared scratch."""
+
+    minds: Table  # Mind
+    plans: Table  # Node (rows, PLAN_NODES)
+    charts: Array  # float32 (rows, CHART_CELLS): the cost from each cell to the aim.
+    style: Table  # Style (1,)
+    nodes: Table  # Node (SEARCH_NODES,)
+    heap: Array  # int64
+    visits: Array  # int64 (a power of two,): a hash set of poses. Item 0 numbers the search.
+    tolls: Array  # float32 (CHART_CELLS,): the cost of a metre in each cell.
+    tours: Array  # float64 (2**points, points)
+
+
+class Scene(NamedTuple):
+    """All that one vehicle's decision needs."""
+
+    world: WorldArrays
+    pool: Pool
+    desk: Desk
+    farm: Farm
+    episode: Episode
+    machine: Machine
+    style: Style
+    vehicle: Vehicle
+    mind: Mind
+    plan: Table
+    chart: Array
+    fleet: Table  # The farm's vehicles.
+    own: int  # This one's place among them.
