@@ -1,11 +1,12 @@
 """A batch of episodes: the memory and the calls that all the interfaces share."""
 
+import bisect
 import itertools
 import math
 import numbers
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from acres_env.checks import integer_within, validated
 from acres_env.compiled.records import Array, Table
 from acres_env.envs import layout, tables
 from acres_env.envs.config import Config, ConfigLike, load_config, task_name
+from acres_env.envs.logbook import LINES_PER_STEP, MOST_LOGGED_ENVS, Logbook
 from acres_env.envs.options import wished_starts
 from acres_env.envs.records import (
     BEGIN_CHOSEN,
@@ -27,14 +29,18 @@ from acres_env.envs.records import (
 )
 from acres_env.envs.step import NOT_FINITE, advance
 from acres_env.envs.threads import MOST_THREADS, run_all
+from acres_env.farm.cloning import write_many
 from acres_env.farm.config import soils_for
 from acres_env.farm.pool import PagePool
 from acres_env.farm.state import FarmState
 from acres_env.vehicle.config import machine_table
-from acres_env.vehicle.records import Vehicle
+from acres_env.vehicle.records import CREEP_MPS, Vehicle
 from acres_env.world.lattice import SPLITS
 from acres_env.world.loading import load_world
 from acres_env.world.world import World
+
+if TYPE_CHECKING:
+    from acres_env.envs.log import EpisodeLog
 
 WorldLike: TypeAlias = World | str | os.PathLike[str]
 Seeds: TypeAlias = int | Sequence[int | None] | Array | None
@@ -102,7 +108,13 @@ class Simulation:
         self.rows = self.slots * vehicles
         self.vehicles, self.scores = Vehicle.table(self.rows), Score.table(self.rows)
         self.begun = False
-        self.shards = self._make_shards(threads)
+        logged = self.config.episode.log
+        if logged and self.slots > MOST_LOGGED_ENVS:
+            raise ValueError(f"episode.log works with up to {MOST_LOGGED_ENVS:,} environments, got {slots:,}")
+        # A pool's log does not say which farm a stamp was on, so a logged farm has a pool of its own.
+        self.shards = self._make_shards(self.slots if logged else threads)
+        self._firsts = [shard.first for shard in self.shards]
+        self.logbook = Logbook(self) if logged else None
         self._farms: dict[int, FarmState] = {}
         self._image_words = (
             3 * self.config.sensors.image_pixels**2 // 4 if self.config.observation == "image" else 0
@@ -113,17 +125,17 @@ class Simulation:
         points = layout.near_points(sensors), layout.far_points(sensors), layout.image_points(sensors)
         constants = self.task, self.machine, self._split_fields, tables.page_cover(self.world), *points
         tally_pages = tables.tally_pages(self.world, self.config)
-        shards = []
+        shards, log_lines = [], self.config.episode.log * LINES_PER_STEP * count
         for first, last in itertools.pairwise(self.slots * part // threads for part in range(threads + 1)):
             rows = slice(first * count, last * count)
             batch = Batch(*constants, self.episodes[first:last], self.vehicles[rows], self.scores[rows])
-            shards.append(Shard(first, PagePool(last - first, tally_pages), batch))
+            shards.append(Shard(first, PagePool(last - first, tally_pages, log_lines), batch))
         return shards
 
     def place_of(self, slot: int) -> tuple[PagePool, int]:
         """The pool that holds a slot's farm, and its row there."""
         slot = integer_within("slot", slot, 0, self.slots - 1)
-        shard = next(shard for shard in reversed(self.shards) if shard.first <= slot)
+        shard = self.shards[bisect.bisect(self._firsts, slot) - 1]
         return shard.pool, slot - shard.first
 
     def farm(self, slot: int = 0) -> FarmState:
@@ -133,6 +145,42 @@ class Simulation:
                 self.world, self.config.ground, self.soils, *self.place_of(slot)
             )
         return self._farms[slot]
+
+    def log(self, slot: int = 0, *, previous: bool = False) -> "EpisodeLog":
+        """The log of a slot's episode so far, or that of the episode before it."""
+        if self.logbook is None:
+            raise ValueError("no log is kept; make the environment with config={'episode.log': True}")
+        if not self.begun:
+            raise ValueError("call reset() before asking for the log")
+        return self.logbook.read(integer_within("slot", slot, 0, self.slots - 1), previous)
+
+    def unload(self, row: int = 0) -> float:
+        """Empty a standing vehicle's bunker at once, for no reward; returns the kg."""
+        vehicle, episode = self._vehicle(row, "unload"), self.episodes[row // self.vehicles_per_slot]
+        if abs(vehicle.speed_mps) > CREEP_MPS:
+            raise ValueError(f"the vehicle must stand to unload, but moves at {vehicle.speed_mps:.2f} m/s")
+        away_m = math.hypot(vehicle.x_m - episode.gate_x_m, vehicle.y_m - episode.gate_y_m)
+        if 0 < self.config.episode.gate_m < away_m:
+            raise ValueError(
+                f"the vehicle must be within episode.gate_m of its start, but is {away_m:.1f} m away"
+            )
+        unloaded_kg, vehicle.bunker_kg = float(vehicle.bunker_kg), 0.0
+        return unloaded_kg
+
+    def replant(self, row: int = 0) -> int:
+        """Replant the field under a vehicle, and return its id."""
+        vehicle = self._vehicle(row, "replant")
+        field = int(self.world.field_at(vehicle.x_m, vehicle.y_m))
+        if not field:
+            raise ValueError(f"the vehicle at ({vehicle.x_m:.1f}, {vehicle.y_m:.1f}) is in no field")
+        self.farm(row // self.vehicles_per_slot).replant(field)
+        return field
+
+    def _vehicle(self, row: int, call: str) -> Vehicle:
+        if not self.begun:
+            raise ValueError(f"call reset() before {call}()")
+        vehicle: Vehicle = self.vehicles[integer_within("row", row, 0, self.rows - 1)]
+        return vehicle
 
     def pose(self, row: int = 0) -> tuple[float, float, float]:
         vehicle: Vehicle = self.vehicles[row]
@@ -179,17 +227,21 @@ class Simulation:
         fresh = seeded if self.begun else chosen
         saved = self.config.episode.load
         start = FarmState.load(saved, self.world).marks() if saved and fresh.any() else None
+        if self.logbook:
+            self.logbook.close(chosen)
         self.episodes["random"][seeded] = states[seeded]
         self.episodes["chosen"], self.episodes["fresh"] = chosen, fresh & (start is None)
         self.episodes["wanted_field"][chosen], self.episodes["wanted_pose"][chosen] = (
             fields[chosen],
             poses[chosen],
         )
-        for slot in np.flatnonzero(fresh) if start else ():
-            pool, index = self.place_of(slot)
-            pool.write(index, start)
+        if start:
+            write_many([self.place_of(slot) for slot in np.flatnonzero(fresh).tolist()], start)
         self.begun = True
-        return self.run(BEGIN_CHOSEN)
+        outputs = self.run(BEGIN_CHOSEN)
+        for slot in np.flatnonzero(fresh).tolist() if start and self.logbook else ():
+            self.farm(slot).note("load")
+        return outputs
 
     def begin_ended(self, outputs: Outputs) -> None:
         """Begin a new episode in each slot that has ended, and write its rows of `outputs`."""
@@ -232,7 +284,10 @@ class Simulation:
                     )
                 shard.pool.reserve(int(self.task[0].spare_pages))
 
-        run_all(finish, self.shards)
+        if self.logbook:
+            self.logbook.run(finish, order, actions, outputs)
+        else:
+            run_all(finish, self.shards)
         return outputs
 
     def observations(self, outputs: Outputs) -> Any:

@@ -1,6 +1,7 @@
 """One environment, for `gymnasium.make`."""
 
-from typing import Any
+import os
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -11,6 +12,9 @@ from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, take_rows
 from acres_env.envs.records import STEP, Outputs
 from acres_env.envs.simulation import checked_seed
 from acres_env.farm.state import FarmState
+
+if TYPE_CHECKING:
+    from acres_env.envs.log import EpisodeLog
 
 
 class AcresEnv(Host, gymnasium.Env[Any, Array]):
@@ -54,6 +58,23 @@ class AcresEnv(Host, gymnasium.Env[Any, Array]):
             self.render()
         observation = take_rows(self.simulation.observations(outputs), 0)
         return observation, report[0], report[1], report[2], self._info(report, 0)
+
+    def unload(self) -> float:
+        """Empty the bunker of the standing vehicle at once, for no reward; returns the kg."""
+        return self.simulation.unload()
+
+    def replant(self) -> int:
+        """Replant the field under the vehicle, and return its id."""
+        return self.simulation.replant()
+
+    @property
+    def log(self) -> "EpisodeLog":
+        """A copy of this episode's log so far. It needs the config `episode.log`."""
+        return self.simulation.log()
+
+    def save_log(self, folder: str | os.PathLike[str]) -> None:
+        """Write this episode's log to a new or empty folder, for `acres replay`."""
+        self.log.save(folder)
 
     def snapshot(self) -> snapshots.Snapshot:
         return snapshots.take(self.simulation, 0)

@@ -1,14 +1,17 @@
 """Copying an episode out of a slot, and into any slots of a simulation with the same settings."""
 
 import hashlib
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from acres_env.compiled.records import Table
+from acres_env.compiled.records import Array, Table
+from acres_env.envs.logbook import Diary
 from acres_env.envs.simulation import Seeds, Simulation, seed_states
-from acres_env.farm.pool import Marks
+from acres_env.farm.cloning import write_many
+from acres_env.farm.pool import Marks, PagePool
 
 _FARM_KEYS = ("job_field", "job_tool", "physics_step")
 
@@ -23,6 +26,7 @@ class Snapshot(NamedTuple):
     episode: Table
     vehicles: Table
     scores: Table
+    diary: Diary | None  # Its log so far, if one is kept.
 
 
 def _setting(simulation: Simulation) -> str:
@@ -47,6 +51,7 @@ def take(simulation: Simulation, slot: int) -> Snapshot:
         simulation.episodes[slot : slot + 1].copy(),
         simulation.vehicles[rows].copy(),
         simulation.scores[rows].copy(),
+        simulation.logbook.copy(slot) if simulation.logbook else None,
     )
 
 
@@ -59,7 +64,7 @@ def restore(
     if not simulation.begun and len(set(slots)) < simulation.slots:
         raise ValueError("call reset() before restoring some of the environments")
     setting = _setting(simulation)
-    for snapshot in snapshots:
+    for snapshot in {id(snapshot): snapshot for snapshot in snapshots}.values():
         if not isinstance(snapshot, Snapshot):
             raise ValueError(f"expected the result of snapshot(), got {snapshot!r:.60}")
         if snapshot.world != simulation.world.fingerprint:
@@ -67,14 +72,28 @@ def restore(
         if snapshot.setting != setting:
             raise ValueError("the snapshot belongs to another task, vehicle, tool or size of fleet")
     places = [simulation.place_of(slot) for slot in slots]
-    seeded, states = seed_states(seeds, len(slots))
-    for snapshot, slot, (pool, index) in zip(snapshots, slots, places, strict=True):
-        pool.write(index, snapshot.marks)
-        for key, value in zip(_FARM_KEYS, snapshot.farm, strict=True):
-            pool.arrays.farms[index][key] = value
-        simulation.episodes[slot : slot + 1] = snapshot.episode
-        simulation.vehicles[_rows(simulation, slot)] = snapshot.vehicles
-        simulation.scores[_rows(simulation, slot)] = snapshot.scores
+    numbers, (seeded, states) = np.asarray(slots, int), seed_states(seeds, len(slots))
+    first = 0
+    for _, clones in itertools.groupby(snapshots, id):
+        last = first + len(list(clones))
+        _put(simulation, snapshots[first], numbers[first:last], places[first:last])
+        first = last
     for stream in ("random", "noise_seed"):
-        simulation.episodes[stream][np.asarray(slots, int)[seeded]] = states[seeded]
+        simulation.episodes[stream][numbers[seeded]] = states[seeded]
     simulation.begun = True
+
+
+def _put(
+    simulation: Simulation, snapshot: Snapshot, slots: Array, places: Sequence[tuple[PagePool, int]]
+) -> None:
+    write_many(places, snapshot.marks, dict(zip(_FARM_KEYS, snapshot.farm, strict=True)))
+    for key, rows in (
+        ("episodes", snapshot.episode),
+        ("vehicles", snapshot.vehicles),
+        ("scores", snapshot.scores),
+    ):
+        # As bytes: NumPy copies records one member at a time.
+        getattr(simulation, key).view(np.uint8).reshape(simulation.slots, -1)[slots] = rows.view(np.uint8)
+    if simulation.logbook:
+        for slot in slots.tolist():
+            simulation.logbook.resume(slot, snapshot.diary)

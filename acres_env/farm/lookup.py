@@ -9,9 +9,16 @@ from acres_env.compiled.records import Array
 from acres_env.farm.pages import find_page
 from acres_env.farm.records import Pool
 from acres_env.world.arrays import WorldArrays
+from acres_env.world.lattice import PAGE
+from acres_env.world.terrain import height_m
 
 if TYPE_CHECKING:
-    from acres_env.farm.state import FarmState
+    from acres_env.farm.core import FarmCore
+
+
+@fixed_entry
+def terrain_height_m(world: WorldArrays, x_m: float, y_m: float) -> float:
+    return height_m(world, x_m, y_m)
 
 
 @fixed_entry
@@ -20,7 +27,7 @@ def _find_pages(pool: Pool, index: int, layer: int, columns: Array, rows: Array,
         pages[item] = find_page(pool, pool.farms[index], layer, columns[item], rows[item])
 
 
-def page_numbers(farm: "FarmState", layer: int, columns: Array, rows: Array) -> Array:
+def page_numbers(farm: "FarmCore", layer: int, columns: Array, rows: Array) -> Array:
     """The rows of the pool's words that hold a layer's pages; 0, the blank page, where it has none."""
     columns, rows = np.broadcast_arrays(columns, rows)
     pages = np.empty(columns.size, np.int64)
@@ -29,7 +36,7 @@ def page_numbers(farm: "FarmState", layer: int, columns: Array, rows: Array) -> 
     return pages.reshape(columns.shape)
 
 
-def read_pages(farm: "FarmState", layer: int, columns: Array, rows: Array) -> Array:
+def read_pages(farm: "FarmCore", layer: int, columns: Array, rows: Array) -> Array:
     """uint32 (..., 64): copies of a layer's pages."""
     words: Array = farm.pool.arrays.words[page_numbers(farm, layer, columns, rows)]
     return words
@@ -58,3 +65,11 @@ def slot_fields(world: WorldArrays, columns: Array, rows: Array) -> Array:
         more = parts["more"] > 0
         items, parts = items[more], world.parts[parts["more"][more]]
     return fields.reshape(*columns.shape, 8, 8)
+
+
+def sample_fields(world: WorldArrays, columns: Array, rows: Array) -> Array:
+    """The field whose patch slot holds each of a list of samples, or 0."""
+    _, first, page = np.unique((rows // PAGE << 32) + columns // PAGE, return_index=True, return_inverse=True)
+    slots = slot_fields(world, columns[first] // PAGE, rows[first] // PAGE)
+    fields: Array = slots[page, rows % PAGE // 4, columns % PAGE // 4]
+    return fields

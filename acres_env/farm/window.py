@@ -2,13 +2,14 @@
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from acres_env.checks import number_within
 from acres_env.compiled.records import Array, Record, Table
+from acres_env.farm.core import FarmCore
 from acres_env.farm.lookup import read_pages, slot_fields, unpacked
 from acres_env.farm.pool import as_records
 from acres_env.farm.records import (
@@ -27,9 +28,6 @@ from acres_env.farm.records import (
     Print,
 )
 from acres_env.world.lattice import CELL_M, NO_CROP, PAGE, SAMPLE_X_M, SAMPLE_Y_M
-
-if TYPE_CHECKING:
-    from acres_env.farm.state import FarmState
 
 FARTHEST_M = 1e6
 LARGEST_WINDOW_M2 = 2.5e7
@@ -81,10 +79,10 @@ class Grid(NamedTuple):
 class Window:
     """A farm's layers between four edges. Each is read when first used, so take a new window after a change.
 
-    `field`, `planted`, `standing`, `crushed` and `harvested` lie on the grid `samples`, and the rest on `cells`.
+    `field` and the crop's layers lie on the grid `samples`, and the soil's on `cells`.
     """
 
-    def __init__(self, farm: "FarmState", west: float, south: float, east: float, north: float) -> None:
+    def __init__(self, farm: FarmCore, west: float, south: float, east: float, north: float) -> None:
         edges = {"west": west, "south": south, "east": east, "north": north}
         west, south, east, north = (number_within(*edge, -FARTHEST_M, FARTHEST_M) for edge in edges.items())
         if not (west < east and south < north):
@@ -92,9 +90,9 @@ class Window:
         if max(east - west, 8) * max(north - south, 8) > LARGEST_WINDOW_M2:
             raise ValueError(f"a window covers at most {LARGEST_WINDOW_M2 / 1e6:g} km2, got {edges}")
         self.farm, self.bounds = farm, (west, south, east, north)
-        self.samples, self.cells = self._grid(SAMPLE_X_M, SAMPLE_Y_M), self._grid(CELL_M, CELL_M)
+        self.samples, self.cells = self.grid(SAMPLE_X_M, SAMPLE_Y_M), self.grid(CELL_M, CELL_M)
 
-    def _grid(self, pitch_x_m: float, pitch_y_m: float) -> Grid:
+    def grid(self, pitch_x_m: float, pitch_y_m: float) -> Grid:
         west, south, east, north = self.bounds
         column, row = math.floor(west / pitch_x_m), math.floor(south / pitch_y_m)
         columns, rows = math.ceil(east / pitch_x_m) - column, math.ceil(north / pitch_y_m) - row
@@ -190,14 +188,14 @@ class Window:
         return np.flatnonzero(outside_m <= reach_m)
 
 
-def _listed(farm: "FarmState", layer: int, layout: type[Record], count: int) -> Table:
+def _listed(farm: FarmCore, layer: int, layout: type[Record], count: int) -> Table:
     numbers = np.arange(-(-count // (PAGE_BYTES // layout.dtype.itemsize)))
     return as_records(read_pages(farm, layer, numbers & 7, numbers >> 3), layout).reshape(-1)[:count]
 
 
-def all_passes(farm: "FarmState") -> Table:
+def all_passes(farm: FarmCore) -> Table:
     return _listed(farm, PASSES, Pass, int(farm.record.passes))
 
 
-def all_prints(farm: "FarmState") -> Table:
+def all_prints(farm: FarmCore) -> Table:
     return _listed(farm, PRINTS, Print, int(farm.record.prints))

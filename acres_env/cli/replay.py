@@ -1,0 +1,71 @@
+"""`acres replay`: rebuild a farm state from its log."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from acres_env.cli.world import AsJson
+from acres_env.files import require_unused
+
+
+def replay(
+    log: Annotated[Path, typer.Argument(metavar="LOG", help="The folder of a saved log.")],
+    world: Annotated[
+        str | None, typer.Option(metavar="W", help="The world's name or folder, if it has moved.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder for the farm state and farm-events.csv.")
+    ] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Leave out the marks that the log started with.")
+    ] = False,
+    geojson: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A new file for tracks and damage; imported worlds only."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rebuild a farm state from its log. Exits with 1 if it is not the recorded state, unless --fresh."""
+    from acres_env.farm import events
+    from acres_env.farm.log import FarmLog
+
+    if out:
+        require_unused(out)
+    if geojson and geojson.exists():
+        raise ValueError(f"{geojson} already exists; choose another file or remove it")
+    loaded = FarmLog.load(log, world)
+    farm, found = loaded.replay_with_events(fresh)
+    if geojson:
+        loaded.write_geojson(geojson, farm)
+    if out:
+        farm.save(out)
+        events.write_csv(out / events.CSV_FILE, found)
+    summary = {
+        "world": loaded.world.name,
+        "stamps": len(loaded.stamps),
+        "operations": len(loaded.operations),
+        "events": {name: int((found["kind"] == kind).sum()) for kind, name in events.KINDS.items()},
+        "time_s": round(farm.time_s - loaded.start.header["clock_s"], 3),
+        "crushed_m2": round(farm.crushed_m2, 6),
+        "harvested_kg": round(float(found["quantity"][found["kind"] == events.HARVESTED].sum()), 6),
+        "fresh": fresh,
+        "digest": farm.digest(),
+        "matches": loaded.matches(farm),
+    }
+    print(json.dumps(summary) if as_json else _text(summary))
+    if not (summary["matches"] or fresh):
+        raise typer.Exit(1)
+
+
+def _text(summary: dict[str, Any]) -> str:
+    counts = ", ".join(f"{count:,} {name}" for name, count in summary["events"].items() if count)
+    verdict = "is identical to" if summary["matches"] else "DIFFERS from"
+    return (
+        f"Replayed {summary['stamps']:,} stamps and {summary['operations']:,} other operations "
+        f"over {summary['time_s']:,.1f} s{' from fresh fields' * summary['fresh']}.\n"
+        f"Events: {counts or 'none'}.\n"
+        f"Crushed {summary['crushed_m2']:,.1f} m2, harvested {summary['harvested_kg']:,.1f} kg.\n"
+        f"The farm state {verdict} the recorded one."
+    )

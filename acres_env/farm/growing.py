@@ -1,0 +1,104 @@
+"""Advancing a farm's time: the weather of each day, the fields' water, and growth by degree-days."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from acres_env.checks import number_within
+from acres_env.compiled.jit import entry, kernel
+from acres_env.compiled.records import Array, Table
+from acres_env.farm.core import DAY_S, LATEST_S, FarmCore
+from acres_env.farm.lookup import read_pages
+from acres_env.farm.pool import as_records
+from acres_env.farm.records import FIELD_STATES, FIELD_STATES_PER_PAGE, FieldState
+from acres_env.farm.validation import NOT_PLANTED_YET
+from acres_env.world.crops import degree_days, growth, water_stress
+from acres_env.world.lattice import NO_CROP, SOYBEAN
+from acres_env.world.soils import theta_at_wetness
+from acres_env.world.water import water_day
+from acres_env.world.world import World
+
+_STEP_S = 900.0  # Steps end on multiples of this, so it hardly matters how a span is cut up.
+_water_day = kernel(water_day)
+
+
+def growth_of(world: World, states: Table) -> Array:
+    """The growth of each `FieldState`; 0 without a crop."""
+    maturity_gdd_c = world.arrays.crops["maturity_gdd_c"][states["crop"]]
+    return np.where(states["crop"] == NO_CROP, 0.0, growth(states["gdd_c"], maturity_gdd_c))
+
+
+def _planting_days(world: World) -> Array:
+    from acres_env.world.description import planting_day
+
+    return np.array([0, *map(planting_day, world.fields)], np.int64)
+
+
+def _states_to_change(farm: FarmCore) -> Table:
+    """All fields. Once overridden, a field can no longer tell from the world that it is not planted yet."""
+    states = farm.field_states()
+    if farm.record.growth < 0:
+        numbers = np.arange(len(states) // FIELD_STATES_PER_PAGE + 1)
+        stored = as_records(read_pages(farm, FIELD_STATES, numbers & 7, numbers >> 3), FieldState)
+        untouched = ~stored["present"].reshape(-1)[: len(states)]
+        states["gdd_c"][untouched & (_planting_days(farm.world) > farm.record.day)] = NOT_PLANTED_YET
+    return states
+
+
+def set_wetness(farm: FarmCore, wetness: float, field: int | None = None) -> None:
+    wetness = number_within("wetness", wetness, 0, 1)
+    ids = (
+        np.arange(len(farm.world.arrays.fields)) if field is None else np.array([farm.world.field(field).id])
+    )
+    farm.note("set_wetness", wetness=wetness, field=field)
+    states, rows = _states_to_change(farm)[ids], farm.world.arrays.fields[ids]
+    states["theta"], states["pond_m"] = theta_at_wetness(wetness, rows["wilting"], rows["saturated"]), 0.0
+    farm.set_field_states(ids, states)
+
+
+def advance(farm: FarmCore, seconds: float) -> None:
+    world, now_s = farm.world, float(farm.record.clock_s)
+    end_s = now_s + number_within("seconds", seconds, 0, LATEST_S - now_s)
+    farm.note("advance", seconds=float(seconds))
+    states, planting_days = _states_to_change(farm), _planting_days(world)
+    while now_s < end_s:
+        passed = math.floor(now_s / DAY_S)
+        day, until_s = int(farm.record.day) + passed, min((passed + 1) * DAY_S, end_s)
+        states["gdd_c"][(states["gdd_c"] < 0) & (planting_days <= day)] = 0.0
+        _grow(states, world.soils, world.arrays.crops, tuple(world.season.weather(day)), now_s, until_s)
+        now_s = until_s
+    farm.record.clock_s, farm.record.aged = end_s, True
+    farm.set_field_states(None, states)
+
+
+@entry
+def _grow(states: Table, soils: Table, crops: Table, weather: Any, now_s: float, until_s: float) -> None:
+    """Take every field through a part of one day."""
+    tmin_c, tmax_c, rain_mm, evaporation_mm = weather
+    thermal_c = degree_days(tmin_c, tmax_c, crops[SOYBEAN].base_c, crops[SOYBEAN].cap_c)
+    while now_s < until_s:
+        next_s = min((math.floor(now_s / _STEP_S) + 1) * _STEP_S, until_s)
+        days, now_s = (next_s - now_s) / DAY_S, next_s
+        for field in range(len(states)):
+            state, soil, grown = states[field], soils[field], 0.0
+            warm_days = days * water_stress(state.theta, state.pond_m, soil.wilting, soil.field_capacity)
+            state.thermal_c += thermal_c * warm_days
+            if state.crop != NO_CROP and state.gdd_c >= 0:
+                crop = crops[state.crop]
+                grown = growth(state.gdd_c, crop.maturity_gdd_c)
+                state.gdd_c += degree_days(tmin_c, tmax_c, crop.base_c, crop.cap_c) * warm_days
+            state.theta, state.pond_m = _water_day(
+                state.theta, state.pond_m, soil, grown, rain_mm, evaporation_mm, days
+            )
+
+
+def evaporation_since(farm: FarmCore, since_s: Array) -> tuple[Array, Array]:
+    """The seconds from moments of the farm's clock until now, and their mean potential evaporation a day."""
+    now_s, first_day = float(farm.record.clock_s), int(farm.record.day)
+    days = np.arange(math.floor(now_s / DAY_S) + 2)
+    daily_mm = [farm.world.season.weather(first_day + day).evaporation_mm for day in days[:-1].tolist()]
+    total_mm = np.cumsum([0.0, *daily_mm])
+    since_s = np.minimum(since_s.astype(np.float64), now_s)
+    lost_mm = np.interp(now_s / DAY_S, days, total_mm) - np.interp(since_s / DAY_S, days, total_mm)
+    return now_s - since_s, lost_mm * DAY_S / np.maximum(now_s - since_s, 1e-9)

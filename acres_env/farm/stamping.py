@@ -1,0 +1,239 @@
+"""The stamps as Python calls. Each checks its arguments and hands a `Stamp` row to the vehicles' kernels."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from acres_env.checks import number_within
+from acres_env.compiled.records import Table
+from acres_env.farm import calls
+from acres_env.farm.core import BY_HAND, FarmCore
+from acres_env.farm.lookup import terrain_height_m
+from acres_env.farm.planting import begin_drilling
+from acres_env.farm.pool import pages_near
+from acres_env.farm.records import (
+    BODY,
+    BOOM,
+    CUTTER,
+    DIGGER,
+    DRILL,
+    NO_TOOL,
+    PAGE_WORDS,
+    PRINT,
+    PROBE,
+    TOOL,
+    TOOLS,
+    WHEEL,
+    Stamp,
+)
+from acres_env.farm.stamps import CUT_LENGTH_M, footprint_length_m
+from acres_env.farm.validation import FASTEST_MPS, LONGEST_STAMP_M, check_stamps
+from acres_env.farm.window import FARTHEST_M
+
+Area = tuple[float, float, float, float, float, float]  # The values of a `Rectangle`.
+_WORKING_MPS = 2.2
+
+
+def checked_area(x: float, y: float, heading: float, length: float, width: float) -> Area:
+    heading = number_within("heading", heading)
+    return (
+        number_within("x", x, -FARTHEST_M, FARTHEST_M),
+        number_within("y", y, -FARTHEST_M, FARTHEST_M),
+        math.cos(heading),
+        math.sin(heading),
+        number_within("length", length, 0, LONGEST_STAMP_M),
+        number_within("width", width, 0, LONGEST_STAMP_M),
+    )
+
+
+def spare_pages(lines: Table) -> int:
+    """The most pages that one of `lines` can add."""
+    return pages_near(float((lines["length_m"] + lines["width_m"]).max(initial=0)) / 2)
+
+
+class Stamping(FarmCore):
+    """(x, y) is the centre of a rectangle, and `z` the height of the contact: by default the terrain's."""
+
+    def wheel(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        width: float = 0.6,
+        contact_area: float = 0.3,
+        pressure: float = 9e4,
+        speed: float = 2.0,
+        dt: float = 0.1,
+        *,
+        diameter: float = 1.8,
+        rut: float | None = None,
+        z: float | None = None,
+    ) -> float:
+        """One tyre in one physics step; returns the m2 newly crushed.
+
+        The rut's depth follows from the ground, unless `rut` gives it.
+        """
+        width = number_within("width", width, 1e-6, LONGEST_STAMP_M)
+        diameter = number_within("diameter", diameter, 0.1, 10)
+        contact_area = number_within("contact_area", contact_area, 0)
+        pressure = number_within("pressure", pressure, 0)
+        speed, dt = number_within("speed", speed), number_within("dt", dt, 0)
+        area = checked_area(x, y, heading, footprint_length_m(contact_area, width, speed, dt), width)
+        if rut is None:
+            tyre = pressure * contact_area, width, diameter
+            rut = calls.rut_under(
+                self.world.arrays, self.soils, self.pool.arrays, self.index, *area[:2], tyre
+            )
+        rut = number_within("rut", rut, 0, 10)
+        crushed_m2, deeper = self._stamp(WHEEL, NO_TOOL, area, self._height_m(area, z), pressure, rut)
+        if deeper:
+            self._stamp(PRINT, NO_TOOL, area, math.nan, 0.0, diameter)
+        return crushed_m2
+
+    def body(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        length: float,
+        width: float,
+        clearance: float,
+        *,
+        z: float | None = None,
+    ) -> float:
+        """A moving body crushes what is taller than `clearance`; returns the m2 newly crushed."""
+        area, clearance = checked_area(x, y, heading, length, width), number_within("clearance", clearance, 0)
+        return self._stamp(BODY, NO_TOOL, area, self._height_m(area, z), clearance)[0]
+
+    def cut(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        width: float = 3.0,
+        room_kg: float = 600.0,
+        *,
+        z: float | None = None,
+    ) -> float:
+        """The cutter takes ripe corn and soybean while it fits; returns the kg."""
+        return self._harvest(CUTTER, checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
+
+    def lift(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        width: float = 3.0,
+        room_kg: float = 1500.0,
+        *,
+        z: float | None = None,
+    ) -> float:
+        """The digger takes ripe potatoes, crushed ones too; returns the kg."""
+        return self._harvest(DIGGER, checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
+
+    def till(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        width: float = 3.0,
+        length: float = 0.8,
+        *,
+        tool: str = "tine",
+        speed: float = _WORKING_MPS,
+        depth: float = 0.15,
+    ) -> float:
+        """Turn the soil, which levels its ruts; returns the m2 newly tilled."""
+        if tool not in ("tine", "disc"):
+            raise ValueError(f"tool must be 'tine' or 'disc', got {tool!r}")
+        speed, depth = number_within("speed", speed, 0, FASTEST_MPS), number_within("depth", depth, 0, 1)
+        area = checked_area(x, y, heading, length, width)
+        return self._stamp(TOOL, TOOLS.index(tool), area, math.nan, speed, depth)[0]
+
+    def drill(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        width: float = 3.0,
+        length: float = 0.8,
+        *,
+        crop: str | None = None,
+        depth: float = 0.04,
+    ) -> float:
+        """Seed the ground; returns the m2 newly seeded.
+
+        `crop` replaces the crop of the field at (x, y) with one that stands only where the drill passes,
+        unless the field already has that drilled crop and it is not ripe yet.
+        """
+        area, depth = checked_area(x, y, heading, length, width), number_within("depth", depth, 0, 1)
+        if crop is not None:
+            begin_drilling(self, area[0], area[1], crop)
+        return self._stamp(TOOL, DRILL, area, math.nan, _WORKING_MPS, depth)[0]
+
+    def spray(self, x: float, y: float, heading: float, width: float = 18.0, length: float = 1.2) -> float:
+        """Returns the m2 newly sprayed."""
+        return self._stamp(TOOL, BOOM, checked_area(x, y, heading, length, width), math.nan, _WORKING_MPS)[0]
+
+    def blocks(self, x: float, y: float, heading: float, length: float, width: float) -> bool:
+        """Whether an obstacle or the world's edge lies in a rectangle."""
+        return self._stamp(PROBE, NO_TOOL, checked_area(x, y, heading, length, width), math.nan, 0.0)[0] > 0
+
+    def apply(self, lines: Table) -> tuple[float, bool]:
+        """Apply `Stamp` rows in order. Returns the last one's result, and whether it deepened a rut."""
+        check_stamps(lines)
+        lines = np.require(lines, requirements="CWA")
+        result = self._repeat(lines, spare_pages(lines))
+        if self.recording:
+            self.recording.add_stamps(lines)
+        self._recount_job()
+        return result
+
+    def _harvest(self, tool: int, area: Area, room_kg: float, z: float | None) -> float:
+        room_kg = number_within("room_kg", room_kg, 0, math.inf)
+        return self._stamp(TOOL, tool, area, self._height_m(area, z), room_kg)[0]
+
+    @cached_property
+    def _steep(self) -> bool:
+        return bool(self.world.arrays.terrain[0].steep)
+
+    def _height_m(self, area: Area, z: float | None) -> float:
+        if z is not None:
+            return number_within("z", z)
+        return terrain_height_m(self.world.arrays, area[0], area[1]) if self._steep else math.nan
+
+    @cached_property
+    def _line(self) -> Table:
+        return Stamp.table(1)
+
+    @cached_property
+    def _moment(self) -> Table:
+        """A view that reads many times faster than the record's attributes do."""
+        return self.pool.arrays.farms[self.index : self.index + 1][["physics_step", "clock_s", "job_field"]]
+
+    def _stamp(
+        self, kind: int, tool: int, area: Area, z_m: float, amount: float, depth_m: float = 0.0
+    ) -> tuple[float, bool]:
+        line, (physics_step, clock_s, job_field) = self._line, self._moment.item()
+        line[0] = kind, tool, BY_HAND, physics_step, clock_s, *area, z_m, amount, depth_m
+        result = self._repeat(line, pages_near((area[4] + area[5]) / 2))
+        if self.recording and kind != PROBE:
+            self.recording.add_stamps(line)
+        if job_field and kind == TOOL:
+            self._recount_job()
+        return result
+
+    def _repeat(self, lines: Table, spare: int) -> tuple[float, bool]:
+        done = 0
+        while True:
+            done, result, deeper = calls.repeat(
+                self.world.arrays, self.pool.arrays, self.index, lines, done, spare
+            )
+            if done == len(lines):
+                return result, deeper
+            self.pool.reserve(spare)
+
+    def _recount_job(self) -> None:
+        """Another tool than an episode's own can undo its work. Putting pages drops all that is cached."""
+        self.pool.put(self.index, np.empty((0, 3)), np.empty((0, PAGE_WORDS)))

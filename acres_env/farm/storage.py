@@ -1,0 +1,157 @@
+"""A farm state on disk: farm-state.json, and the pages in farm-field.bin."""
+
+import hashlib
+import json
+import zlib
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from acres_env.checks import Settings
+from acres_env.compiled.records import Array
+from acres_env.farm.config import GroundConfig
+from acres_env.farm.core import LATEST_S
+from acres_env.farm.pool import HEADER, Marks
+from acres_env.farm.records import COUNTS, PAGE_WORDS
+from acres_env.farm.validation import check_marks
+from acres_env.files import replacing
+from acres_env.world.user_files import read_model, write_json
+from acres_env.world.world import World
+
+SCHEMA = "acres-farm-state-1"
+STATE_FILE, FIELD_FILE = "farm-state.json", "farm-field.bin"
+_PENDING_FILE = "farm-field.bin.new"
+_PAGE = np.dtype([("place", "<i4", 3), ("words", "<u4", PAGE_WORDS)])
+
+
+def _share_or_dated(value: float) -> float:
+    if value != -1 and not 0 <= value <= 1:
+        raise ValueError("it is out of range: it must be from 0 to 1, or -1 to follow the date")
+    return value
+
+
+Count = Annotated[int, Field(ge=0, le=2**62)]
+Clock = Annotated[float, Field(ge=0, le=2 * LATEST_S)]
+
+
+class TableNote(Settings):
+    """What a file of fixed-size rows must hold."""
+
+    rows: Count
+    crc32: int
+
+    @classmethod
+    def of(cls, table: Array) -> "TableNote":
+        return cls(rows=len(table), crc32=zlib.crc32(table.reshape(-1).view(np.uint8).data))
+
+    def read(self, path: Path, dtype: np.dtype[Any]) -> Array:
+        if not path.is_file():
+            raise ValueError(f"{path}: there is no such file")
+        found, expected = path.stat().st_size, self.rows * dtype.itemsize
+        if found != expected:
+            fault = "cut short" if found < expected else "too long"
+            raise ValueError(f"{path}: it is {fault}: it has {found:,} bytes instead of {expected:,}")
+        table = np.fromfile(path, dtype)
+        if TableNote.of(table) != self:
+            raise ValueError(f"{path}: it is damaged or from another save: its checksum does not match")
+        return table
+
+
+class WorldNote(Settings):
+    name: str
+    fingerprint: str
+
+    @classmethod
+    def of(cls, world: World) -> "WorldNote":
+        return cls(name=world.name, fingerprint=world.fingerprint)
+
+    def require(self, world: World, source: Path) -> None:
+        if world.fingerprint != self.fingerprint:
+            raise ValueError(
+                f"{source}: it belongs to another world: {self.name!r:.60} with fingerprint "
+                f"{self.fingerprint!r:.80}, not {world.name!r} with {world.fingerprint!r}"
+            )
+
+
+class _Stored(Settings):
+    world: WorldNote
+    ground: GroundConfig
+    pages: TableNote
+    clock_s: Clock
+    day: Count
+    growth: Annotated[float, AfterValidator(_share_or_dated)]
+    wetness: Annotated[float, AfterValidator(_share_or_dated)]
+    counts: list[Count] = Field(min_length=COUNTS, max_length=COUNTS)
+    passes: Count
+    prints: Count
+    overridden: bool
+    tilled: bool
+    aged: bool
+
+
+def digest(marks: Marks) -> str:
+    """The SHA-256 of a state. Blank pages do not count."""
+    used = marks.contents.any(axis=1)
+    hashed = hashlib.sha256(json.dumps(marks.header, sort_keys=True).encode())
+    hashed.update(marks.places[used].astype("<i8").tobytes())
+    hashed.update(marks.contents[used].astype("<u4").tobytes())
+    return hashed.hexdigest()
+
+
+def _pending(folder: Path, stored: _Stored) -> Array | None:
+    """The pages of a save that was cut off after it had taken effect."""
+    try:
+        return stored.pages.read(folder / _PENDING_FILE, _PAGE)
+    except ValueError:
+        return None
+
+
+def _prepare(folder: Path, world: World, overwrite: bool) -> None:
+    """Make sure that nothing is replaced unasked but a state of this world, and that such a one is whole."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file; a farm state is saved in a folder")
+    try:
+        if (folder / STATE_FILE).exists() or (folder / FIELD_FILE).exists():
+            earlier = read_model(folder / STATE_FILE, SCHEMA, _Stored)
+            if _pending(folder, earlier) is not None:
+                (folder / _PENDING_FILE).replace(folder / FIELD_FILE)
+            earlier.world.require(world, folder / STATE_FILE)
+    except ValueError as error:
+        if not overwrite:
+            raise ValueError(
+                f"{folder} already has a {STATE_FILE} or {FIELD_FILE} that is no farm state of this world "
+                f"({error}); choose another folder, or pass overwrite=True"
+            ) from None
+
+
+def write_state(
+    folder: Path, world: World, ground: GroundConfig, marks: Marks, overwrite: bool = False
+) -> None:
+    """Replacing farm-state.json is the one step that turns the earlier pair into the new one."""
+    _prepare(folder, world, overwrite)
+    pages = np.empty(len(marks.places), _PAGE)
+    pages["place"], pages["words"] = marks.places, marks.contents
+    stored = _Stored(world=WorldNote.of(world), ground=ground, pages=TableNote.of(pages), **marks.header)
+    with replacing(folder / _PENDING_FILE) as draft:
+        draft.write_bytes(pages.view(np.uint8).data)
+    write_json(folder / STATE_FILE, {"schema": SCHEMA, **stored.model_dump(mode="json")})
+    (folder / _PENDING_FILE).replace(folder / FIELD_FILE)
+
+
+def read_state(path: Path, world: World) -> tuple[GroundConfig, Marks]:
+    """From a folder, or the farm-state.json in it."""
+    path = path if path.is_file() else path / STATE_FILE
+    stored = read_model(path, SCHEMA, _Stored)
+    stored.world.require(world, path)
+    pages = _pending(path.parent, stored)
+    if pages is None:
+        pages = stored.pages.read(path.parent / FIELD_FILE, _PAGE)
+    header = {key: getattr(stored, key) for key in HEADER}
+    marks = Marks(header, pages["place"].astype(np.int64), pages["words"].astype(np.uint32))
+    try:
+        check_marks(world, marks)
+    except ValueError as error:
+        raise ValueError(f"{path.parent}: {error}") from None
+    return stored.ground, marks

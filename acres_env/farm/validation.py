@@ -1,0 +1,147 @@
+"""Checking pages and stamps that come from outside: kernels trust what they are given."""
+
+import numpy as np
+
+from acres_env.compiled.records import Array, Record, Table
+from acres_env.farm.core import BY_HAND, LATEST_S
+from acres_env.farm.lookup import slot_fields, unpacked
+from acres_env.farm.pool import Marks, as_records
+from acres_env.farm.records import (
+    BOOM,
+    CROP,
+    CUTTER,
+    DIGGER,
+    FIELD_STATES,
+    FIELD_STATES_PER_PAGE,
+    HEIGHTS,
+    LAYERS,
+    PAGE_BYTES,
+    PASSES,
+    PRINT,
+    PRINTS,
+    STAMPS,
+    TINE,
+    TOOL,
+    FieldState,
+    Pass,
+    Print,
+    Stamp,
+)
+from acres_env.farm.window import FARTHEST_M
+from acres_env.world.lattice import CROPS, NO_CROP, PAGE
+from acres_env.world.world import World
+
+LONGEST_STAMP_M = 1000.0
+HIGHEST_M = 100.0  # Of spoil, and the depth of a pit.
+FASTEST_MPS = 100.0
+NOT_PLANTED_YET = -1.0  # The `gdd_c` of a field that waits for its planting date.
+
+Ranges = dict[str, tuple[float, float]]
+_FARTHEST_PAGE = 2**20
+_LARGEST = float(np.finfo(np.float64).max)
+_PLACE: Ranges = {
+    **dict.fromkeys(("x_m", "y_m"), (-2 * FARTHEST_M, 2 * FARTHEST_M)),
+    **dict.fromkeys(("along_x", "along_y"), (-1.001, 1.001)),
+}
+_SIZE, _CLOCK, _THERMAL = (0.0, 2 * LONGEST_STAMP_M), (0.0, 2 * LATEST_S), (0.0, 1e7)
+_FIELD_STATE: Ranges = {
+    "crop": (NO_CROP, len(CROPS) - 1),
+    "gdd_c": (NOT_PLANTED_YET, 1e7),
+    "thermal_c": _THERMAL,
+    "theta": (0, 1),
+    "pond_m": (0, 1),
+}
+_PASS: Ranges = _PLACE | {
+    "length_m": _SIZE,
+    "width_m": _SIZE,
+    "speed_mps": (0, FASTEST_MPS),
+    "clock_s": _CLOCK,
+    "theta": (0, 1),
+    "thermal_c": _THERMAL,
+    "depth_mm": (0, 1000),
+    "tool": (TINE, BOOM),
+}
+_PRINT: Ranges = _PLACE | dict.fromkeys(("length_m", "tyre_width_m", "tyre_diameter_m", "track_m"), _SIZE)
+_STAMP: Ranges = _PLACE | {
+    "kind": (0, len(STAMPS) - 1),
+    "agent": (BY_HAND, 255),
+    "physics_step": (0, 2**62),
+    "clock_s": _CLOCK,
+    "length_m": (0, LONGEST_STAMP_M),
+    "width_m": (0, LONGEST_STAMP_M),
+    "amount": (0, np.inf),
+    "depth_m": (0, 10),
+}
+
+
+def _within(what: str, values: Array, least: float, most: float) -> None:
+    wrong = ~((values >= least) & (values <= most))
+    if wrong.any():
+        raise ValueError(f"{what} is {values[wrong][0]}, out of the range {least:g} to {most:g}")
+
+
+def _all_within(what: str, records: Table, ranges: Ranges, chosen: Array | slice = slice(None)) -> None:
+    for key, (least, most) in ranges.items():
+        _within(f"the {key} of {what}", records[key][chosen], least, most)
+
+
+def check_stamps(lines: Table) -> None:
+    if not isinstance(lines, np.ndarray) or lines.dtype != Stamp.dtype or lines.ndim != 1:
+        raise ValueError(f"stamps must be an array of Stamp rows, got {lines!r:.60}")
+    _all_within("a stamp", lines, _STAMP)
+    _within("the length of a stamp's direction", np.hypot(lines["along_x"], lines["along_y"]), 0.999, 1.001)
+    _within("the z_m of a stamp", lines["z_m"][~np.isnan(lines["z_m"])], -_LARGEST, _LARGEST)
+    tools = lines["kind"] == TOOL
+    _all_within("a stamp", lines, {"tool": (CUTTER, BOOM)}, tools)
+    implements = tools & (lines["tool"] > DIGGER)
+    _all_within("an implement's stamp", lines, {"amount": (0, FASTEST_MPS), "depth_m": (0, 1)}, implements)
+    _all_within("a print's stamp", lines, {"amount": _SIZE}, lines["kind"] == PRINT)
+
+
+def check_marks(world: World, marks: Marks) -> None:
+    """The header's types and fixed ranges are the file reader's to check."""
+    _within("the day", np.array([marks.header["day"]]), 0, len(world.arrays.days) - 1)
+    _within("the layer of a page", marks.places[:, 0], 0, LAYERS - 1)
+    _within("the place of a page", marks.places[:, 1:], -_FARTHEST_PAGE, _FARTHEST_PAGE)
+    if (np.diff(marks.places @ (2**44, 2**22, 1)) <= 0).any():
+        raise ValueError("the pages are out of order, or one appears twice")
+    _check_crop(world, marks)
+    _check_field_states(world, marks)
+    _within("the height of a pit or heap", marks.layer(HEIGHTS)[1].view(np.float32), -HIGHEST_M, HIGHEST_M)
+    _all_within("a pass", _checked_list(marks, "passes", PASSES, Pass), _PASS)
+    _all_within("a print", _checked_list(marks, "prints", PRINTS, Print), _PRINT)
+
+
+def _check_crop(world: World, marks: Marks) -> None:
+    places, words = marks.layer(CROP)
+    if (words[:, PAGE:] & ~words[:, :PAGE]).any():
+        raise ValueError("a crushed sample is marked as standing, which is out of range")
+    patches = unpacked(np.bitwise_or.reduce(words[:, :PAGE].reshape(-1, 8, 4), axis=2))
+    slots = slot_fields(world.arrays, places[:, 1], places[:, 0]) > 0
+    if (patches & ~slots.repeat(4, axis=2)).any() or not slots.any(axis=(1, 2)).all():
+        raise ValueError("a crushed or harvested sample is out of range: it lies in no field")
+
+
+def _list_numbers(what: str, places: Array) -> Array:
+    _within(f"the column of a page of {what}", places[:, 1], 0, 7)
+    numbers: Array = places[:, 0] * 8 + places[:, 1]
+    return numbers
+
+
+def _check_field_states(world: World, marks: Marks) -> None:
+    places, words = marks.layer(FIELD_STATES)
+    states, numbers = as_records(words, FieldState), _list_numbers("fields", places)
+    for flag in ("present", "drilled"):
+        _within(f"the flag {flag!r} of a field", states[flag].view(np.uint8), 0, 1)
+    ids = numbers[:, np.newaxis] * FIELD_STATES_PER_PAGE + np.arange(FIELD_STATES_PER_PAGE)
+    _within("the id of a field", ids[states["present"]], 0, len(world.arrays.fields) - 1)
+    _all_within("a field", states, _FIELD_STATE)
+    _within("the crop outside the fields", states["crop"][states["present"] & (ids == 0)], NO_CROP, NO_CROP)
+
+
+def _checked_list(marks: Marks, what: str, layer: int, layout: type[Record]) -> Table:
+    numbers, count = _list_numbers(what, marks.layer(layer)[0]), marks.header[what]
+    needed = -(-count // (PAGE_BYTES // layout.dtype.itemsize))
+    if len(numbers) != needed or (numbers != np.arange(needed)).any():
+        raise ValueError(f"the number of {what}, {count:,}, is out of range for their {len(numbers):,} pages")
+    return marks.records(layer, layout, count)

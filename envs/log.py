@@ -1,0 +1,107 @@
+"""An episode's log: the farm's, with each step's actions and reward terms."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from acres_env.checks import Settings, validated
+from acres_env.compiled.records import Array
+from acres_env.envs.config import Weights
+from acres_env.envs.logbook import Diary
+from acres_env.farm.log import FarmLog
+from acres_env.farm.storage import TableNote
+from acres_env.world.user_files import read_model, write_json
+
+if TYPE_CHECKING:
+    from acres_env.envs.simulation import Simulation
+
+SCHEMA = "acres-episode-1"
+EPISODE_FILE, STEPS_FILE = "episode.json", "steps.bin"
+_POSE = 3
+
+
+class _Reward(Settings):
+    weights: Weights
+
+
+class EpisodeNote(_Reward):
+    """`weights` names every term, in the order of their columns."""
+
+    task: str
+    field: int = Field(ge=1)
+    vehicles: int = Field(ge=1, le=256)
+    action_size: int = Field(ge=1, le=256)
+
+    @property
+    def step_dtype(self) -> np.dtype[Any]:
+        return np.dtype(("<f8", (self.vehicles, self.action_size + _POSE + len(self.weights) + 1)))
+
+
+class _Stored(Settings):
+    episode: EpisodeNote
+    steps: TableNote
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class EpisodeLog(FarmLog):
+    """Its arrays lead with the axes (steps, vehicles)."""
+
+    episode: EpisodeNote
+    steps: Array
+
+    @classmethod
+    def of_slot(cls, simulation: "Simulation", slot: int, diary: Diary) -> Self:
+        episode = EpisodeNote(
+            task=simulation.name,
+            field=int(simulation.episodes["field"][slot]),
+            vehicles=simulation.vehicles_per_slot,
+            action_size=simulation.action_space.shape[0],
+            weights=simulation.reward_weights,
+        )
+        steps = np.frombuffer(b"".join(diary.steps), episode.step_dtype)
+        farm = cls._parts(simulation.farm(slot), diary.recording, simulation.base_world)
+        return cls(**farm, episode=episode, steps=steps)
+
+    @property
+    def actions(self) -> Array:
+        return self.steps[..., : self.episode.action_size]
+
+    @property
+    def poses(self) -> Array:
+        """x, y and heading after each step."""
+        return self.steps[..., self.episode.action_size :][..., :_POSE]
+
+    @property
+    def terms(self) -> dict[str, Array]:
+        """Each reward term before weighting."""
+        first = self.episode.action_size + _POSE
+        return {term: self.steps[..., column] for column, term in enumerate(self.episode.weights, first)}
+
+    @property
+    def rewards(self) -> Array:
+        """As they were paid."""
+        return self.steps[..., -1]
+
+    def rescore(self, weights: Mapping[str, float]) -> Array:
+        """The rewards under other weights for some terms; the rest keep the episode's."""
+        changed = self.episode.weights | validated(_Reward, {"weights": weights}, "rescore").weights
+        rewards = np.zeros(self.steps.shape[:2])
+        for term, values in self.terms.items():
+            rewards += changed[term] * values
+        return rewards
+
+    def _write(self, folder: Path) -> None:
+        super()._write(folder)
+        (folder / STEPS_FILE).write_bytes(self.steps.tobytes())
+        stored = _Stored(episode=self.episode, steps=TableNote.of(self.steps))
+        write_json(folder / EPISODE_FILE, {"schema": SCHEMA, **stored.model_dump(mode="json")})
+
+    @classmethod
+    def _read(cls, folder: Path, world: Any) -> dict[str, Any]:
+        farm, stored = super()._read(folder, world), read_model(folder / EPISODE_FILE, SCHEMA, _Stored)
+        steps = stored.steps.read(folder / STEPS_FILE, stored.episode.step_dtype)
+        return farm | {"episode": stored.episode, "steps": steps}
