@@ -7,7 +7,7 @@ import numpy as np
 
 from acres_env.checks import integer_within
 from acres_env.envs.config import ConfigLike, load_config
-from acres_env.envs.records import STEP, Outputs
+from acres_env.envs.records import STEP_UNENDED, Outputs
 from acres_env.envs.simulation import MOST_ENVS, Simulation, WorldLike
 from acres_env.farm.records import RUT_CELLS
 from acres_env.policies.actors import PolicyLike, load_policy
@@ -112,8 +112,8 @@ def run_episodes(
             return [rows[index] for index in range(len(episodes))]
         over, observations = simulation.episodes["over"], simulation.observations(outputs)
         ended = np.count_nonzero(over)
-        while np.count_nonzero(over) == ended or not (over & active).any():
-            simulation.run(STEP, actor(observations, active), outputs)
+        while np.count_nonzero(over) == ended:
+            simulation.run(STEP_UNENDED, actor(observations, active), outputs)
         free = np.flatnonzero(over & active)
         active[free] = False
         for slot in free.tolist():

@@ -3,13 +3,14 @@
 import itertools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
@@ -17,6 +18,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from acres_env.compiled.records import Array
 from acres_env.envs.sb3 import AcresVecEnv
 from acres_env.policies.runs import Recipe
+
+Tensors: TypeAlias = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 
 
 class Levels(VecEnvWrapper):
@@ -53,16 +56,48 @@ class Trunk(BaseFeaturesExtractor):
         return values
 
 
+class LevelsPolicy(ActorCriticPolicy):
+    """SB3's policy for a MultiDiscrete action, whose distribution objects cost as much as the network.
+
+    Here the batch is the last axis, along which torch's softmax is fast.
+    """
+
+    def __init__(self, observation_space: spaces.Box, action_space: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(observation_space, action_space, *args, **kwargs)
+        self._counts = action_space.nvec.tolist()
+        self._ends = torch.tensor(self._counts).cumsum(0)[:, None]
+        self._firsts = self._ends - torch.tensor(self._counts)[:, None]
+
+    def _log_chances(self, observations: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        """(levels, batch) log-probabilities, and the values."""
+        features, head = self.features_extractor(observations), cast(torch.nn.Linear, self.action_net)
+        scores = torch.addmm(head.bias[:, None], head.weight, features.T)
+        parts = [part.log_softmax(0) for part in torch.split(scores, self._counts)]
+        return torch.cat(parts), self.value_net(features)
+
+    def forward(self, obs: torch.Tensor, deterministic: bool = False) -> Tensors:
+        if deterministic:
+            return super().forward(obs, deterministic)
+        logs, values = self._log_chances(obs)
+        # The chances of each part add up to one, so a running sum passes part k between k and k + 1.
+        draws = torch.rand(len(self._counts), 1, len(obs)) + torch.arange(len(self._counts))[:, None, None]
+        chosen = (logs.exp().cumsum(0) < draws).sum(1).clamp(self._firsts, self._ends - 1)
+        return (chosen - self._firsts).T, values, logs.gather(0, chosen).sum(0)
+
+    def evaluate_actions(self, obs: Any, actions: torch.Tensor) -> Tensors:
+        logs, values = self._log_chances(obs)
+        return values, logs.gather(0, actions.long().T + self._firsts).sum(0), -(logs.exp() * logs).sum(0)
+
+
 class Learner:
     def __init__(self, venv: AcresVecEnv, recipe: Recipe, seed: int) -> None:
         torch.set_num_threads(1)  # A network this small loses more to waking threads than it gains.
-        torch.distributions.Distribution.set_default_validate_args(False)
         self.recipe, self._venv, self._share_left = recipe, venv, 1.0
         self.env = VecNormalize(Levels(venv, recipe.levels), norm_obs=False, gamma=recipe.gamma)
         of_ground = (name.startswith(("near_", "far_")) for name in venv.observation_names)
         self._gains = np.array([1.0 if ground else recipe.state_gain for ground in of_ground], np.float32)
         self.model = PPO(
-            "MlpPolicy",
+            LevelsPolicy,
             self.env,
             learning_rate=lambda _: recipe.learning_rate * self._share_left,
             n_steps=recipe.rollout_steps,
