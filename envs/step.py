@@ -10,6 +10,7 @@ from acres_env.envs.records import (
     BEGIN_ENDED,
     STEP,
     STEP_OR_BEGIN,
+    STEP_UNENDED,
     Batch,
     Episode,
     Outputs,
