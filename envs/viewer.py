@@ -5,25 +5,26 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from acres_env.checks import integer_within, number_within
-from acres_env.compiled.records import Array
+from acres_env.compiled.records import Array, Table
 from acres_env.envs import layout
 from acres_env.envs.host import RENDER_FPS
 from acres_env.envs.simulation import Simulation
 from acres_env.farm.records import JOB_DONE
 from acres_env.render import overlays, palette
-from acres_env.render.canvas import Pen
+from acres_env.render.canvas import Canvas, Pen
 from acres_env.render.ground import Camera, GroundPainter
 from acres_env.render.machines import draw_vehicle
+from acres_env.render.palette import VEHICLE_COLOURS
 from acres_env.vehicle.records import ACTION_S, Vehicle
-from acres_env.world.lattice import PAGE_X_M, PAGE_Y_M, SAMPLE_M2, ZONES
+from acres_env.world.lattice import SAMPLE_M2, ZONES
 
 if TYPE_CHECKING:
     from acres_env.render.window import Window
 
 VIEWS = ("follow", "field")
 LEAST_PX, MOST_PX = 64, 4096
-_SPAN_M, _SENSED_SPAN_M = 44.0, 2.15  # The second is a multiple of the farthest reading's distance.
-_LEAST_VEHICLE_PX = 12
+_SPAN_M = 44.0
+_LEAST_VEHICLE_PX, _FIELD_MARGIN_M = 12, 9.0
 
 
 class Viewer:
@@ -38,47 +39,42 @@ class Viewer:
         damage: Paint crushed crop red.
     """
 
-    __slots__ = (
-        "_ground",
-        "_simulation",
-        "_window",
-        "damage",
-        "readout",
-        "sensors",
-        "size",
-        "span_m",
-        "view",
-    )
-
     def __init__(self, simulation: Simulation) -> None:
         self.view = "follow"
         self.size: int | tuple[int, int] = 512
         self.span_m: float | None = None
         self.sensors, self.readout, self.damage = False, True, False
         self._simulation, self._ground = simulation, GroundPainter(simulation.world)
+        self._outlines: dict[int, list[Array]] = {}
         self._window: Window | None = None
 
-    def frame(self, slot: int = 0, agent: int = 0, tracks: Sequence[Sequence[complex]] = ()) -> Array:
-        """A new uint8 picture, (height, width, 3). `tracks` are paths to draw, as points x + iy."""
+    def frame(self, slot: int = 0, agent: int = 0, tracks: Sequence[Array] = ()) -> Array:
+        """A new uint8 picture, (height, width, 3). `tracks` are the vehicles' paths, as points x + iy."""
+        return self.draw(slot, agent, tracks).pixels()
+
+    def draw(
+        self, slot: int = 0, agent: int = 0, tracks: Sequence[Array] = (), vehicles: Table | None = None
+    ) -> Canvas:
+        """A frame to draw more on. `vehicles` stand in for the slot's, such as between two steps."""
         simulation, count = self._simulation, self._simulation.vehicles_per_slot
         if not simulation.begun:
             raise ValueError("call reset() before render()")
-        farm = simulation.farm(slot)
+        farm, field = simulation.farm(slot), int(simulation.episodes[slot].field)
         row = slot * count + integer_within("agent", agent, 0, count - 1)
-        pen = self._ground.paint(farm, self._camera(slot, row), bool(self.damage))
-        for number, track in enumerate(tracks):
-            overlays.draw_track(pen, track, palette.VEHICLE_COLOURS[(number + (count == 1)) % 8])
+        shown = simulation.vehicles[row - agent :][:count] if vehicles is None else vehicles
+        pen = self._ground.paint(farm, self._camera(field, shown[agent]), bool(self.damage))
+        overlays.draw_outline(pen, self._outline(field))
+        for track, colour in zip(tracks, VEHICLE_COLOURS if count > 1 else [palette.TRACK], strict=False):
+            overlays.draw_track(pen, track, colour)
         self._draw_goals(pen, slot, row)
         least_px = _LEAST_VEHICLE_PX * overlays.zoom_of(pen.canvas)
-        for mate, colour in zip(range(count), palette.VEHICLE_COLOURS, strict=False):
-            draw_vehicle(
-                pen, simulation.machine[0], simulation.vehicles[slot * count + mate], colour, least_px
-            )
+        for vehicle, colour in zip(shown, VEHICLE_COLOURS, strict=False):
+            draw_vehicle(pen, simulation.machine[0], vehicle, colour, least_px)
         if self.sensors:
-            self._draw_senses(pen, row)
+            self._draw_senses(pen, shown[agent], row)
         if self.readout:
             self._draw_readout(pen, slot, row)
-        return pen.canvas.pixels()
+        return pen.canvas
 
     def show(self, frame: Array) -> None:
         """Put a frame in a window. Once the user has closed that, nothing more is shown."""
@@ -92,28 +88,31 @@ class Viewer:
             self._window.close()
         self._window = None
 
-    def _camera(self, slot: int, row: int) -> Camera:
+    def _camera(self, field: int, vehicle: Vehicle) -> Camera:
         if self.view not in VIEWS:
             raise ValueError(f"unknown view {self.view!r}; the views are {' and '.join(VIEWS)}")
         sides = self.size if isinstance(self.size, tuple | list) and len(self.size) == 2 else [self.size] * 2
         width, height = (integer_within("the picture's size", side, LEAST_PX, MOST_PX) for side in sides)
-        simulation = self._simulation
         if self.view == "follow":
-            return Camera(
-                _place(simulation.vehicles[row]), self._span_m() / min(width, height), width, height
-            )
-        field = simulation.world.arrays.fields[simulation.episodes[slot].field]
-        corner_m = complex(field.page_column * PAGE_X_M, field.page_row * PAGE_Y_M)
-        size_m = complex(field.page_columns * PAGE_X_M, field.page_rows * PAGE_Y_M)
-        pixel_m = max((1.06 * size_m.real + 20) / width, (1.06 * size_m.imag + 20) / height)
-        return Camera(corner_m + size_m / 2, pixel_m, width, height)
+            return Camera(_place(vehicle), self._span_m() / min(width, height), width, height)
+        west_m, south_m, east_m, north_m = self._simulation.world.field(field).polygon.bounds
+        across_m, up_m = (
+            1.08 * side_m + 2 * _FIELD_MARGIN_M for side_m in (east_m - west_m, north_m - south_m)
+        )
+        middle_m = complex(west_m + east_m, south_m + north_m) / 2
+        return Camera(middle_m, max(across_m / width, up_m / height), width, height)
+
+    def _outline(self, field: int) -> list[Array]:
+        if field not in self._outlines:
+            self._outlines[field] = overlays.outline_of(self._simulation.world.field(field).polygon)
+        return self._outlines[field]
 
     def _span_m(self) -> float:
         if self.span_m is not None:
             return number_within("span_m", self.span_m, 10, 5000)
         if self.sensors:
-            return _SENSED_SPAN_M * max(_SPAN_M / _SENSED_SPAN_M, *map(abs, self._sensed_points()[1]))
-        return _SPAN_M + float(self._simulation.machine[0].tool_width_m) // 6 * 6
+            return max([_SPAN_M, *(2.15 * abs(point) for point in self._sensed_points()[1])])
+        return max(_SPAN_M, 3.3 * float(self._simulation.machine[0].tool_width_m))
 
     def _sensed_points(self) -> tuple[list[complex], list[complex]]:
         sensors = self._simulation.config.sensors
@@ -134,9 +133,9 @@ class Viewer:
         if self.sensors and not task.points:
             overlays.draw_place(pen, complex(score.goal_x_m, score.goal_y_m), 0, palette.GOAL)
 
-    def _draw_senses(self, pen: Pen, row: int) -> None:
+    def _draw_senses(self, pen: Pen, vehicle: Vehicle, row: int) -> None:
         simulation = self._simulation
-        vehicle, vector = simulation.vehicles[row], simulation.observe().vectors[row].tolist()
+        vector = simulation.observe().vectors[row].tolist()
         pen = pen.moved(_place(vehicle), complex(vehicle.along_x, vehicle.along_y))
         near_px = min(0.3 * abs(pen.unit), 2.4)
         for name, points, radius in zip(("near", "far"), self._sensed_points(), (near_px, 5), strict=True):

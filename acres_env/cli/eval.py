@@ -1,17 +1,18 @@
 """`acres eval`: score a policy on a fixed list of episodes."""
 
 import json
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from acres_env.cli.scores import episode_bar, print_scores
+from acres_env.cli.scores import episode_bar, leave_report, print_scores
 from acres_env.cli.world import AsJson
 from acres_env.files import new_folder, require_unused
 
 if TYPE_CHECKING:
-    from acres_env.policies.results import Results
+    from acres_env.policies.results import Results, Row
 
 Task = Annotated[str, typer.Argument(metavar="TASK", help="scout, harvest, dig, till, drill or spray.")]
 
@@ -44,7 +45,7 @@ def eval_(
     gap: Annotated[bool, typer.Option("--gap", help="Also score on train, and show the gap.")] = False,
     num_envs: Annotated[int, typer.Option(metavar="N", help="Episodes at once; it changes no score.")] = 256,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new folder for episodes.csv and summary.json.")
+        Path | None, typer.Option(metavar="DIR", help="A new folder for the results; by default under runs/.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -97,11 +98,28 @@ def eval_(
         excess = statistics.gap(on_train, results)
         summary |= {"train": on_train.summary(), "gap": statistics.as_dicts(excess)}
         columns |= {"on train": on_train.metrics(), "gap": excess}
-    if out is not None:
-        with new_folder(out) as draft:
-            statistics.write_rows(draft / "episodes.csv", rows)
-            (draft / "summary.json").write_text(json.dumps(summary, indent=1), encoding="utf-8")
+    folder = _save(out, results.task, rows, summary)
     if as_json:
         print(json.dumps(summary))
     else:
         print_scores(results, columns)
+    if folder:
+        leave_report(folder, results, policy[0], world, columns, as_json)
+
+
+def _save(out: Path | None, task: str, rows: list["Row"], summary: dict[str, Any]) -> Path | None:
+    """The folder with the results. Only one that the user named has to be writable."""
+    from acres_env.policies.results import write_rows
+    from acres_env.policies.runs import fresh_folder
+
+    try:
+        folder = out or fresh_folder(f"eval-{task}")
+        with new_folder(folder) as draft:
+            write_rows(draft / "episodes.csv", rows)
+            (draft / "summary.json").write_text(json.dumps(summary, indent=1), encoding="utf-8")
+    except OSError as error:
+        if out:
+            raise
+        print(f"No report is written ({error}); name a folder with --out.", file=sys.stderr)
+        return None
+    return folder

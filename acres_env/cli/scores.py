@@ -1,7 +1,9 @@
 """Progress bars and tables of scores, for `acres train` and `acres eval`."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -10,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
+    from acres_env.envs.simulation import WorldLike
     from acres_env.policies import evaluation
     from acres_env.policies.results import Interval, Results
 
@@ -63,3 +66,20 @@ def print_scores(results: "Results", columns: Mapping[str, Mapping[str, "Interva
         console.print(
             f"Not held out: the policy was trained or selected on {results.seen_fields} of these fields."
         )
+
+
+def leave_report(
+    folder: Path,
+    results: "Results",
+    policy: str | Path,
+    world: "WorldLike",
+    columns: Mapping[str, Mapping[str, "Interval"]],
+    as_json: bool,
+) -> None:
+    """Write the HTML page, and name it as the command's last word."""
+    from acres_env.policies.report import REPORT, write_report
+
+    with progress_bar() as bar:
+        bar.add_task("Drawing the report", total=None)
+        write_report(folder / REPORT, results, policy, world, columns)
+    print(f"Report: {folder / REPORT}", file=sys.stderr if as_json else sys.stdout)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from acres_env.cli.eval import Task
-from acres_env.cli.scores import episode_bar, print_scores, progress_bar
+from acres_env.cli.scores import episode_bar, leave_report, print_scores, progress_bar
 from acres_env.cli.world import AsJson
 from acres_env.files import write_text
 
@@ -111,8 +111,10 @@ def _report(folder: Path, world_name: str | None, as_json: bool) -> None:
     summary = scores["trained"].summary() | {name: scores[name].summary() for name in ("idle", "random")}
     write_rows(folder / "episodes.csv", [row for results in scores.values() for row in results.rows])
     write_text(folder / "summary.json", json.dumps(summary, indent=1))
+    columns = {name: results.metrics() for name, results in scores.items()}
     if as_json:
         print(json.dumps(summary))
     else:
-        print_scores(scores["trained"], {name: results.metrics() for name, results in scores.items()})
+        print_scores(scores["trained"], columns)
         print(f"The run is in {folder}; `acres eval {run.task} --policy` takes that folder.")
+    leave_report(folder, scores["trained"], folder, world, columns, as_json)

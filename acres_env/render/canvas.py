@@ -1,8 +1,8 @@
 """Anti-aliased shapes and text on a picture. Points are complex numbers, x + iy."""
 
 import math
-from functools import cache, lru_cache
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -10,6 +10,9 @@ from PIL import Image, ImageDraw, ImageFont
 from acres_env.compiled.jit import entry
 from acres_env.compiled.records import Array
 from acres_env.render.palette import Colour
+
+_FINE = 4
+Points = TypeVar("Points", complex, Array)
 
 
 class Canvas:
@@ -47,6 +50,17 @@ class Canvas:
         size, along = complex(abs(step) + width, width), step / abs(step) if step else 1
         self.box((start + end) / 2, size, colour, opacity, along=along, corner=width)
 
+    def path(self, points: Array, width: float, colour: Colour, opacity: float = 1.0) -> None:
+        """Lines through many points, painted at once. Each stretch stops where the next begins."""
+        middles, steps = (points[1:] + points[:-1]) / 2, np.diff(points)
+        middles, steps = middles[steps != 0], steps[steps != 0]
+        shapes = np.tile((0, 0, 0, 0, 0, width / 2, 0, math.inf, 1, opacity, *colour), (len(steps), 1))
+        along = steps / abs(steps)
+        shapes[:, :5] = np.column_stack(
+            [middles.real, middles.imag, along.real, along.imag, abs(steps) / 2 + 0.2]
+        )
+        _paint(self.pixels(), shapes)
+
     def text(self, place: complex, text: str, size: float, colour: Colour, align: float = 0.0) -> None:
         """`place` is the line's middle height; `align` is 0 for its left end, 0.5 and 1 for its right."""
         mask = _lettering(text, round(size))
@@ -68,7 +82,7 @@ class Pen(NamedTuple):
     origin: complex  # In pixels.
     unit: complex  # One metre along x, in pixels.
 
-    def pixel(self, point: complex) -> complex:
+    def pixel(self, point: Points) -> Points:
         return self.origin + point.conjugate() * self.unit
 
     def moved(self, point: complex, along: complex = 1) -> "Pen":
@@ -94,16 +108,24 @@ class Pen(NamedTuple):
         self.canvas.line(self.pixel(start), self.pixel(end), width_m * abs(self.unit), colour)
 
 
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+@lru_cache(1024)
+def _glyph(character: str, size: int) -> tuple[Array, float]:
+    """A letter's mask and advance. It is drawn large and shrunk, which spaces small text evenly."""
+    font, image = ImageFont.load_default(_FINE * size), Image.new("L", (2 * _FINE * size,) * 2)
+    ImageDraw.Draw(image).text((_FINE, _FINE * size), character, 255, font, anchor="lm")
+    return np.array(image.reduce(_FINE)), font.getlength(character) / _FINE + 0.02 * size
 
 
-@lru_cache(4096)
+@lru_cache(1024)
 def _lettering(text: str, size: int) -> Array:
-    image = Image.new("L", (math.ceil(_font(size).getlength(text)) + 1, 2 * size))
-    ImageDraw.Draw(image).text((0, size), text, 255, _font(size), anchor="lm")
-    return np.array(image)
+    """Put together from cached letters, since a readout changes in every frame."""
+    mask, left = np.zeros((2 * size, 2 * size * (len(text) + 1)), np.uint8), 0
+    for character in text:
+        glyph, advance = _glyph(character, size)
+        place = mask[:, left : left + 2 * size]
+        np.maximum(place, glyph, out=place)
+        left += round(advance)
+    return mask[:, : left + 2].copy()
 
 
 def text_width(text: str, size: float) -> int:
@@ -115,7 +137,7 @@ def _stencil(pixels: Array, mask: Array, left: int, top: int, colour: Colour) ->
     for y in range(max(top, 0), min(top + mask.shape[0], pixels.shape[0])):
         for x in range(max(left, 0), min(left + mask.shape[1], pixels.shape[1])):
             share = mask[y - top, x - left] / 255
-            for channel in range(3):
+            for channel in range(3 if share else 0):
                 pixels[y, x, channel] = pixels[y, x, channel] * (1 - share) + colour[channel] * share + 0.5
 
 

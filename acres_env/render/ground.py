@@ -10,7 +10,8 @@ from acres_env.compiled.records import Array
 from acres_env.farm.state import FarmState
 from acres_env.render import materials
 from acres_env.render.canvas import Canvas, Pen
-from acres_env.render.shading import CELLS, MARGIN, TILE, Paints, cell_m_for, fingerprints, paint_squares
+from acres_env.render.fingerprints import fingerprints
+from acres_env.render.shading import CELLS, MARGIN, TILE, Paints, cell_m_for, paint_squares
 from acres_env.render.textures import FINEST_ROWS_M, patterns
 from acres_env.world.lattice import PAGE_X_M, PAGE_Y_M
 from acres_env.world.world import World
@@ -38,7 +39,7 @@ class GroundPainter:
         self._squares: OrderedDict[tuple[int, ...], Array] = OrderedDict()
 
     def paint(self, farm: FarmState, camera: Camera, damage: bool = False) -> Pen:
-        """A new picture, and a pen that draws on it in the world's metres. `damage` shows crushed crop red."""
+        """A pen that draws in the world's metres on a new picture. `damage` paints crushed crop red."""
         pixel_m, width, height = camera.pixel_m, camera.width, camera.height
         left = round(camera.centre_m.real / pixel_m - width / 2)
         bottom = round(camera.centre_m.imag / pixel_m - height / 2)

@@ -4,8 +4,13 @@ import itertools
 import math
 from collections.abc import Sequence
 
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from acres_env.compiled.records import Array
 from acres_env.render.canvas import Canvas, Pen, text_width
-from acres_env.render.palette import BLACK, DONE, SENSED, VEHICLE_COLOURS, WHITE, Colour
+from acres_env.render.palette import BLACK, DONE, GRAIN, SENSED, VEHICLE_COLOURS, WHITE, Colour
 
 _PANEL_OPACITY = 0.66
 
@@ -36,12 +41,22 @@ def draw_place(pen: Pen, place_m: complex, radius_m: float, colour: Colour, poin
             canvas.line(tip + 3.5 * along, tip + (side - 1.5) * along, 2 * zoom, WHITE)
 
 
-def draw_track(pen: Pen, track_m: Sequence[complex], colour: Colour) -> None:
-    width, last = 1.3 * zoom_of(pen.canvas), None
-    for point in map(pen.pixel, track_m):
-        if last is None or abs(point - last) > 2:
-            pen.canvas.line(point if last is None else last, point, width, colour, 0.85)
-            last = point
+def draw_track(pen: Pen, track_m: Array, colour: Colour) -> None:
+    """A point is kept for every few pixels of the way, so that a long track draws quickly and evenly."""
+    points = pen.pixel(track_m)
+    _, kept = np.unique(np.cumsum(abs(np.diff(points, prepend=points[:1]))) // 3, return_index=True)
+    pen.canvas.path(np.append(points[kept], points[-1:]), 1.1 * zoom_of(pen.canvas), colour, 0.9)
+
+
+def outline_of(polygon: BaseGeometry) -> list[Array]:
+    """The rings of a field, as points x + iy."""
+    rings = shapely.get_rings(shapely.get_parts(polygon.simplify(0.05)))
+    return [shapely.get_coordinates(ring) @ (1, 1j) for ring in rings]
+
+
+def draw_outline(pen: Pen, rings_m: Sequence[Array]) -> None:
+    for ring_m in rings_m:
+        pen.canvas.path(pen.pixel(ring_m), 1.4 * zoom_of(pen.canvas), WHITE, 0.85)
 
 
 def draw_readings(pen: Pen, places_m: Sequence[complex], readings: Sequence[float], radius: float) -> None:
@@ -69,13 +84,15 @@ def draw_readout(canvas: Canvas, title: str, figures: Sequence[tuple[str, str]],
         canvas.text(complex(left + width, y), value, 12 * zoom, WHITE, align=1)
 
 
-def draw_caption(canvas: Canvas, lines: Sequence[str], height_share: float) -> None:
-    """Centred lines on a panel, whose middle is `height_share` of the way down."""
-    size, middle = 11 * zoom_of(canvas), complex(canvas.width / 2, canvas.height * height_share)
-    panel = complex(max(text_width(line, size) for line in lines) + 2 * size, 1.4 * size * len(lines) + size)
+def draw_caption(canvas: Canvas, lines: Sequence[str]) -> None:
+    """Centred lines on a panel at the foot of the picture; the first stands out."""
+    size = 11 * zoom_of(canvas)
+    panel = complex(max(text_width(line, size) for line in lines) + 2 * size, 1.5 * size * len(lines) + size)
+    middle = complex(canvas.width / 2, canvas.height - panel.imag / 2 - size)
     canvas.box(middle, panel, BLACK, _PANEL_OPACITY, corner=size / 2)
     for number, line in enumerate(lines):
-        canvas.text(middle + 1.4j * size * (number - (len(lines) - 1) / 2), line, size, WHITE, align=0.5)
+        place = middle + 1.5j * size * (number - (len(lines) - 1) / 2)
+        canvas.text(place, line, size, WHITE if number else GRAIN, align=0.5)
 
 
 def round_length(most_m: float) -> tuple[float, str]:

@@ -34,8 +34,8 @@ GROUND_COLOURS: dict[str, Colour] = {
     "asphalt": (92, 95, 102),
     "concrete": (198, 196, 190),
     "gravel": (178, 170, 156),
-    "grass_lane": (148, 166, 100),
-    "grass": (118, 156, 84),
+    "grass_lane": (172, 182, 126),
+    "grass": (142, 170, 112),
     "dirt": (186, 156, 116),
     "beyond": (60, 68, 66),
     "tilled": (104, 76, 58),
@@ -46,9 +46,9 @@ GROUND_COLOURS: dict[str, Colour] = {
     "damaged": (226, 40, 52),
 }
 LEAF_COLOURS: dict[str, Blend] = {
-    "corn": ((126, 190, 78), (70, 142, 62), (226, 178, 62)),
-    "soybean": ((130, 194, 96), (66, 146, 84), (168, 172, 72)),
-    "potato": ((112, 180, 92), (52, 126, 74), (84, 140, 78)),
+    "corn": ((126, 190, 78), (62, 136, 56), (222, 182, 80)),
+    "soybean": ((130, 194, 96), (56, 138, 80), (158, 164, 70)),
+    "potato": ((112, 180, 92), (44, 118, 70), (70, 130, 74)),
 }
 THICKET: Colour = (50, 92, 62)
 ROOF: Colour = (150, 92, 78)
@@ -73,4 +73,5 @@ GRAIN: Colour = (250, 208, 84)
 GOAL: Colour = (232, 48, 124)
 DONE: Colour = (92, 204, 128)
 GATE: Colour = (40, 120, 232)
+TRACK: Colour = (24, 84, 208)
 SENSED: Colour = (0, 232, 255)

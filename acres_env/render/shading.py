@@ -16,7 +16,7 @@ from acres_env.compiled.reference import by_reference
 from acres_env.farm import records
 from acres_env.farm.ground import ground_at, rut_mm_at
 from acres_env.farm.pages import find_page
-from acres_env.farm.records import CROP, PAGE_WORDS, RUTS, SAMPLES_WORKED, Farm, Pool
+from acres_env.farm.records import CROP, SAMPLES_WORKED, Farm, Pool
 from acres_env.render import materials as m
 from acres_env.render.palette import WATER
 from acres_env.render.textures import FINEST_ROWS_M, SIDE, Pattern
@@ -26,8 +26,6 @@ from acres_env.world.lattice import (
     CELL_M,
     NO_CROP,
     PAGE,
-    PAGE_X_M,
-    PAGE_Y_M,
     POTATO,
     SAMPLE_X_M,
     SAMPLE_Y_M,
@@ -39,8 +37,7 @@ from acres_env.world.terrain import height_m
 TILE = 64  # Pixels along a side of a square.
 MARGIN = 6  # Cells round a square that its shadows and edges depend on.
 CELLS = TILE + 2 * MARGIN + 2
-_RUT_PAGE_M = 16 * CELL_M
-_RUTS_SHOW_M = 2.0  # Coarser pixels show no ruts.
+RUTS_SHOW_M = 2.0  # Coarser pixels show no ruts.
 _CONCRETE = SURFACES.index("concrete")
 _SPREAD = ((0.125, 0.625), (0.375, 0.125), (0.625, 0.875), (0.875, 0.375))  # Where a coarse cell is read.
 _DRIFT_M = 0.07
@@ -57,49 +54,6 @@ class Paints(NamedTuple):
 @inline
 def cell_m_for(pixel_m: float) -> float:
     return max(pixel_m, CELL_M)
-
-
-@entry
-def fingerprints(pool: Pool, index: int, pixel_m: float, west: int, south: int, sums: Array) -> None:
-    """For squares from (`west`, `south`), a number that changes when the marks that they show do."""
-    pool = by_reference(pool)
-    farm, margin_m, side_m = pool.farms[index], (MARGIN + 2) * cell_m_for(pixel_m), TILE * pixel_m
-    for row in range(sums.shape[0]):
-        for column in range(sums.shape[1]):
-            corner_m = (west + column) * side_m - margin_m, (south + row) * side_m - margin_m
-            total, reach_m = 0, side_m + 2 * margin_m
-            for layer in (CROP, SAMPLES_WORKED, SAMPLES_WORKED + 1):
-                total ^= _sum_pages(pool, farm, layer, corner_m, reach_m, (PAGE_X_M, PAGE_Y_M))
-            if pixel_m < _RUTS_SHOW_M:
-                total ^= _sum_pages(pool, farm, RUTS, corner_m, reach_m, (_RUT_PAGE_M, _RUT_PAGE_M))
-            sums[row, column] = total
-
-
-@inline
-def _stirred(value: int) -> int:
-    value = (value ^ value >> 31) * 0x2545F4914F6CDD1D & 0x7FFFFFFFFFFFFFFF
-    return value ^ value >> 29
-
-
-@kernel
-def _sum_pages(
-    pool: Pool,
-    farm: Farm,
-    layer: int,
-    corner_m: tuple[float, float],
-    side_m: float,
-    page_m: tuple[float, float],
-) -> int:
-    total, west, south = 0, math.floor(corner_m[0] / page_m[0]), math.floor(corner_m[1] / page_m[1])
-    for row in range(south, math.floor((corner_m[1] + side_m) / page_m[1]) + 1):
-        for column in range(west, math.floor((corner_m[0] + side_m) / page_m[0]) + 1):
-            page = find_page(pool, farm, layer, column, row)
-            if page:
-                own = 0
-                for word in range(PAGE_WORDS):
-                    own ^= _stirred(word << 32 | int(pool.words[page, word]))
-                total ^= _stirred(own ^ _stirred(layer << 48 ^ row << 24 ^ column))
-    return total
 
 
 @inline
@@ -177,7 +131,7 @@ def _read_cells(
                 east, north = _SPREAD[point] if points > 1 else (0.5, 0.5)
                 x_m, y_m = (box[0] + column + east) * cell_m, (box[1] + row + north) * cell_m
                 ground, cover, bright, water, tall_m, sprayed = _read_point(
-                    world, pool, farm, paints, x_m, y_m, cell_m < _RUTS_SHOW_M
+                    world, pool, farm, paints, x_m, y_m, cell_m < RUTS_SHOW_M
                 )
                 grounds, covers = grounds + ground * share, covers + cover * share
                 brightness, wet = brightness + bright * share, wet + water * share

@@ -1,0 +1,43 @@
+"""`acres play`: drive a task by keyboard."""
+
+from typing import Annotated
+
+import typer
+
+from acres_env.checks import number_within, require_extra
+from acres_env.cli.eval import Task
+from acres_env.cli.render import Config, Field, Seed, Size, World, open_simulation
+
+
+def play(
+    task: Task,
+    world: World = "county",
+    field: Field = None,
+    seed: Seed = 0,
+    config: Config = None,
+    size: Size = 640,
+    pace: Annotated[float, typer.Option(metavar="X", help="Times as fast as life, from 0.5 to 15.")] = 2.5,
+) -> None:
+    """Drive by keyboard. The window lists the keys.
+
+    \b
+    Examples:
+      acres play harvest
+      acres play scout --world my-farm --field 3
+    """
+    require_extra("video", "pygame")
+    from acres_env.envs.keyboard import FRAMES_PER_S, Game
+    from acres_env.render.window import Window
+
+    game = Game(open_simulation(task, world, config), seed, field, number_within("pace", pace, 0.5, 15))
+    game.viewer.size = size
+    frame, window = game.frame(), Window(f"acres play {game.simulation.name}")
+    try:
+        if not window.visible:
+            raise ValueError("there is no display to open a window on; `acres render` needs none")
+        while not (window.closed or game.quit):
+            game.tick(window.show(frame, FRAMES_PER_S), window.held)
+            frame = game.frame()
+    finally:
+        window.close()
+    print(game.outcome())

@@ -1,0 +1,68 @@
+"""Telling which squares of a picture show marks that have changed."""
+
+import math
+
+from acres_env.compiled.jit import entry, inline, kernel
+from acres_env.compiled.records import Array
+from acres_env.compiled.reference import by_reference
+from acres_env.farm.pages import find_page
+from acres_env.farm.records import CROP, PAGE_WORDS, RUTS, SAMPLES_WORKED, Farm, Pool
+from acres_env.render.shading import MARGIN, RUTS_SHOW_M, TILE, cell_m_for
+from acres_env.world.lattice import CELL_M, PAGE, SAMPLE_X_M, SAMPLE_Y_M
+
+_RUT_PAGE_M = 16 * CELL_M
+
+
+@entry
+def fingerprints(pool: Pool, index: int, pixel_m: float, west: int, south: int, sums: Array) -> None:
+    """For squares from (`west`, `south`), a number that changes when the marks that they show do."""
+    pool = by_reference(pool)
+    farm, margin_m, side_m = pool.farms[index], (MARGIN + 2) * cell_m_for(pixel_m), TILE * pixel_m
+    for row in range(sums.shape[0]):
+        for column in range(sums.shape[1]):
+            x_m, y_m = (west + column) * side_m - margin_m, (south + row) * side_m - margin_m
+            box_m = x_m, y_m, x_m + side_m + 2 * margin_m, y_m + side_m + 2 * margin_m
+            total = _sum_ruts(pool, farm, box_m) if pixel_m < RUTS_SHOW_M else 0
+            for layer in (CROP, SAMPLES_WORKED, SAMPLES_WORKED + 1):
+                total ^= _sum_samples(pool, farm, layer, box_m)
+            sums[row, column] = total
+
+
+@inline
+def _stirred(value: int) -> int:
+    value = (value ^ value >> 31) * 0x2545F4914F6CDD1D & 0x7FFFFFFFFFFFFFFF
+    return value ^ value >> 29
+
+
+@inline
+def _placed(own: int, layer: int, column: int, row: int) -> int:
+    return _stirred(own ^ _stirred(layer << 48 ^ row << 24 ^ column)) if own else 0
+
+
+@kernel
+def _sum_samples(pool: Pool, farm: Farm, layer: int, box_m: tuple[float, float, float, float]) -> int:
+    west, east = math.floor(box_m[0] / SAMPLE_X_M), math.floor(box_m[2] / SAMPLE_X_M)
+    total, south, north = 0, math.floor(box_m[1] / SAMPLE_Y_M), math.floor(box_m[3] / SAMPLE_Y_M)
+    for row in range(south >> 5, (north >> 5) + 1):
+        for column in range(west >> 5, (east >> 5) + 1):
+            page, own = find_page(pool, farm, layer, column, row), 0
+            if page:
+                mask = (2 << min(east - column * PAGE, PAGE - 1)) - (1 << max(west - column * PAGE, 0))
+                for line in range(max(south - row * PAGE, 0), min(north - row * PAGE + 1, PAGE)):
+                    for word in (line, line + PAGE):
+                        bits = int(pool.words[page, word]) & mask
+                        own ^= _stirred(word << 32 | bits) if bits else 0
+                total ^= _placed(own, layer, column, row)
+    return total
+
+
+@kernel
+def _sum_ruts(pool: Pool, farm: Farm, box_m: tuple[float, float, float, float]) -> int:
+    total = 0
+    for row in range(math.floor(box_m[1] / _RUT_PAGE_M), math.floor(box_m[3] / _RUT_PAGE_M) + 1):
+        for column in range(math.floor(box_m[0] / _RUT_PAGE_M), math.floor(box_m[2] / _RUT_PAGE_M) + 1):
+            page, own = find_page(pool, farm, RUTS, column, row), 0
+            for word in range(PAGE_WORDS if page else 0):
+                own ^= _stirred(word << 32 | int(pool.words[page, word]))
+            total ^= _placed(own, RUTS, column, row)
+    return total
