@@ -19,7 +19,7 @@ _SHUN_M = 5.0
 @inline
 def scarcity_m(scene: Scene, work_m2: float) -> float:
     """How much farther a full run of work may be than a scrap, and still be the better choice."""
-    return scene.style.k[3] * max(math.log(FULL_RUN_M * scene.style.swath_m / work_m2), 0.0)
+    return scene.style.k[3] * max(math.log(scene.style.k[20] * scene.style.swath_m / work_m2), 0.0)
 
 
 @inline

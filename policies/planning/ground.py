@@ -38,13 +38,14 @@ def look_at(scene: Scene, x_m: float, y_m: float, radius_m: float) -> None:
 
 
 @inline
-def work_at(scene: Scene, x_m: Lanes, y_m: Lanes, origin_x_m: float, origin_y_m: float) -> Lanes:
-    """1 where there is work left, at eight offsets from an origin, within the last `look_at`."""
-    across, up = origin_x_m * (1 / SAMPLE_X_M), origin_y_m * (1 / SAMPLE_Y_M)
+def found_at(scene: Scene, obstacles: bool, x_m: Lanes, y_m: Lanes, origin_m: tuple[float, float]) -> Lanes:
+    """1 where there is work left, or else an obstacle, at eight offsets from an origin, within the last `look_at`."""
+    across, up = origin_m[0] * (1 / SAMPLE_X_M), origin_m[1] * (1 / SAMPLE_Y_M)
     columns = words(floor(x_m * (1 / SAMPLE_X_M) + (across - math.floor(across)))) + math.floor(across)
     rows = words(floor(y_m * (1 / SAMPLE_Y_M) + (up - math.floor(up)))) + math.floor(up)
     places = (columns >> 5 & VIEW_COLUMNS - 1) * (VIEW_ROWS * PAGE) + (rows & VIEW_ROWS * PAGE - 1)
-    return gather(scene.farm.view_left, places) >> (columns & PAGE - 1) & 1
+    found = gather(scene.farm.view_blocked, places) if obstacles else gather(scene.farm.view_left, places)
+    return found >> (columns & PAGE - 1) & 1
 
 
 @inline

@@ -1,17 +1,16 @@
 """Short moves in the mind: where they end, what they gain and what they harm."""
 
-import math
-
 from acres_env.compiled.jit import inline, kernel
 from acres_env.compiled.lanes import LANES, Lanes, any_bit, load, ramp, where, without, words
 from acres_env.farm.rectangle import Rectangle
-from acres_env.policies.planning.ground import look_at, under_body, under_tool, widened, work_at
+from acres_env.policies.planning.ground import found_at, look_at, under_body, under_tool, widened
 from acres_env.policies.planning.records import ARC_POINTS, ARCS, WORK, Node, Pose, Scene
 from acres_env.vehicle.body import meets_others
 from acres_env.vehicle.motion import cosine_sine, toward
 
 _GENTLE_RAD = 0.12  # A move that steers less is judged in one piece, any other in two.
 _MARGIN_M, _NEAR_MISS_M = 0.35, 6.0  # The room to keep round the body, and the cost of a piece without it.
+_FINE_PARTS = 4
 _GEAR_CHANGE_M = 8.0
 _TOOL_SLACK_M = 0.1  # Work this near the tool's end may be missed.
 _FLANK_WEIGHT = 2.0
@@ -46,7 +45,8 @@ def set_root(scene: Scene, root: Node) -> None:
     root.gear = int(speed_mps > _MOVING_MPS) - int(speed_mps < -_MOVING_MPS)
     root.depth = root.working = 0
     root.cost_m = root.harm_m = root.gain_m2 = 0.0
-    root.follows = False
+    body = body_at(scene, pose_of(root))
+    root.follows, root.tight = False, under_body(scene, body, body, _MARGIN_M)[2] > 0
 
 
 @kernel
@@ -115,21 +115,33 @@ def meets_mate(scene: Scene, body: Rectangle) -> bool:
 
 
 @kernel
+def _grazes(scene: Scene, start: Pose, aim_rad: float, length_m: float) -> bool:
+    """Whether a corner of the body hits something between the ends of a piece."""
+    for part in range(1, _FINE_PARTS):
+        body = body_at(scene, glide(scene, start, aim_rad, length_m * part / _FINE_PARTS))
+        if under_body(scene, body, body, 0.0)[2]:
+            return True
+    return False
+
+
+@kernel
 def move(scene: Scene, parent: Node, child: Node, aim_rad: float, gear: int, follows: bool) -> bool:
     """Fill `child` with the result of one move from `parent`; False if the body would hit something."""
     style, mind = scene.style, scene.mind
     pose = setting_off(parent, aim_rad, gear)
     pieces = 1 if max(abs(pose.steer_rad), abs(aim_rad)) < _GENTLE_RAD else 2
     length_m, harm_m, gain_m2 = mind.step_m / pieces, 0.0, 0.0
-    opening = follows and mind.opens and aim_rad > -style.lock_rad
+    opening = follows and style.k[9] > 0 and aim_rad > -style.lock_rad
+    tight = parent.tight
     for _ in range(pieces):
         start, pose = pose, glide(scene, pose, aim_rad, gear * length_m)
         body = body_at(scene, pose)
         own_m2, other_m2, danger = under_body(scene, body, body_at(scene, start), _MARGIN_M)
         if danger < 2 and meets_mate(scene, widened(body, _MARGIN_M / 2)):
             danger = 1 + meets_mate(scene, body)
-        if danger == 2:
+        if danger == 2 or ((danger or tight) and _grazes(scene, start, aim_rad, gear * length_m)):
             return False
+        tight = danger > 0
         crush_m = own_m2 * style.own_m_per_m2 + (0.0 if opening else other_m2 * style.other_m_per_m2)
         harm_m += crush_m * mind.lenience + danger * _NEAR_MISS_M
         if mind.aim == WORK and gear > 0:
@@ -139,6 +151,8 @@ def move(scene: Scene, parent: Node, child: Node, aim_rad: float, gear: int, fol
     child.x_m, child.y_m, child.along_x, child.along_y, child.steer_rad = pose
     child.aim_rad, child.gear, child.follows, child.depth = aim_rad, gear, follows, parent.depth + 1
     child.cost_m = parent.cost_m + mind.step_m * slowness + fuss_m + harm_m
+    gain_m2 *= (1 - style.k[19] * abs(pose.steer_rad) / style.lock_rad) * (1.0 if follows else style.k[22])
+    child.tight = tight
     child.harm_m, child.gain_m2 = parent.harm_m + harm_m, parent.gain_m2 + gain_m2
     child.working = parent.working + (child.gain_m2 > 0)
     return True
@@ -150,7 +164,7 @@ def _feel(scene: Scene, pose: Pose, arc: int, first: int) -> Lanes:
     ahead_m, left_m = load(style.arc_ahead_m, at), load(style.arc_left_m, at)
     east_m = ahead_m * pose.along_x - left_m * pose.along_y
     north_m = ahead_m * pose.along_y + left_m * pose.along_x
-    return work_at(scene, east_m, north_m, pose.x_m, pose.y_m)
+    return found_at(scene, arc >= ARCS, east_m, north_m, (pose.x_m, pose.y_m))
 
 
 @kernel
@@ -161,12 +175,17 @@ def follow_rad(scene: Scene, pose: Pose) -> float:
     x_m, y_m = place(pose, style.fan_ahead_m, style.fan_left_m)
     look_at(scene, x_m, y_m, style.fan_radius_m)
     arc, turn = ARCS // 2, 0
-    too_late = where(ramp() < _NEAR_POINTS, _feel(scene, pose, arc, 0), words(0))
+    too_late = where(ramp() < style.k[25], _feel(scene, pose, arc, 0), words(0))
     while 0 <= arc < ARCS:
         touches = any_bit(without(_feel(scene, pose, arc, 0), too_late) | _feel(scene, pose, arc, LANES))
         if turn == 0:
             turn = 1 if touches else -1
         elif touches == (turn < 0):
-            return float(style.arc_steer_rad[arc + touches])
+            arc += touches
+            break
         arc += turn
-    return math.copysign(style.lock_rad, turn)
+    arc = min(max(arc, 0), ARCS - 1)
+    for wider in range(ARCS + arc, ARCS + int(style.k[23])):
+        if not any_bit(_feel(scene, pose, wider, 0) | _feel(scene, pose, wider, LANES)):
+            return float(style.arc_steer_rad[wider - ARCS])
+    return float(style.arc_steer_rad[arc])

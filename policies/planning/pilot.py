@@ -27,6 +27,9 @@ from acres_env.vehicle.records import ACTION_S, CREEP_MPS
 from acres_env.world.arrays import WorldArrays
 
 _FOLLOW_M = 30.0  # How far ahead following the edge is tried out.
+_INCH_M = 0.2
+# In expansions of the search. Credit bounds the mean cost of a step, even where there is no way on.
+_LEAST_BUDGET, _CREDIT_PER_STEP, _MOST_CREDIT = 80, 40, 20_000
 _STEP_SHARES = (1.0, 0.75, 1.0, 0.5, 0.3)  # Of the usual move, after each failure in turn.
 
 
@@ -84,9 +87,9 @@ def _act(scene: Scene, task: Task, score: Score, action: Array) -> None:
 def _begin(scene: Scene) -> None:
     mind = scene.mind
     mind.noise_seed, mind.aim, mind.chart_aim = scene.episode.noise_seed, NOTHING, NOTHING
-    mind.unreached = mind.job_left = mind.failures = mind.shunned = mind.at = mind.until = mind.waited = 0
+    mind.unreached = mind.job_left = mind.failures = mind.shunned = mind.at = mind.until = mind.barred = 0
     mind.lenience, mind.knows_legs, mind.expects_work = 1.0, False, False
-    mind.opens = scene.style.k[9] > 0
+    mind.credit = _MOST_CREDIT
 
 
 @inline
@@ -116,13 +119,17 @@ def _choose_job_aim(scene: Scene, task: Task, score: Score) -> bool:
 def _drive(scene: Scene, task: Task) -> tuple[float, float]:
     """The steering and the speed."""
     mind, vehicle = scene.mind, scene.vehicle
+    mind.credit = min(mind.credit + _CREDIT_PER_STEP, _MOST_CREDIT)
+    if vehicle.moved_m > _INCH_M or mind.failures % 16 == 15:
+        mind.barred = 0
     if vehicle.blocked:
+        mind.barred |= 1 << scene.plan[1].choice if mind.until and mind.at == 0 else 0
         mind.until, mind.failures = 0, mind.failures + 1
     holds, steer_rad, speed_mps = track(scene)
     if holds:
         return steer_rad, speed_mps
     finished, mind.until = mind.at >= mind.until > 0, 0
-    if mind.aim == WORK and not vehicle.blocked and _following_pays(scene):
+    if mind.aim == WORK and not (vehicle.blocked or mind.barred) and _following_pays(scene):
         mind.expects_work, mind.failures = False, 0
         mind.stat[2] += 1
         return scene.desk.nodes[1].aim_rad, scene.style.speed_mps
@@ -139,13 +146,16 @@ def _following_pays(scene: Scene) -> bool:
     set_root(scene, nodes[0])
     if nodes[0].gear < 0:
         return False
-    nodes[0].gear = 1
-    for depth in range(1, int(_FOLLOW_M / style.step_m) + 1):
+    nodes[0].gear, turned = 1, 0.0
+    for depth in range(1, int(style.k[18] / style.step_m) + 1):
         parent: Node = nodes[depth - 1]
         node: Node = nodes[depth]
         if not move(scene, parent, node, follow_rad(scene, pose_of(parent)), 1, True):
             return False
         if node.harm_m > style.k[10] + style.k[11] * max(depth * style.step_m, style.k[12]):
+            return False
+        turned += node.along_y * parent.along_x - node.along_x * parent.along_y
+        if abs(turned) > style.k[26]:
             return False
         if depth * style.step_m >= style.k[12] and node.gain_m2 >= style.k[13] * style.swath_m:
             return True
@@ -167,7 +177,9 @@ def _plan(scene: Scene, task: Task, finished: bool) -> None:
     mind.job_left = scene.farm.job_left
     mind.step_m = style.step_m * _STEP_SHARES[mind.failures % len(_STEP_SHARES)]
     mind.stat[0] += 1
-    last, outcome = search(scene, int(style.k[14]) * min(1 + mind.failures, 8))
+    budget = min(int(style.k[14]) * min(1 + mind.failures, 8), max(mind.credit, _LEAST_BUDGET))
+    last, outcome = search(scene, budget)
+    mind.credit = max(mind.credit, 0)
     mind.stat[3 + outcome] += 1
     mind.expects_work = outcome == ARRIVES and mind.aim == WORK
     if last:

@@ -35,9 +35,10 @@ class Style(Record):
     fan_ahead_m: F64
     fan_radius_m: F64
     arc_steer_rad: Annotated[Array, (np.float64, ARCS)]
-    arc_ahead_m: Annotated[Array, (np.float32, ARCS * ARC_POINTS)]
-    arc_left_m: Annotated[Array, (np.float32, ARCS * ARC_POINTS)]
-    k: Annotated[Array, (np.float64, 24)]
+    # The swath's left edge on each arc; then, as ARCS more, a line that keeps clear of the body's right side.
+    arc_ahead_m: Annotated[Array, (np.float32, 2 * ARCS * ARC_POINTS)]
+    arc_left_m: Annotated[Array, (np.float32, 2 * ARCS * ARC_POINTS)]
+    k: Annotated[Array, (np.float64, 40)]
 
 
 class Pose(NamedTuple):
@@ -63,7 +64,9 @@ class Node(Record):
     parent: I64
     depth: I64
     working: I64  # Moves since the first that gained any work.
+    choice: I64  # Which of the search's moves it was.
     follows: Flag
+    tight: Flag  # Near an obstacle.
     cost_m: F64  # Harm included.
     harm_m: F64
     gain_m2: F64
@@ -83,8 +86,8 @@ class Mind(Record):
     job_left: I64  # At the last search.
     failures: I64  # Searches in a row that led nowhere.
     lenience: F64  # Scales the price of damage; it falls when only awkward work is left.
-    opens: Flag  # Whether to follow the field's edge through a neighbour's crop.
-    waited: I64
+    barred: I64  # A bit for each move that was blocked here.
+    credit: I64  # Expansions that searches may still spend.
 
     step_m: F64  # Of the plan's moves.
     at: I64  # The plan's last node that was passed.

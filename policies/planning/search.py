@@ -3,7 +3,7 @@
 import math
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.policies.planning.chart import FULL_RUN_M, scarcity_m, to_go_m
+from acres_env.policies.planning.chart import scarcity_m, to_go_m
 from acres_env.policies.planning.heap import pop, push
 from acres_env.policies.planning.moves import follow_rad, move, place, pose_of, set_root
 from acres_env.policies.planning.records import PLAN_NODES, SEARCH_NODES, WORK, Node, Scene
@@ -60,7 +60,7 @@ def search(scene: Scene, budget: int) -> tuple[int, int]:
         parent: Node = nodes[index]
         if not seeks_work and index and _at_goal(scene, parent):
             return index, ARRIVES
-        if parent.gain_m2 >= FULL_RUN_M * style.swath_m or parent.working * mind.step_m >= _LONGEST_RUN_M:
+        if parent.gain_m2 >= style.k[20] * style.swath_m or parent.working * mind.step_m >= style.k[21]:
             break
         if not _first_visit(scene, parent) or parent.depth == PLAN_NODES - 1:
             continue
@@ -72,14 +72,14 @@ def search(scene: Scene, budget: int) -> tuple[int, int]:
             if parent.cost_m + parent.to_go_m < best_m:
                 return index, APPROACHES
             break
-        budget -= 1
+        budget, mind.credit = budget - 1, mind.credit - 1
         mind.stat[1] += 1
         for choice in range(_MOVES):
             gear, follows = 1 if choice <= len(_STEERS) else -1, choice == len(_STEERS)
             if (
                 (follows and not seeks_work)
                 or (gear < 0 and (parent.working or scene.machine.reverse_speed_mps == 0))
-                or (index == 0 and gear * parent.gear < 0)
+                or (index == 0 and (gear * parent.gear < 0 or mind.barred >> choice & 1))
             ):
                 continue
             aim_rad = (
@@ -91,7 +91,7 @@ def search(scene: Scene, budget: int) -> tuple[int, int]:
             if not move(scene, parent, child, aim_rad, gear, follows):
                 continue
             x_m, y_m = lookout(scene, child)
-            child.parent, child.to_go_m = index, to_go_m(scene, x_m, y_m)
+            child.parent, child.choice, child.to_go_m = index, choice, to_go_m(scene, x_m, y_m)
             spent_m, rest_m = child.cost_m - style.k[7] * child.gain_m2 / style.swath_m, child.to_go_m
             if child.working:
                 short_m = scarcity_m(scene, child.gain_m2)

@@ -30,14 +30,25 @@ K = dict(
     gainw=1.2,
     hw=1.2,
     opens=1,
-    tol=2.0,
-    tolm=0.25,
+    tol=8.0,
+    tolm=1.0,
     safe=12,
-    enough=6,
+    enough=2,
     budget=500,
     gap=0.12,
     fan=9.5,
     taper=0.1,
+    horizon=100,
+    straight=0.9,
+    run=40,
+    longest=60,
+    nofollow=0.3,
+    wider=34,
+    clear=0.6,
+    late=5,
+    turned=8,
+    x5=0,
+    x6=0,
 )
 
 
@@ -71,8 +82,9 @@ def _lay_fan(style: Style, machine: Machine, edge_m: float) -> None:
     curvature = np.tan(style.arc_steer_rad)[:, None] / machine.wheelbase_m + 1e-9
     reach = np.linspace(0, 1, ARC_POINTS)
     length_m = min(K["fan"] + max(edge_m, 0) / 2, 14.0)
-    turn_rad = curvature * reach * length_m / np.maximum(1 - curvature * edge_m, 1)
-    radius_m = 1 / curvature - (edge_m + K["taper"] * (1 - reach))
+    lines_m = np.array([edge_m, -machine.body_width_m / 2 - K["clear"]])[:, None, None]
+    turn_rad = curvature * reach * length_m / np.maximum(1 - curvature * lines_m, 1)
+    radius_m = 1 / curvature - (lines_m + K["taper"] * (1 - reach))
     ahead_m, left_m = radius_m * np.sin(turn_rad), 1 / curvature - radius_m * np.cos(turn_rad)
     style.arc_ahead_m[:], style.arc_left_m[:] = ahead_m.ravel(), left_m.ravel()
     style.fan_ahead_m, style.fan_left_m = ((side.min() + side.max()) / 2 for side in (ahead_m, left_m))

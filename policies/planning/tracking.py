@@ -97,7 +97,8 @@ def track(scene: Scene) -> tuple[bool, float, float]:
     if (
         node.gear != plan[mind.at].gear
         and speed_mps < 0.5
-        and abs(steer_rad - pose.steer_rad) > _STEERED_WITHIN_RAD
+        and abs(steer_rad - pose.steer_rad)
+        > (_STEERED_WITHIN_RAD / 8 if plan[mind.at].tight else _STEERED_WITHIN_RAD)
     ):
         top_mps = 0.0
     return True, steer_rad, node.gear * top_mps
