@@ -110,7 +110,7 @@ class Simulation:
         self.begun = False
         logged = self.config.episode.log
         if logged and self.slots > MOST_LOGGED_ENVS:
-            raise ValueError(f"episode.log works with up to {MOST_LOGGED_ENVS:,} environments, got {slots:,}")
+            raise ValueError(f"episode.log takes at most {MOST_LOGGED_ENVS:,} environments, got {slots:,}")
         # A pool's log does not say which farm a stamp was on, so a logged farm has a pool of its own.
         self.shards = self._make_shards(self.slots if logged else threads)
         self._firsts = [shard.first for shard in self.shards]

@@ -13,7 +13,7 @@ from acres_env.envs.simulation import Seeds, Simulation, seed_states
 from acres_env.farm.cloning import write_many
 from acres_env.farm.pool import Marks, PagePool
 
-_FARM_KEYS = ("job_field", "job_tool", "physics_step")
+_FARM_KEYS = ("job_field", "job_tool", "job_left", "tally_stale", "physics_step")
 
 
 class Snapshot(NamedTuple):
@@ -23,6 +23,7 @@ class Snapshot(NamedTuple):
     setting: str  # A hash of the machine and the kind of job.
     marks: Marks
     farm: tuple[int, ...]
+    tally: Array  # Counting the work left anew would take longer than all the rest of a restore.
     episode: Table
     vehicles: Table
     scores: Table
@@ -48,6 +49,7 @@ def take(simulation: Simulation, slot: int) -> Snapshot:
         _setting(simulation),
         pool.read(index),
         tuple(int(farm[key]) for key in _FARM_KEYS),
+        pool.arrays.tallies[index].copy(),
         simulation.episodes[slot : slot + 1].copy(),
         simulation.vehicles[rows].copy(),
         simulation.scores[rows].copy(),
@@ -86,14 +88,13 @@ def restore(
 def _put(
     simulation: Simulation, snapshot: Snapshot, slots: Array, places: Sequence[tuple[PagePool, int]]
 ) -> None:
-    write_many(places, snapshot.marks, dict(zip(_FARM_KEYS, snapshot.farm, strict=True)))
-    for key, rows in (
-        ("episodes", snapshot.episode),
-        ("vehicles", snapshot.vehicles),
-        ("scores", snapshot.scores),
-    ):
+    write_many(places, snapshot.marks, dict(zip(_FARM_KEYS, snapshot.farm, strict=True)), snapshot.tally)
+    vehicles = snapshot.vehicles.copy()
+    vehicles["contact_key"] = -1  # This simulation may have other soils.
+    tables = simulation.episodes, simulation.vehicles, simulation.scores
+    for table, rows in zip(tables, (snapshot.episode, vehicles, snapshot.scores), strict=True):
         # As bytes: NumPy copies records one member at a time.
-        getattr(simulation, key).view(np.uint8).reshape(simulation.slots, -1)[slots] = rows.view(np.uint8)
+        table.view(np.uint8).reshape(simulation.slots, -1)[slots] = rows.view(np.uint8)
     if simulation.logbook:
         for slot in slots.tolist():
             simulation.logbook.resume(slot, snapshot.diary)

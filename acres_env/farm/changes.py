@@ -81,7 +81,7 @@ def _run(
     watched: int,
     count: int,
 ) -> tuple[int, int, int]:
-    """Stops where pages or `changes` run short. With `watched` pages, `line` is applied and not yet compared."""
+    """Stops where pages or `changes` run short. With `watched` pages, `line` has only to be compared."""
     world, pool = by_reference(world), by_reference(pool)
     farm = pool.farms[index]
     while line < len(lines) and pool.cursor[0].free >= len(places):

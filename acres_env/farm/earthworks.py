@@ -1,4 +1,4 @@
-"""Pits and spoil. Soil below the old surface is firm and soil above it loose, so a cell's height gives its mass."""
+"""Pits and spoil. Soil is firm below the old surface and loose above it, so heights give masses."""
 
 import math
 from collections.abc import Callable

@@ -1,6 +1,8 @@
 """A farm's events: one for each change of a patch, a cell or a field."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -96,7 +98,17 @@ def operation_events(world: World, operation: Operation, result: float | None) -
 
 def write_csv(path: Path, events: Table) -> None:
     events = events[np.isin(events["kind"], list(_ACTIONS))]
-    columns = events["clock_s"].round(3), events["kind"], events["field"], events["quantity"].round(6)
-    rows = zip(*(column.tolist() for column in columns), strict=True)
-    lines = [f"{time_s},{_ACTIONS[kind]},{field},{quantity:.10g}\n" for time_s, kind, field, quantity in rows]
-    write_text(path, "environment_time_s,action,field,quantity\n" + "".join(lines))
+    columns = (
+        _texts(events["clock_s"].round(3), str),
+        _texts(events["kind"], _ACTIONS.__getitem__),
+        _texts(events["field"], str),
+        _texts(events["quantity"].round(6), "{:.10g}".format),
+    )
+    lines = ["environment_time_s,action,field,quantity", *map(",".join, zip(*columns, strict=True)), ""]
+    write_text(path, "\n".join(lines))
+
+
+def _texts(values: Array, text: Callable[[Any], str]) -> Array:
+    """Few of the values differ, so each is spelt out once."""
+    distinct, places = np.unique(values, return_inverse=True)
+    return np.array([text(value) for value in distinct.tolist()], object)[places]

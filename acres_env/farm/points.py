@@ -79,6 +79,7 @@ def query(farm: FarmCore, x: ArrayLike, y: ArrayLike) -> PointState:
     tilled, seeded, sprayed = (
         _bits(farm, CELLS_WORKED, work, cell, row) for work in (TILLED, SEEDED, SPRAYED)
     )
+    saturation, nothing = surface.crust_saturation, np.zeros((3, len(x_m)))
     found = PointState(
         field=world.field_at(x_m, y_m),
         zone=world.zone_at(x_m, y_m),
@@ -95,10 +96,10 @@ def query(farm: FarmCore, x: ArrayLike, y: ArrayLike) -> PointState:
         tilled=tilled,
         seeded=seeded,
         sprayed=sprayed,
-        clod_m=surface.seedbed.clod_m * tilled,
-        saturation=np.where(tilled, surface.turned_saturation, surface.crust_saturation),
-        spray_film_m=surface.spray_film_m * sprayed,
-        emergence=surface.emergence * seeded,
+        clod_m=surface.seedbed.clod_m * tilled if tilled.any() else nothing[0],
+        saturation=np.where(tilled, surface.turned_saturation, saturation) if tilled.any() else saturation,
+        spray_film_m=surface.spray_film_m * sprayed if sprayed.any() else nothing[1],
+        emergence=surface.emergence * seeded if seeded.any() else nothing[2],
     )
     shape = points[0].shape
     return PointState(*(values.reshape(shape) if shape else values.item() for values in found))

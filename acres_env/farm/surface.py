@@ -17,6 +17,7 @@ from acres_env.fieldwork import ageing, tillage
 from acres_env.fieldwork.tillage import TillagePattern, TillageSurface
 from acres_env.world.lookup import ground_at
 
+TILLAGE, DRILLS, BOOMS = (TINE, DISC), (DRILL,), (BOOM,)
 SPRAY_M3_M2 = 1.5e-5  # 150 L/ha.
 _MARGIN_M = 0.4  # A record also describes the ground this near it, where no other covers that.
 _BAND_M, _BAND_KEY = 4.0, 2.0**23  # Points are sorted by bands from south to north, then from west to east.
@@ -30,16 +31,19 @@ def soil_at(farm: FarmCore, x_m: Array, y_m: Array) -> tuple[Table, Table]:
     return soil.view(np.recarray), farm.field_states().take(ground["field"])
 
 
-def latest_over(rectangles: Array, x_m: Array, y_m: Array) -> Array:
-    """For each point, the last of (n, 6) `Rectangle` values that covers it, else the nearest close by, or -1."""
-    found = np.full(x_m.size, -1, np.int64)
+def latest_over(rectangles: Array, x_m: Array, y_m: Array) -> tuple[Array, Array]:
+    """For each point, the last of (n, 6) `Rectangle` values that covers it, else the nearest close by, or -1.
+
+    Also returns how far outside that one the point lies.
+    """
+    found, outside_m = np.full(x_m.size, -1, np.int64), np.full(x_m.size, _MARGIN_M)
     if len(rectangles):
         keys = (np.floor(y_m / _BAND_M) * _BAND_KEY + x_m).reshape(-1)
         order = np.argsort(keys, kind="stable")
-        points, latest = np.stack([keys, x_m.reshape(-1), y_m.reshape(-1)]).take(order, axis=1), found.copy()
-        _cover(np.array(rectangles, np.float64, order="C"), points, np.full(len(keys), _MARGIN_M), latest)
-        found[order] = latest
-    return found.reshape(x_m.shape)
+        points = np.stack([keys, x_m.reshape(-1), y_m.reshape(-1)]).take(order, axis=1)
+        _cover(np.array(rectangles, np.float64, order="C"), points, outside_m, found)
+        found[order], outside_m[order] = found.copy(), outside_m.copy()
+    return found.reshape(x_m.shape), outside_m.reshape(x_m.shape)
 
 
 @entry
@@ -60,13 +64,18 @@ def _cover(rectangles: Array, points: Array, least_m: Array, latest: Array) -> N
                 point += 1
 
 
-def latest_passes(passes: Table, tools: tuple[int, ...], x_m: Array, y_m: Array) -> Table:
-    """The last `Pass` of one of `tools` over each point; all zero where there is none."""
-    own = passes[np.isin(passes["tool"], tools)]
+def pass_rectangles(passes: Table, tools: tuple[int, ...]) -> tuple[Table, Array]:
+    """The passes of some tools, and their `Rectangle` values."""
+    own = passes.compress(np.isin(passes["tool"], tools))
     along_x, along_y, length_m = (own[key].astype(np.float64) for key in ("along_x", "along_y", "length_m"))
     middles = own["x_m"] + along_x * length_m / 2, own["y_m"] + along_y * length_m / 2
-    found = latest_over(np.column_stack([*middles, along_x, along_y, length_m, own["width_m"]]), x_m, y_m)
-    return np.concatenate([own, Pass.table(1)]).take(found)
+    return own, np.column_stack([*middles, along_x, along_y, length_m, own["width_m"]])
+
+
+def latest_passes(passes: Table, tools: tuple[int, ...], x_m: Array, y_m: Array) -> Table:
+    """The last `Pass` of one of `tools` over each point; all zero where there is none."""
+    own, rectangles = pass_rectangles(passes, tools)
+    return np.concatenate([own, Pass.table(1)]).take(latest_over(rectangles, x_m, y_m)[0])
 
 
 def emergence(drilled: Table, thermal_c: Array) -> Array:
@@ -79,10 +88,23 @@ class Surface:
     """Each value holds only where the point's cell has the bit of that work."""
 
     def __init__(self, farm: FarmCore, x_m: Array, y_m: Array) -> None:
-        self.farm, (self.soil, self.state), passes = farm, soil_at(farm, x_m, y_m), all_passes(farm)
-        self.tilled, self.drilled, self.sprayed = (
-            latest_passes(passes, tools, x_m, y_m) for tools in ((TINE, DISC), (DRILL,), (BOOM,))
-        )
+        self.farm, self._points, (self.soil, self.state) = farm, (x_m, y_m), soil_at(farm, x_m, y_m)
+
+    @cached_property
+    def _passes(self) -> Table:
+        return all_passes(self.farm)
+
+    @cached_property
+    def tilled(self) -> Table:
+        return latest_passes(self._passes, TILLAGE, *self._points)
+
+    @cached_property
+    def drilled(self) -> Table:
+        return latest_passes(self._passes, DRILLS, *self._points)
+
+    @cached_property
+    def sprayed(self) -> Table:
+        return latest_passes(self._passes, BOOMS, *self._points)
 
     @cached_property
     def seedbed(self) -> TillageSurface:

@@ -8,14 +8,14 @@ from acres_env.compiled.records import Array
 from acres_env.farm.relief import Relief
 from acres_env.render.palette import LEAF_COLOURS
 
-_DRY_SOIL = np.array([204.0, 168.0, 128.0])
+_DRY_SOIL = np.array([236.0, 196.0, 150.0])
 _SEEDLING = np.array(LEAF_COLOURS["potato"][0], np.float64)
 _AMBIENT = 0.4  # The share of the light on level ground that comes from the sky.
 _HOLLOW_M = 0.25  # Ground this much lower gets half as much of the sky.
 
 
 def shade(relief: Relief, sun_heading: float = 2.2, sun_height: float = 0.6) -> Array:
-    """uint8 (rows, columns, 3) with north up. The sun's angles are in radians; by default it is north-west."""
+    """uint8 (rows, columns, 3) with north up. The sun's angles are radians; by default it is north-west."""
     height_m = np.pad(relief.height_m, 1, mode="edge")
     rise_east = (height_m[1:-1, 2:] - height_m[1:-1, :-2]) / (2 * relief.grid.pitch_x_m)
     rise_north = (height_m[2:, 1:-1] - height_m[:-2, 1:-1]) / (2 * relief.grid.pitch_y_m)
