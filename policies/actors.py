@@ -19,6 +19,7 @@ from acres_env.envs.simulation import Simulation
 from acres_env.envs.step import STAND_FROM, STAND_TO
 from acres_env.policies import runs
 from acres_env.policies.network import Network
+from acres_env.policies.planning import Planner
 
 PolicyLike: TypeAlias = Any  # A name, a path, "module:function", a callable, an SB3 model or a `Policy`.
 BatchFunction: TypeAlias = Callable[[Any], Any]
@@ -161,7 +162,5 @@ def _random(simulation: Simulation) -> Actor:
 
 
 def _planner(simulation: Simulation) -> Actor:
-    from acres_env.policies.planning import Planner
-
     planner = Planner(simulation)
-    return lambda observations, active=None: planner.act(active)
+    return lambda observations, active=None: planner.act(active).astype(np.float64)

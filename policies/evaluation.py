@@ -11,6 +11,7 @@ from acres_env.envs.records import STEP_UNENDED, Outputs
 from acres_env.envs.simulation import MOST_ENVS, Simulation, WorldLike
 from acres_env.farm.records import RUT_CELLS
 from acres_env.policies.actors import PolicyLike, load_policy
+from acres_env.policies.planning import lower_bound_s
 from acres_env.policies.results import EPISODES_VERSION, Results, Row
 from acres_env.world.geography import shared_fields
 from acres_env.world.lattice import CELL_M2, SAMPLE_M2, ZONES
@@ -73,6 +74,9 @@ def evaluate(
     rows = (runner or run_episodes)(
         task, policy, episodes, world=world, config=config, num_envs=num_envs, progress=progress
     )
+    for row in rows:
+        probe.begin([row["seed"]], {"field": row["field"]})
+        row["lower_bound_s"] = float(lower_bound_s(probe)[0])
     return Results(
         probe.name, loaded.name, world.name, world.fingerprint, probe.split, config, rows, len(seen)
     )

@@ -18,17 +18,20 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from acres_env.compiled.records import Array
 from acres_env.envs.sb3 import AcresVecEnv
 from acres_env.policies.runs import Recipe
+from acres_env.policies.shaping import EdgeGauge
 
 Tensors: TypeAlias = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 
 
-class Levels(VecEnvWrapper):
-    """Each part of the action is the index of one of its levels."""
+class Practice(VecEnvWrapper):
+    """The task as PPO meets it: each part of an action picks a level, and a short edge earns a bonus."""
 
-    def __init__(self, venv: AcresVecEnv, levels: list[list[float]]) -> None:
-        counts = [len(each) for each in levels]
+    def __init__(self, venv: AcresVecEnv, recipe: Recipe) -> None:
+        counts = [len(each) for each in recipe.levels]
         super().__init__(venv, action_space=spaces.MultiDiscrete(counts))
-        self._levels, self._firsts = np.concatenate(levels), np.cumsum(counts) - counts
+        self._levels, self._firsts = np.concatenate(recipe.levels), np.cumsum(counts) - counts
+        self._edge_weight = recipe.edge_weight
+        self._gauge = EdgeGauge(venv.simulation) if recipe.edge_weight else None
 
     def reset(self) -> Any:
         return self.venv.reset()
@@ -37,7 +40,12 @@ class Levels(VecEnvWrapper):
         self.venv.step_async(self._levels[actions + self._firsts])
 
     def step_wait(self) -> VecEnvStepReturn:
-        return self.venv.step_wait()
+        if self._gauge is None:
+            return self.venv.step_wait()
+        self._gauge.before()
+        observations, rewards, dones, infos = self.venv.step_wait()
+        rewards += self._edge_weight * self._gauge.shortened_m() * ~dones
+        return observations, rewards, dones, infos
 
 
 class Trunk(BaseFeaturesExtractor):
@@ -93,7 +101,11 @@ class Learner:
     def __init__(self, venv: AcresVecEnv, recipe: Recipe, seed: int) -> None:
         torch.set_num_threads(1)  # A network this small loses more to waking threads than it gains.
         self.recipe, self._venv, self._share_left = recipe, venv, 1.0
-        self.env = VecNormalize(Levels(venv, recipe.levels), norm_obs=False, gamma=recipe.gamma)
+        self._penalties = {
+            term: full for term, full in venv.reward_weights.items() if term.startswith("crushed")
+        }
+        self._strictness = 1.0
+        self.env = VecNormalize(Practice(venv, recipe), norm_obs=False, gamma=recipe.gamma)
         of_ground = (name.startswith(("near_", "far_")) for name in venv.observation_names)
         self._gains = np.array([1.0 if ground else recipe.state_gain for ground in of_ground], np.float32)
         self.model = PPO(
@@ -139,6 +151,12 @@ class Learner:
     def update(self, share_left: float) -> int:
         """One rollout and its epochs, with this share of the budget left. Returns the steps taken."""
         self._share_left, self.model.ent_coef = share_left, self.recipe.entropy_weight * share_left
+        strictness = (
+            min((1 - share_left) / self.recipe.lenient_share, 1.0) if self.recipe.lenient_share else 1.0
+        )
+        if strictness != self._strictness:
+            self._venv.set_reward_weights({term: strictness * full for term, full in self._penalties.items()})
+            self._strictness = strictness
         steps = self.recipe.num_envs * self.recipe.rollout_steps
         self.model.learn(steps, reset_num_timesteps=False, log_interval=10**9)
         return steps
@@ -150,9 +168,8 @@ class Learner:
         return [*layers[:-2], np.hstack(layers[-2:])]
 
     def set_layers(self, layers: list[Array]) -> None:
-        """Take a `Network`'s weights. Readings that it lacks start with no weight."""
-        first = np.zeros((len(self._gains) + 1, layers[0].shape[1]), np.float32)
-        first[: len(layers[0]) - 1], first[-1] = layers[0][:-1], layers[0][-1]
+        """Take a `Network`'s weights."""
+        first = layers[0].copy()
         first[:-1] /= self._gains[:, np.newaxis]
         parts = [first, *layers[1:-1], layers[-1][:, :-1], layers[-1][:, -1:]]
         for linear, part in zip(self._linears, parts, strict=True):

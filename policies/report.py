@@ -97,7 +97,7 @@ def _scores(results: Results, columns: Mapping[str, Mapping[str, Interval]]) -> 
         for metric in results.metric_names
     ]
     note = "Means over fields, each with its 95% bootstrap interval."
-    return [tag("h2", "Scores"), tag("p", note), table(["", *columns], rows)]
+    return [tag("h2", "Scores"), tag("p", note), tag("div", table(["", *columns], rows), class_="scores")]
 
 
 def _curves(policy: PolicyLike) -> list[Element]:
@@ -141,13 +141,11 @@ def _maps(results: Results, ranked: Sequence[Row], policy: PolicyLike, world: Wo
     viewer.view, viewer.size, viewer.damage, viewer.readout = "field", _MAP_PX, True, False
     figures = []
     for slot, (label, row) in enumerate(shown):
-        name = f"{label}: {row['field_name']}"
+        name = f"{label}: field {row['field_name']}"
         notes = [
-            f"Field {row['field']}, {row['crop']}, {row['area_m2'] / 1e4:,.2f} ha, seed {row['seed']}",
-            "; ".join(
-                f"{_LABELS[key]} {_figure(key, row[key])}" for key in ("return", "done_share") if key in row
-            )
-            + f"; crushed {row['crushed_m2']:,.0f} m² in {row['time_s'] / 60:,.0f} min",
+            f"Id {row['field']}, {row['crop']}, {row['area_m2'] / 1e4:,.2f} ha, seed {row['seed']}",
+            f"Return {row['return']:,.1f}; {row.get('done_share', row.get('points_share')):.1%} done in "
+            f"{row['time_s'] / 60:,.0f} min; {row['crushed_m2']:,.0f} m² crushed",
         ]
         if not simulation.episodes[slot].over:
             notes.append(f"The map shows the first {MOST_MAP_STEPS * ACTION_S / 60:,.0f} min.")

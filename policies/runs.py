@@ -35,6 +35,8 @@ class Recipe(Settings):
     state_gain: float = Field(gt=0)
     levels: list[list[float]]
     first_odds: list[list[float]]
+    edge_weight: float = Field(ge=0)
+    lenient_share: float = Field(ge=0, le=1)
     largest_field_ha: float = Field(gt=0)
     validations: int = Field(ge=1, le=1000)
     validation_fields: int = Field(ge=1)

@@ -202,11 +202,14 @@ def _make_learner(run: Run, world: World) -> "Learner":
 def _warm_start(learner: "Learner", run: Run) -> list[str]:
     """Take another policy's weights, and return the marks of the fields that it has seen."""
     network = load_network(str(run.start_from), run.task)
-    network.require_fit(run.config)
     hidden = [layer.shape[1] for layer in network.layers[:-1]]
     if (hidden, network.header.levels) != (run.recipe.hidden, run.recipe.levels):
         raise ValueError(f"{run.start_from} has other layers or action levels than this recipe")
-    learner.set_layers(network.layers)
+    # Readings are matched by their meaning, so a digger can start from a tiller's weights.
+    first, *rest = network.layers
+    known = dict(zip(network.header.readings, first, strict=False))
+    rows = [known.get(reading, np.zeros_like(first[0])) for reading in readings(run.config)]
+    learner.set_layers([np.vstack([*rows, first[-1]]), *rest])
     return network.header.seen_fields
 
 

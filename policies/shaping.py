@@ -1,0 +1,89 @@
+"""The length of the edge round the work left, which training pays the policy to keep short.
+
+A full-width pass through the middle of a field earns as much at first as one along its edge, and the
+slivers between such passes cost dearly, but too late for PPO to see why. The edge shows it at once.
+"""
+
+import math
+
+import numpy as np
+
+from acres_env.compiled.jit import entry, inline
+from acres_env.compiled.lanes import LANES, count_bits, load, store, words
+from acres_env.compiled.records import Array, Table
+from acres_env.envs.simulation import Simulation
+from acres_env.farm.records import Farm, Pool
+from acres_env.farm.view import job_bits, job_start, part_of, slot_bits
+from acres_env.vehicle.body import point_on
+from acres_env.vehicle.records import ACTION_S
+from acres_env.world.arrays import WorldArrays
+from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_X_M, SAMPLE_Y_M
+
+_MARGIN_M = 1.0
+
+
+@inline
+def _edge_m(world: WorldArrays, pool: Pool, farm: Farm, box: Array, left: Array) -> float:
+    """The edge inside a box of pages. `left` is room for their rows of bits, a column of pages to a line."""
+    west, east, south, north = box[0], box[1], box[2], box[3]
+    height, across, along = (north - south + 1) * PAGE, 0, 0
+    for column in range(west, east + 1):
+        line = (column - west) * left.shape[1]
+        for row in range(south, north + 1):
+            part, at = part_of(world, farm.job_field, column, row), line + (row - south) * PAGE
+            start = job_start(pool, farm, column, row) if part >= 0 else 0
+            for first in range(0, PAGE, LANES):
+                bits = words(0)
+                if part >= 0:
+                    bits, _ = job_bits(pool, farm, slot_bits(world.parts[part].patches, first), start + first)
+                store(left, at + first, bits)
+        left[column - west, height] = left[column - west, height - 1]
+        for at in range(line, line + height, LANES):
+            bits = load(left, at)
+            along += count_bits(bits ^ load(left, at + 1))
+            across += count_bits((bits ^ bits >> 1) & 0x7FFFFFFF)
+            if column > west:
+                across += count_bits((bits ^ load(left, at - left.shape[1]) >> PAGE - 1) & 1)
+    return across * SAMPLE_Y_M + along * SAMPLE_X_M
+
+
+@entry
+def _place_boxes(machines: Table, vehicles: Table, reach_m: float, boxes: Array) -> None:
+    for index in range(len(vehicles)):
+        x_m, y_m = point_on(vehicles[index], machines[0].tool_x_m, machines[0].tool_y_m)
+        for side in range(2):
+            boxes[index, side] = math.floor((x_m + (2 * side - 1) * reach_m) / PAGE_X_M)
+            boxes[index, 2 + side] = math.floor((y_m + (2 * side - 1) * reach_m) / PAGE_Y_M)
+
+
+@entry
+def _measure(world: WorldArrays, pool: Pool, boxes: Array, left: Array, lengths_m: Array) -> None:
+    for index in range(len(boxes)):
+        lengths_m[index] = _edge_m(world, pool, pool.farms[index], boxes[index], left)
+
+
+class EdgeGauge:
+    """For a simulation of one thread and one vehicle a farm: call `before` a step, and `shortened_m` after."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        config = simulation.config
+        self._simulation = simulation
+        self._reach_m = config.tool.width_m / 2 + config.vehicle.top_speed_mps * ACTION_S + _MARGIN_M
+        columns, rows = (math.ceil(2 * self._reach_m / side_m) + 1 for side_m in (PAGE_X_M, PAGE_Y_M))
+        self._left = np.zeros((columns, rows * PAGE + 1), np.uint32)
+        self._boxes = np.zeros((simulation.slots, 4), np.int64)
+        self._before_m = np.zeros(simulation.slots)
+
+    def _lengths_m(self) -> Array:
+        simulation, lengths_m = self._simulation, np.empty(len(self._boxes))
+        (shard,) = simulation.shards
+        _measure(simulation.world.arrays, shard.pool.arrays, self._boxes, self._left, lengths_m)
+        return lengths_m
+
+    def before(self) -> None:
+        _place_boxes(self._simulation.machine, self._simulation.vehicles, self._reach_m, self._boxes)
+        self._before_m = self._lengths_m()
+
+    def shortened_m(self) -> Array:
+        """By how much each slot's edge got shorter round the tool."""
+        return np.asarray(self._before_m - self._lengths_m())
