@@ -99,8 +99,8 @@ class Simulation:
             wanted = tables.wanted_crops(self.config)
             others = [name for name in SPLITS if len(tables.suitable_fields(self.world, self.config, name))]
             raise ValueError(
-                f"the {split!r} split of the world {self.world.name} is empty for {self.name}: it has no {wanted}"
-                + (f"; try the split {' or '.join(others)}" if others else "")
+                f"the {split!r} split of the world {self.world.name} is empty for {self.name}: "
+                f"it has no {wanted}" + (f"; try the split {' or '.join(others)}" if others else "")
             )
         self.episodes = Episode.table(self.slots)
         self.episodes["wanted_pose"] = math.nan
@@ -111,7 +111,7 @@ class Simulation:
         logged = self.config.episode.log
         if logged and self.slots > MOST_LOGGED_ENVS:
             raise ValueError(f"episode.log takes at most {MOST_LOGGED_ENVS:,} environments, got {slots:,}")
-        # A pool's log does not say which farm a stamp was on, so a logged farm has a pool of its own.
+        # A stamp does not say which farm it was on, so a logged farm has a pool of its own.
         self.shards = self._make_shards(self.slots if logged else threads)
         self._firsts = [shard.first for shard in self.shards]
         self.logbook = Logbook(self) if logged else None

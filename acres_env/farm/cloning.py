@@ -26,7 +26,10 @@ def write_many(
     farms: Sequence[tuple[PagePool, int]], marks: Marks, more: Mapping[str, Any] | None = None, tally: Any = 0
 ) -> None:
     """Make each (pool, row) equal to `marks`, and set `more` values of its `Farm` and its job's tally."""
-    places, contents = np.require(marks.places, np.int64, "CWA"), np.require(marks.contents, np.uint32, "CWA")
+    places, contents = (
+        np.array(marks.places, np.int64, order="C"),
+        np.array(marks.contents, np.uint32, order="C"),
+    )
     for pool, own in itertools.groupby(farms, lambda farm: farm[0]):
         rows, done = np.array([row for _, row in own], np.int64), 0
         while (done := _put_into(pool.arrays, rows, places, contents, done)) < len(rows):

@@ -61,7 +61,7 @@ def _patch_numbers(world: World, fields: Array, columns: Array, rows: Array) -> 
 
 def stamp_events(farm: FarmCore, lines: Table) -> Table:
     """Apply checked stamps, and return their events."""
-    world, changes = farm.world, apply_and_compare(farm, np.require(lines, requirements="CWA"))
+    world, changes = farm.world, apply_and_compare(farm, np.require(lines, requirements=("C", "W", "A")))
     events, line, value = Event.table(len(changes)), changes["line"], changes["value"]
     for key in ("agent", "physics_step", "clock_s"):
         events[key] = lines[key][line]

@@ -31,8 +31,8 @@ def page_numbers(farm: "FarmCore", layer: int, columns: Array, rows: Array) -> A
     """The rows of the pool's words that hold a layer's pages; 0, the blank page, where it has none."""
     columns, rows = np.broadcast_arrays(columns, rows)
     pages = np.empty(columns.size, np.int64)
-    flat = (np.array(places, np.int64, order="C").reshape(-1) for places in (columns, rows))
-    _find_pages(farm.pool.arrays, int(farm.index), layer, *flat, pages)
+    flat = [np.array(places, np.int64, order="C").reshape(-1) for places in (columns, rows)]
+    _find_pages(farm.pool.arrays, int(farm.index), layer, flat[0], flat[1], pages)
     return pages.reshape(columns.shape)
 
 

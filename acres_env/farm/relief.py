@@ -3,6 +3,7 @@
 The implements' sizes are estimates. Their spacings are whole numbers of pixels, so that rows do not beat.
 """
 
+import dataclasses
 import math
 from typing import Any, NamedTuple
 
@@ -50,7 +51,7 @@ def relief(window: Window, pixel_m: float = PIXEL_M) -> Relief:
         raise ValueError(f"a relief has at most {MOST_PIXELS:,} pixels, got {grid.columns:,} x {grid.rows:,}")
     layers, step = np.empty((4, grid.rows, grid.columns), np.float32), math.ceil(_STRIP_PIXELS / grid.columns)
     for first in range(0, grid.rows, step):
-        strip = grid._replace(row=grid.row + first, rows=min(step, grid.rows - first))
+        strip = dataclasses.replace(grid, row=grid.row + first, rows=min(step, grid.rows - first))
         layers[:, first : first + step] = _Ground(window, strip).layers()
     return Relief(grid, *layers)
 
@@ -104,7 +105,7 @@ class _Pixels:
     def outlined(self, cells: Array, rectangles: Array) -> Array:
         """`smooth`, but a mark's edge follows the rectangles that made it, not the steps of its cells."""
         values, around = self.smooth(cells), _neighbours(cells)
-        rows, columns = np.nonzero(self.near(around.any(axis=0) & ~around.all(axis=0)))
+        rows, columns = np.nonzero(self.near((around.max(axis=0) > 0) & (around.min(axis=0) == 0)))
         if len(rows):
             _, outside_m = latest_over(rectangles, self.x_m[columns], self.y_m[rows, 0])
             inside = (

@@ -183,7 +183,7 @@ class Stamping(FarmCore):
     def apply(self, lines: Table) -> tuple[float, bool]:
         """Apply `Stamp` rows in order. Returns the last one's result, and whether it deepened a rut."""
         check_stamps(lines)
-        lines = np.require(lines, requirements="CWA")
+        lines = np.require(lines, requirements=("C", "W", "A"))
         result = self._repeat(lines, spare_pages(lines))
         if self.recording:
             self.recording.add_stamps(lines)

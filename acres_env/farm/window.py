@@ -1,8 +1,8 @@
 """Any rectangle of a farm's layers as dense arrays. The cost follows the rectangle, not the farm."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,7 +34,8 @@ LARGEST_WINDOW_M2 = 2.5e7
 RUT_PAGE, HEIGHT_PAGE = 16, 8  # Cells along each side of a page.
 
 
-class Grid(NamedTuple):
+@dataclass(frozen=True)
+class Grid:
     """The samples or cells that a window meets. Rows run south to north."""
 
     column: int  # Of the first, counted from the world's south-west corner.

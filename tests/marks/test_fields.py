@@ -1,12 +1,15 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from marks.drives import drive, drives, starts
+from world.drawn import small_farm
 
 from acres_env import FarmState
+from acres_env.world.build import build_world
 
 NORTH = math.pi / 2
 
@@ -175,3 +178,15 @@ def test_a_hard_surface_cannot_be_dug(world):
     farm = FarmState(world, ground={"surface": "asphalt"})
     assert farm.dig(30, 20) == 0
     assert not len(farm.marks().places)
+
+
+def test_on_a_cliff_a_stamp_reaches_only_patches_near_its_height():
+    cliff_m = np.zeros((81, 101), np.float32)
+    cliff_m[:, 31:] = 5
+    world = build_world(replace(small_farm(), heights_m=cliff_m))
+    farm = FarmState(world, log=True)
+    farm.body(29, 20, 0, 12, 2, 0)
+    assert farm.query([27, 33], 20).crushed.tolist() == [True, False]
+    farm.body(29, 20, 0, 12, 2, 0, z=5)
+    assert farm.query(33, 20).crushed
+    assert farm.log.matches(farm.log.replay())
