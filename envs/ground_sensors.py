@@ -17,6 +17,7 @@ from acres_env.compiled.lanes import (
     words,
 )
 from acres_env.compiled.records import Array
+from acres_env.compiled.wishlist import Wishlist, grant
 from acres_env.envs.records import Batch, Task
 from acres_env.farm.job import LEFT, OF_FIELD
 from acres_env.farm.records import VIEW_COLUMNS, VIEW_ROWS, Farm, Pool
@@ -58,10 +59,11 @@ def _view_places(vehicle: Vehicle, points: Array, first: int, at: tuple[float, f
 
 
 @inline
-def read_near(task: Task, farm: Farm, vehicle: Vehicle, points: Array, vectors: Array, start: int) -> None:
+def read_near(task: Task, wishes: Wishlist, farm: Farm, vehicle: Vehicle, points: Array, vectors: Array, start: int) -> None:
     """One sample at each point: work left, other crop, an obstacle (-1) or free ground (0)."""
     at, obstacles = _in_view(vehicle), farm.view_obstacles & farm.view_wanted
     for first in range(0, points.shape[1], LANES):
+        grant(wishes)
         places, bits = _view_places(vehicle, points, first, at)
         values = where(gather(farm.view_crop, places) & bits == bits, task.crop_value, floats(0))
         values = where(gather(farm.view_left, places) & bits == bits, task.left_value, values)

@@ -37,6 +37,7 @@ from acres_env.farm.records import (
     Farm,
     Pool,
     Soils,
+    Strokes,
 )
 from acres_env.fieldwork.tillage import TillagePattern, tillage_clod_diameter_m
 from acres_env.vehicle.body import point_on
@@ -78,8 +79,7 @@ def close_books(farm: Farm, vehicle: Vehicle, score: Score) -> None:
 
 
 @inline
-def score_points(
-    task: Task, episode: Episode, vehicle: Vehicle, score: Score, from_m: tuple[float, float]
+def score_points(task: Task, path: Strokes, episode: Episode, vehicle: Vehicle, score: Score, from_m: tuple[float, float]
 ) -> None:
     """Points reached in any physics step, and the approach to the nearest of the rest."""
     before_m2 = after_m2 = math.inf
@@ -89,8 +89,7 @@ def score_points(
         if episode.unreached >> point & 1:
             before_m2 = min(before_m2, (x_m - from_m[0]) ** 2 + (y_m - from_m[1]) ** 2)
             after_m2 = min(after_m2, away_m2)
-            if away_m2 <= (task.reach_m + 2 * vehicle.moved_m) ** 2 and _passed(
-                vehicle, x_m, y_m, task.reach_m
+            if away_m2 <= (task.reach_m + 2 * vehicle.moved_m) ** 2 and _passed(path, x_m, y_m, task.reach_m
             ):
                 episode.unreached &= ~(1 << point)
                 score.terms[POINTS] += 1
@@ -99,11 +98,11 @@ def score_points(
 
 
 @inline
-def _passed(vehicle: Vehicle, x_m: float, y_m: float, reach_m: float) -> bool:
+def _passed(path: Strokes, x_m: float, y_m: float, reach_m: float) -> bool:
     nearest_m2 = math.inf
     for step in range(PHYSICS_STEPS):
         nearest_m2 = min(
-            nearest_m2, (x_m - vehicle.path_m[step, 0]) ** 2 + (y_m - vehicle.path_m[step, 1]) ** 2
+            nearest_m2, (x_m - path.x_m[step]) ** 2 + (y_m - path.y_m[step]) ** 2
         )
     return nearest_m2 <= reach_m**2
 

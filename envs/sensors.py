@@ -39,7 +39,7 @@ def observe(
     else:
         at = _read_job(batch, episode, farm, own, vector, at)
     near, far = at, at + batch.near_points.shape[1]
-    read_near(task, farm, vehicle, batch.near_points, vector, near)
+    read_near(task, pool.wishes[0], farm, vehicle, batch.near_points, vector, near)
     read_far(world, pool, batch, farm, vehicle, vector, far)
     at = far + batch.far_points.shape[1]
     after = _read_place(vehicle, episode.gate_x_m, episode.gate_y_m, vector, at) if task.gate_m else at

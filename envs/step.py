@@ -5,6 +5,7 @@ import math
 from acres_env.compiled.jit import fixed_entry, inline, kernel
 from acres_env.compiled.records import Array
 from acres_env.compiled.reference import by_reference
+from acres_env.envs.lookahead import look_ahead
 from acres_env.envs.records import (
     BEGIN_CHOSEN,
     BEGIN_ENDED,
@@ -29,7 +30,7 @@ from acres_env.envs.scoring import (
 from acres_env.envs.sensors import observe
 from acres_env.envs.start import begin
 from acres_env.farm.job import recount
-from acres_env.farm.records import NO_TOOL, Pool, Soils
+from acres_env.farm.records import NO_TOOL, PATH, Pool, Soils
 from acres_env.farm.view import look_around
 from acres_env.vehicle.drive import Controls, Convoy, drive
 from acres_env.vehicle.records import Machine, Vehicle
@@ -49,19 +50,24 @@ def advance(
     outputs: Outputs,
     order: int,
     offset: int,
-    first: int,
+    done: int,
 ) -> int:
-    """Carry out `order` on the batch's episodes from `first`; `offset` is its first row of the whole.
+    """Carry out `order` on the batch's episodes but the first `done`; `offset` is its first row of the whole.
 
     Returns how far it got before pages ran short, or NOT_FINITE with nothing changed.
     """
     world, soils, pool = by_reference(world), by_reference(soils), by_reference(pool)
     batch, outputs = by_reference(batch), by_reference(outputs)
-    if first == 0 and not _finite(actions):
+    if done == 0 and not _finite(actions):
         return NOT_FINITE
-    for index in range(first, len(batch.episodes)):
-        if pool.cursor[0].free < batch.task[0].spare_pages:
-            return index
+    count, cursor = len(batch.episodes), pool.cursor[0]
+    # Turning back at each end begins with the episodes that are still in the caches.
+    cursor.backward ^= done == 0
+    stride = -1 if cursor.backward else 1
+    for turn in range(done, count):
+        if cursor.free < batch.task[0].spare_pages:
+            return turn
+        index = count - 1 - turn if cursor.backward else turn
         episode = batch.episodes[index]
         if order == (STEP_UNENDED if episode.over else BEGIN_ENDED):
             continue
@@ -69,11 +75,13 @@ def advance(
             _catch_up(world, pool, batch, index)
         stepping = order in (STEP, STEP_UNENDED) or (order == STEP_OR_BEGIN and not episode.over)
         if stepping:
+            if count - turn > 3:
+                look_ahead(world, pool, batch, index, stride)
             _step(world, soils, pool, batch, index, actions, offset)
         elif order in (STEP_OR_BEGIN, BEGIN_ENDED) or (order == BEGIN_CHOSEN and episode.chosen):
             begin(world, soils, pool, batch, index)
         _report(world, pool, batch, index, stepping, outputs, offset)
-    return len(batch.episodes)
+    return count
 
 
 @inline
@@ -135,7 +143,7 @@ def _step(
         )
         close_books(farm, vehicle, score)
         if task.points:
-            score_points(task, episode, vehicle, score, from_m)
+            score_points(task, pool.strokes[PATH], episode, vehicle, score, from_m)
         else:
             score_job(world, soils, pool, farm, machine, vehicle, score)
             follow_goal(world, pool, farm, episode.steps, vehicle, score, from_m)

@@ -18,12 +18,14 @@ Lanes: TypeAlias = Any  # Eight numbers; an ndarray when compilation is off.
 
 LANES = 8
 BLOCK_BYTES = 16 * LANES
+_HALVES = ir.VectorType(ir.IntType(16), LANES)
 _FLOATS, _INTS, _WORDS = (Vector(kind, LANES) for kind in (types.float32, types.int32, types.uint32))
 
 for _operator, _integer, _real in [
     (operator.add, "add", "fadd"),
     (operator.sub, "sub", "fsub"),
     (operator.mul, "mul", "fmul"),
+    (operator.truediv, "sdiv", "fdiv"),
     (operator.and_, "and_", None),
     (operator.or_, "or_", None),
     (operator.xor, "xor", None),
@@ -49,14 +51,47 @@ def words(value: Any) -> Lanes:
 
 @lowered(lambda value: _FLOATS, lambda emit, value: emit.operand(0))
 def floats(value: Any) -> Lanes:
-    """One number in every lane, or signed integer lanes, as float32."""
+    """One number in every lane, or int32 or float64 lanes, as float32."""
     return np.broadcast_to(np.asarray(value, np.float32), LANES)
+
+
+@lowered(lambda value: Vector(types.float64, LANES), lambda emit, value: emit.operand(0))
+def doubles(value: Any) -> Lanes:
+    """One number in every lane, as float64."""
+    return np.full(LANES, value, np.float64)
 
 
 @lowered(lambda lanes: _INTS, lambda emit, lanes: emit.builder.fptosi(emit.call("floor", lanes), emit.type))
 def floor(lanes: Lanes) -> Lanes:
     """Round down to int32; the values must fit."""
     return np.floor(lanes).astype(np.int32)
+
+
+@lowered(lambda lanes: lanes, lambda emit, lanes: emit.call("floor", lanes))
+def rounded_down(lanes: Lanes) -> Lanes:
+    return np.floor(lanes)
+
+
+@lowered(lambda lanes: lanes, lambda emit, lanes: emit.call("fabs", lanes))
+def absolute(lanes: Lanes) -> Lanes:
+    return np.abs(lanes)
+
+
+@lowered(lambda lanes: lanes, lambda emit, lanes: emit.call("sqrt", lanes))
+def root(lanes: Lanes) -> Lanes:
+    return np.sqrt(lanes)
+
+
+@lowered(lambda lanes: _INTS, lambda emit, lanes: emit.builder.bitcast(lanes, emit.type))
+def raw(lanes: Lanes) -> Lanes:
+    """The bits of float32 lanes as int32. Positive numbers keep their order."""
+    return np.array(lanes, np.float32).view(np.int32)
+
+
+@lowered(lambda lanes: types.int64, lambda emit, lanes: emit.fold("smin", lanes))
+def least(lanes: Lanes) -> int:
+    """Of int32 lanes."""
+    return int(lanes.min())
 
 
 @lowered(lambda lanes, other: lanes, lambda emit, *_: emit.pick("<"))
@@ -126,6 +161,15 @@ def store(array: Array, start: int, lanes: Lanes) -> None:
     array.reshape(-1)[start : start + len(lanes)] = lanes
 
 
+@lowered(
+    lambda array, start: _WORDS,
+    lambda emit, *_: emit.builder.zext(emit.builder.load(emit.address(_HALVES), align=1), emit.type),
+)
+def load_halves(array: Array, start: int) -> Lanes:
+    """Eight uint16 items, as words."""
+    return array.reshape(-1)[start : start + LANES].astype(np.uint32)
+
+
 @lowered(lambda array, indices: _WORDS, lambda emit, array, indices: emit.gather(indices))
 def gather(array: Array, indices: Lanes) -> Lanes:
     """The unsigned items of a C-contiguous array at eight flat indices."""
@@ -138,6 +182,12 @@ def byte_flags(rows: Lanes) -> Lanes:
     return (rows[:, None] >> np.arange(16) & 1).astype(bool).ravel()
 
 
+@lowered(lambda *_: types.int64, lambda emit, *_: emit.number_of_address())
+def address(array: Array, index: int) -> int:
+    """Where an item would be in memory, for `prefetch`; the flat index may be out of range."""
+    return 0
+
+
 @lowered(lambda *_: types.none, lambda emit, *_: emit.prefetch())
-def prefetch(array: Array, index: int, offset_bytes: int) -> None:
+def prefetch(address: int) -> None:
     """Ask for memory that will be read soon. Any address is harmless."""

@@ -46,7 +46,10 @@ class Emitter:
         value, kind = self.args[position], self.kinds[position]
         wanted = self.context.get_value_type(self.vector)
         if isinstance(kind, Vector):
-            return value if value.type == wanted else self.builder.sitofp(value, wanted)
+            if value.type == wanted:
+                return value
+            convert = {types.float64: self.builder.fptrunc, types.float32: self.builder.fpext}
+            return convert.get(kind.kind, self.builder.sitofp)(value, wanted)
         value = self.context.cast(self.builder, value, kind, self.vector.kind)
         first = self.builder.insert_element(wanted(ir.Undefined), value, _I32(0))
         return self._shuffle(first, [0] * wanted.count)
@@ -69,10 +72,17 @@ class Emitter:
     def call(self, name: str, value: Any, *rest: Any) -> Any:
         """An LLVM intrinsic that returns the type of its first argument."""
         kind = value.type
-        suffix = f"v{kind.count}f32" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
+        suffix = f"v{kind.count}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
         shape = ir.FunctionType(kind, [kind, *(item.type for item in rest)])
         function = cgutils.get_or_insert_function(self.builder.module, shape, f"llvm.{name}.{suffix}")
         return self.builder.call(function, [value, *rest])
+
+    def fold(self, name: str, value: Any) -> Any:
+        """One of LLVM's reductions over int32 lanes."""
+        shape = ir.FunctionType(_I32, [value.type])
+        name = f"llvm.vector.reduce.{name}.v{value.type.count}i32"
+        function = cgutils.get_or_insert_function(self.builder.module, shape, name)
+        return self.builder.sext(self.builder.call(function, [value]), _I64)
 
     def whole(self, position: int) -> Any:
         """A vector's bits as one wide integer."""
@@ -119,11 +129,14 @@ class Emitter:
         chosen = ir.Constant(spread.type, [1 << bit % 8 for bit in bits])
         return self.builder.icmp_unsigned("==", self.builder.and_(spread, chosen), chosen)
 
+    def number_of_address(self) -> Any:
+        return self.builder.ptrtoint(self._item(self._index(1), 0), _I64)
+
     def prefetch(self) -> Any:
-        start = self.builder.bitcast(self._item(self._index(1), 0), _I8.as_pointer())
+        start = self.builder.inttoptr(self._index(0), _I8.as_pointer())
         shape = ir.FunctionType(ir.VoidType(), [start.type, _I32, _I32, _I32])
         function = cgutils.get_or_insert_function(self.builder.module, shape, "llvm.prefetch.p0")
-        self.builder.call(function, [self.builder.gep(start, [self._index(2)]), _I32(0), _I32(3), _I32(1)])
+        self.builder.call(function, [start, _I32(0), _I32(3), _I32(1)])
         return self.context.get_dummy_value()
 
     @staticmethod

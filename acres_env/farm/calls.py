@@ -1,6 +1,7 @@
 """One function for each kind of stamp, with its conditions and its log line.
 
 Vehicles call them as they drive; `FarmState` and replay call them through `repeat`.
+While a farm is logging, each call has one rectangle.
 """
 
 import math
@@ -9,10 +10,22 @@ from acres_env.compiled.jit import fixed_entry, inline, kernel
 from acres_env.compiled.records import Array
 from acres_env.compiled.reference import by_reference
 from acres_env.farm.ground import contact_on, ground_at, tilled_at
-from acres_env.farm.records import BODY, DIGGER, NO_TOOL, PRINT, TOOL, WHEEL, Farm, Pool, Soils, Stamp
-from acres_env.farm.rectangle import Rectangle
+from acres_env.farm.records import (
+    BODY,
+    DIGGER,
+    NO_TOOL,
+    PRINT,
+    TOOL,
+    WHEEL,
+    Farm,
+    Pool,
+    Soils,
+    Stamp,
+    Strokes,
+)
+from acres_env.farm.rectangle import Rectangle, alone, stroke_at
 from acres_env.farm.soil_stamps import note_print, press_rut, rut_mm, work
-from acres_env.farm.stamps import crush, harvest, occupied
+from acres_env.farm.stamps import crush, harvest, occupied, open_bunker, taken_kg
 from acres_env.vehicle.tyres import rut_depth_m
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import CRUSH_PRESSURE_PA
@@ -32,40 +45,34 @@ def _log(
 
 @inline
 def wheel(
-    world: WorldArrays, pool: Pool, farm: Farm, area: Rectangle, z_m: float, pressure_pa: float, rut_m: float
+    world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, z_m: float, pressure_pa: float, rut_m: float
 ) -> tuple[int, int]:
-    """A tyre's footprint. Returns the samples crushed, and whether the rut got deeper."""
+    """A tyre's footprints. Returns the samples crushed, and whether the rut got deeper."""
     if farm.logging:
-        _log(pool, farm, WHEEL, NO_TOOL, area, z_m, pressure_pa, rut_m)
-    crushed = crush(world, pool, farm, area, 0.0, z_m) if pressure_pa > CRUSH_PRESSURE_PA else 0
-    return crushed, press_rut(pool, farm, area, rut_mm(rut_m)) if rut_mm(rut_m) else 0
+        _log(pool, farm, WHEEL, NO_TOOL, stroke_at(strokes, strokes.first), z_m, pressure_pa, rut_m)
+    crushed = crush(world, pool, farm, strokes, 0.0, z_m) if pressure_pa > CRUSH_PRESSURE_PA else 0
+    return crushed, press_rut(pool, farm, strokes, rut_mm(rut_m)) if rut_mm(rut_m) else 0
 
 
 @inline
-def body(world: WorldArrays, pool: Pool, farm: Farm, area: Rectangle, z_m: float, clearance_m: float) -> int:
-    """The body's footprint. Returns the samples crushed."""
+def body(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, z_m: float, clearance_m: float) -> int:
+    """The body's footprints. Returns the samples crushed."""
     if farm.logging:
-        _log(pool, farm, BODY, NO_TOOL, area, z_m, clearance_m, 0.0)
-    return crush(world, pool, farm, area, clearance_m, z_m)
+        _log(pool, farm, BODY, NO_TOOL, stroke_at(strokes, strokes.first), z_m, clearance_m, 0.0)
+    return crush(world, pool, farm, strokes, clearance_m, z_m)
 
 
 @inline
-def use_tool(
-    world: WorldArrays,
-    pool: Pool,
-    farm: Farm,
-    tool: int,
-    area: Rectangle,
-    z_m: float,
-    amount: float,
-    depth_m: float,
-) -> float:
-    """A tool's footprint. `amount` is the room in kg and the result kg; for an implement, m/s and new m2."""
+def use_tool(world: WorldArrays, pool: Pool, farm: Farm, tool: int, strokes: Strokes, z_m: float, depth_m: float) -> float:
+    """A tool's footprints. Returns the kg in the open bunker or, for an implement, the m2 newly worked."""
     if farm.logging:
-        _log(pool, farm, TOOL, tool, area, z_m, amount, depth_m)
-    if tool <= DIGGER:
-        return harvest(world, pool, farm, area, tool, amount, z_m)
-    return work(world, pool, farm, area, tool, amount, depth_m) * CELL_M2
+        room_kg = pool.cursor[0].room_kg - taken_kg(world, pool)
+        amount = max(room_kg, 0.0) if tool <= DIGGER else strokes.speed_mps[strokes.first]
+        _log(pool, farm, TOOL, tool, stroke_at(strokes, strokes.first), z_m, amount, depth_m)
+    if tool > DIGGER:
+        return work(world, pool, farm, strokes, tool, depth_m) * CELL_M2
+    harvest(world, pool, farm, strokes, tool, z_m)
+    return taken_kg(world, pool)
 
 
 @inline
@@ -81,12 +88,15 @@ def apply(world: WorldArrays, pool: Pool, farm: Farm, line: Stamp) -> tuple[floa
     area = Rectangle(line.x_m, line.y_m, line.along_x, line.along_y, line.length_m, line.width_m)
     farm.agent, farm.physics_step, farm.clock_s = line.agent, line.physics_step, line.clock_s
     if line.kind == WHEEL:
-        crushed, deeper = wheel(world, pool, farm, area, line.z_m, line.amount, line.depth_m)
+        crushed, deeper = wheel(world, pool, farm, alone(pool, area), line.z_m, line.amount, line.depth_m)
         return crushed * SAMPLE_M2, deeper > 0
     if line.kind == BODY:
-        return body(world, pool, farm, area, line.z_m, line.amount) * SAMPLE_M2, False
+        return body(world, pool, farm, alone(pool, area), line.z_m, line.amount) * SAMPLE_M2, False
     if line.kind == TOOL:
-        return use_tool(world, pool, farm, int(line.tool), area, line.z_m, line.amount, line.depth_m), False
+        strokes = alone(pool, area)
+        strokes.speed_mps[0], strokes.clock_s[0] = line.amount, line.clock_s
+        open_bunker(pool, line.amount)
+        return use_tool(world, pool, farm, int(line.tool), strokes, line.z_m, line.depth_m), False
     if line.kind == PRINT:
         tyre_print(pool, farm, area, line.amount, line.depth_m)
         return 0.0, False

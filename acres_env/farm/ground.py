@@ -3,7 +3,7 @@
 import math
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import lane, load
+from acres_env.compiled.lanes import Lanes, doubles, floor, gather, lane, load, where, words
 from acres_env.farm.fields import water_and_warmth
 from acres_env.farm.pages import find_page
 from acres_env.farm.records import CELLS_WORKED, RUTS, TILLED, Farm, Pool, Soils
@@ -15,15 +15,18 @@ from acres_env.world.soils import Soil
 
 
 @inline
+def grounds_at(world: WorldArrays, x_m: Lanes, y_m: Lanes) -> Lanes:
+    """The rows of `world.grounds` at eight points."""
+    columns, rows = words(floor(x_m * (1 / GROUND_M))), words(floor(y_m * (1 / GROUND_M)))
+    height, width = world.ground_index.shape
+    inside = (columns >> 4 < width) & (rows >> 4 < height)  # Unsigned, so that negative places fail too.
+    pages = gather(world.ground_index, where(inside, (rows >> 4) * width + (columns >> 4), words(0)))
+    return gather(world.ground_pages, where(inside, pages << 8 | (rows & 15) << 4 | columns & 15, words(0)))
+
+
+@inline
 def ground_at(world: WorldArrays, x_m: float, y_m: float) -> int:
-    """The row of `world.grounds` at a point."""
-    column, row = math.floor(x_m * (1 / GROUND_M)), math.floor(y_m * (1 / GROUND_M))
-    rows, columns = world.ground_index.shape
-    if not (0 <= column >> 4 < columns and 0 <= row >> 4 < rows):
-        return 0
-    return int(
-        world.ground_pages[world.ground_index[row >> 4, column >> 4] & 0x7FFFFFFF, row & 15, column & 15]
-    )
+    return lane(grounds_at(world, doubles(x_m), doubles(y_m)), 0)
 
 
 @inline

@@ -3,16 +3,36 @@
 import math
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import LANES, Lanes, count_bits, lane, load, lowest_bit, store, without, words
+from acres_env.compiled.lanes import (
+    LANES,
+    Lanes,
+    count_bits,
+    floats,
+    floor,
+    lane,
+    least,
+    load,
+    load_halves,
+    lowest_bit,
+    minimum,
+    ramp,
+    raw,
+    root,
+    store,
+    where,
+    without,
+    words,
+)
 from acres_env.farm.pages import forget, own_page
 from acres_env.farm.records import CROP, CUTTER, DIGGER, JOB_DONE, SAMPLES_WORKED, Farm, Pool
-from acres_env.farm.rectangle import Rectangle, row_bits
+from acres_env.farm.rectangle import Rectangle, alone, row_bits, set_edges
 from acres_env.farm.view import job_bits, job_start, part_of, slot_bits, work_of
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_X_M, SAMPLE_Y_M
 
 OF_FIELD = 1 << 15  # Set in the tally of each page that holds some of the field.
 LEFT = OF_FIELD - 1
+_FIRST_RADIUS_M = 20.0
 _SMALL_PATCH_M = 60.0  # A page with n samples left counts as this much farther away, over sqrt(n).
 
 
@@ -58,7 +78,8 @@ def recount(world: WorldArrays, pool: Pool, farm: Farm) -> None:
 def finish_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) -> None:
     """Count all of the job outside a rectangle as done already, for practice at ending it."""
     field = world.fields[farm.job_field]
-    work = work_of(farm.job_tool)
+    work, strokes = work_of(farm.job_tool), alone(pool, kept)
+    set_edges(pool, strokes, SAMPLE_X_M)
     layer = CROP if farm.job_tool in (CUTTER, DIGGER) else SAMPLES_WORKED + (work >> 1)
     for row in range(field.page_row, field.page_row + field.page_rows):
         for column in range(field.page_column, field.page_column + field.page_columns):
@@ -67,7 +88,7 @@ def finish_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) 
                 own_page(pool, farm, layer, column, row)
                 start = job_start(pool, farm, column, row)
                 for first in range(0, PAGE, LANES):
-                    inside = row_bits(kept, SAMPLE_X_M, column * PAGE, row * PAGE + first)
+                    inside = row_bits(pool, strokes, column * PAGE, row * PAGE + first)
                     outside = without(slot_bits(world.parts[part].patches, first), inside)
                     store(pool.words, start + first, load(pool.words, start + first) | outside)
     forget(farm)
@@ -76,33 +97,31 @@ def finish_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) 
 @kernel
 def nearest_work(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: float) -> tuple[float, float]:
     """A sample left to do in the nearest page that has any, preferring fuller pages; else the point itself."""
-    field = world.fields[farm.job_field]
-    east_m, north_m = x_m - field.page_column * PAGE_X_M, y_m - field.page_row * PAGE_Y_M
-    best, best_m, radius_m = -1, math.inf, 12.0
+    field, tally = world.fields[farm.job_field], pool.tallies[farm.index]
+    east_m, north_m = x_m - (field.page_column + 0.5) * PAGE_X_M, y_m - (field.page_row + 0.5) * PAGE_Y_M
+    radius_m = _FIRST_RADIUS_M
     while farm.job_left:
-        west, east = (
-            math.ceil((east_m - radius_m) / PAGE_X_M - 0.5),
-            int((east_m + radius_m) / PAGE_X_M + 0.5),
-        )
-        south, north = (
-            math.ceil((north_m - radius_m) / PAGE_Y_M - 0.5),
-            int((north_m + radius_m) / PAGE_Y_M + 0.5),
-        )
-        for row in range(max(south, 0), min(north, field.page_rows)):
-            for column in range(max(west, 0), min(east, field.page_columns)):
-                left = pool.tallies[farm.index, row * field.page_columns + column] & LEFT
-                if left:
-                    away_m2 = ((column + 0.5) * PAGE_X_M - east_m) ** 2 + (
-                        (row + 0.5) * PAGE_Y_M - north_m
-                    ) ** 2
-                    score_m = math.sqrt(away_m2) + _SMALL_PATCH_M / math.sqrt(left)
-                    if score_m < best_m:
-                        best, best_m = row * field.page_columns + column, score_m
-        if best_m <= radius_m:
-            column, row = best % field.page_columns, best // field.page_columns
-            left = pool.tallies[farm.index, best] & LEFT
-            return _middle_sample(world, pool, farm, field.page_column + column, field.page_row + row, left)
-        radius_m = min(best_m, 2 * radius_m)
+        west = max(math.ceil((east_m - radius_m) * (1 / PAGE_X_M)), 0)
+        east = min(math.floor((east_m + radius_m) * (1 / PAGE_X_M)), field.page_columns - 1)
+        south = max(math.ceil((north_m - radius_m) * (1 / PAGE_Y_M)), 0)
+        north = min(math.floor((north_m + radius_m) * (1 / PAGE_Y_M)), field.page_rows - 1)
+        best_m, places = floats(math.inf), floor(floats(0))
+        for column in range(west, east + 1, LANES):
+            columns = ramp() + column
+            to_east_m = where(columns > floats(east), math.inf, columns * PAGE_X_M - east_m)
+            for row in range(south, north + 1):
+                first = row * field.page_columns + column
+                left = floats(load_halves(tally, first) & LEFT)
+                away_m = root(to_east_m * to_east_m + (row * PAGE_Y_M - north_m) ** 2)
+                scores_m = away_m + floats(_SMALL_PATCH_M) / root(left + 1e-20)
+                places = where(scores_m < best_m, floor(ramp()) + first, places)
+                best_m = minimum(best_m, scores_m)
+        lowest = least(raw(best_m))
+        if lowest <= least(raw(floats(radius_m))):
+            place = least(where(raw(best_m) > lowest, 1 << 30, places))
+            row, column = divmod(place, field.page_columns)
+            return _middle_sample(world, pool, farm, field.page_column + column, field.page_row + row, tally[place] & LEFT)
+        radius_m *= 2
     return x_m, y_m
 
 

@@ -5,10 +5,10 @@ each farm remembers those it used last.
 """
 
 from acres_env.compiled.jit import entry, inline, kernel
-from acres_env.compiled.lanes import LANES, load, prefetch, store, words
+from acres_env.compiled.lanes import LANES, address, load, prefetch, store, words
 from acres_env.compiled.records import Array
 from acres_env.compiled.reference import by_reference
-from acres_env.farm.records import LAYERS, PAGE_WORDS, VIEW_SLOTS, Farm, Pool
+from acres_env.farm.records import LAYERS, NO_TAG, PAGE_WORDS, VIEW_SLOTS, Farm, Pool
 
 KEY, NEXT_IN_BUCKET, NEXT_OF_FARM = range(3)
 _BITS = 19  # Of a directory's column, and of its row, in a key.
@@ -35,14 +35,14 @@ def _search(pool: Pool, key: int) -> int:
 
 
 @inline
-def _recent(layer: int, column: int, row: int) -> int:
+def recent_place(layer: int, column: int, row: int) -> int:
     return layer * 4 + (column >> 3 & 1) + (row >> 2 & 2)
 
 
 @inline
 def find_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
     """The page at a place of a layer; the blank page 0 if the farm has none there."""
-    key, recent = _key(farm, layer, column, row), _recent(layer, column, row)
+    key, recent = _key(farm, layer, column, row), recent_place(layer, column, row)
     if farm.recent_keys[recent] != key:
         farm.recent_keys[recent] = key
         farm.recent_directories[recent] = _search(pool, key)
@@ -65,13 +65,13 @@ def _blank_page(pool: Pool) -> int:
         store(pool.words, page * PAGE_WORDS + word, words(0))
     soon = int(pool.free[max(cursor.free - 4, 0)])
     for line in range(4):
-        prefetch(pool.words, soon * PAGE_WORDS, 64 * line)
+        prefetch(address(pool.words, soon * PAGE_WORDS) + 64 * line)
     return page
 
 
 @kernel
 def _add_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
-    recent = _recent(layer, column, row)
+    recent = recent_place(layer, column, row)
     directory = int(farm.recent_directories[recent])
     if not directory:
         directory = _blank_page(pool)
@@ -129,7 +129,7 @@ def forget(farm: Farm) -> None:
     farm.known_field = farm.view_box = -1
     farm.tally_stale = True
     for slot in range(VIEW_SLOTS):
-        farm.view_tags[slot] = -1
+        farm.view_tags[slot] = NO_TAG
 
 
 @entry

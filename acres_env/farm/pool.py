@@ -5,8 +5,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acres_env.compiled.records import Array, Record, Table
+from acres_env.compiled.wishlist import Wishlist
 from acres_env.farm import pages
-from acres_env.farm.records import PAGE_BYTES, PAGE_WORDS, Cursor, Farm, FieldState, Pass, Pool, Print, Stamp
+from acres_env.farm.records import (
+    NO_TAG,
+    PAGE_BYTES,
+    PAGE_WORDS,
+    STEERED,
+    Cursor,
+    Farm,
+    FieldState,
+    Pass,
+    Pool,
+    Print,
+    Stamp,
+    Strokes,
+)
+from acres_env.farm.rectangle import EDGE_VALUES
 
 _FIRST_PAGES = 64
 # What a farm's pages do not say. Its job belongs to the episode, and all else is a cache.
@@ -45,8 +60,9 @@ class PagePool:
     def __init__(self, farms: int = 1, tally_pages: int = 0, log_lines: int = 0) -> None:
         table = Farm.table(farms)
         table["index"] = np.arange(farms)
-        for cache in ("known_field", "view_box", "view_tags", "recent_keys"):
+        for cache in ("known_field", "view_box", "recent_keys"):
             table[cache] = -1
+        table["view_tags"] = NO_TAG
         blank = np.zeros((1, PAGE_WORDS), np.uint32)
         self.arrays = Pool(
             *self._views(blank),
@@ -55,8 +71,11 @@ class PagePool:
             free=np.zeros(0, np.uint32),
             cursor=Cursor.table(1),
             farms=table,
-            tallies=np.zeros((farms, max(tally_pages, 1)), np.uint16),
+            tallies=np.zeros((farms, tally_pages + 8), np.uint16),
             log=Stamp.table(log_lines),
+            wishes=Wishlist.table(1),
+            strokes=Strokes.table(STEERED + 1),
+            edges=np.zeros(EDGE_VALUES, np.float32),
         )
         self.reserve(_FIRST_PAGES)
 
@@ -78,7 +97,7 @@ class PagePool:
         stack[: size - used] = np.arange(size - 1, used - 1, -1)
         stack[size - used : size - used + free] = old.free[:free]
         buckets = np.zeros(1 << (size // 4).bit_length(), np.uint32)
-        self.arrays = Pool(*self._views(words), links, buckets, stack, *old[-4:])
+        self.arrays = Pool(*self._views(words), links, buckets, stack, *old[-7:])
         old.cursor[0].free += size - used
         if old.farms["first_directory"].any():
             pages.rehash(self.arrays)

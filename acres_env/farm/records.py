@@ -34,6 +34,7 @@ RUT_AREA_MM = 10  # A deeper cell counts as rut area.
 
 VIEW_COLUMNS, VIEW_ROWS = 4, 8  # In pages.
 VIEW_SLOTS = VIEW_COLUMNS * VIEW_ROWS
+NO_TAG = 0x80008000  # The tag of an empty slot: that of a page farther away than any stamp.
 
 
 class Farm(Record):
@@ -60,8 +61,6 @@ class Farm(Record):
 
     # Caches: all that follows can be rebuilt from the above and the pages.
     tally_stale: Flag
-    room_kg: F64  # In the bunker before the cut that goes on, and what that has taken.
-    taken_kg: F64
     first_directory: I64
     known_field: I64  # The field that the next three describe, or -1.
     known_crop: I64
@@ -72,7 +71,7 @@ class Farm(Record):
     view_obstacles: I64  # A bit for each slot that holds an obstacle.
     recent_keys: Annotated[Array, (np.int64, 4 * LAYERS)]
     recent_directories: Annotated[Array, (np.uint32, 4 * LAYERS)]
-    view_tags: Annotated[Array, (np.int64, VIEW_SLOTS)]
+    view_tags: Annotated[Array, (np.uint32, VIEW_SLOTS)]
     view_crop: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]  # Plants that can be crushed.
     view_left: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]  # Work left; without a job, the crop zone.
     view_blocked: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]
@@ -139,9 +138,34 @@ class Stamp(Record):
     depth_m: F64  # Of the rut or the tool. Print: the tyre's diameter.
 
 
+Eight = Annotated[Array, (np.float32, 8)]
+# Rows of `Pool.strokes`: the rectangles being stamped, a vehicle's poses, and its front wheels' headings.
+FOOTPRINTS, PATH, STEERED = range(3)
+
+
+class Strokes(Record):
+    """Up to eight rectangles that are stamped together: one part's footprints in successive steps."""
+
+    x_m: Annotated[Array, (np.float64, 8)]
+    y_m: Annotated[Array, (np.float64, 8)]
+    along_x: Eight
+    along_y: Eight
+    length_m: Eight
+    width_m: Eight  # Negative: no rectangle.
+    clock_s: Annotated[Array, (np.float64, 8)]
+    speed_mps: Annotated[Array, (np.float64, 8)]
+    first: I64  # The rectangles from `first` up to `last` count.
+    last: I64
+
+
 class Cursor(Record):
     free: I64  # Pages on the free stack.
     logged: I64
+    backward: Flag  # The order in which the farms were last stepped.
+    # The bunker during a cut.
+    room_kg: F64
+    taken: Annotated[Array, (np.int64, 3)]  # Samples of each crop.
+    refused: Flag  # Whether one did not fit.
 
 
 class Pool(NamedTuple):
@@ -157,8 +181,11 @@ class Pool(NamedTuple):
     free: Array  # uint32 (pages,)
     cursor: Table  # Cursor (1,)
     farms: Table  # Farm (farms,)
-    tallies: Array  # uint16 (farms, pages in a field's box): samples left in each page of the job.
+    tallies: Array  # uint16 (farms, pages in a field's box): samples left in each page; 8 spare for loads.
     log: Table  # Stamp
+    wishes: Table  # Wishlist (1,)
+    strokes: Table  # Strokes (3,): scratch.
+    edges: Array  # float32: scratch of `rectangle.sweep`.
 
 
 class Soils(NamedTuple):

@@ -1,15 +1,41 @@
-"""The samples or cells in a turned rectangle, eight rows at a time."""
+"""The samples or cells in a few turned rectangles, eight rows at a time.
 
-import math
+Along a row, each pair of a rectangle's opposite sides bounds an interval, and its bits are the
+overlap of the two. The arithmetic is float32, counted from the grid point nearest the rectangle's
+own centre, so a rectangle covers the same bits wherever it lies and whatever it is stamped with.
+"""
+
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from acres_env.compiled.jit import inline
-from acres_env.compiled.lanes import LANES, Lanes, floor, maximum, minimum, ramp, words
+from acres_env.compiled.lanes import (
+    LANES,
+    Lanes,
+    absolute,
+    floats,
+    floor,
+    least,
+    load,
+    maximum,
+    ramp,
+    raw,
+    rounded_down,
+    store,
+    where,
+    words,
+)
+from acres_env.compiled.wishlist import grant
+from acres_env.farm.records import FOOTPRINTS, Pool, Strokes
 from acres_env.world.lattice import CELL_M
 
+EDGE_VALUES = 9 * LANES
+_ROW, _END_SLOPE, _SIDE_SLOPE, _WEST_END, _WEST_SIDE, _EAST_END, _EAST_SIDE, _WEST, _EAST = range(0, EDGE_VALUES, LANES)
 _SLACK_M = 1e-6  # A point exactly on an edge is inside, whichever way float32 rounds.
+_BOX_SLACK_M = 1e-3
 _ALL = 0xFFFFFFFF
+# Adding 1.5 * 2**23 rounds a float32 to a whole number, which then stands in its low bits.
+_ROUNDER, _ROUNDER_BITS = 12582912.0, 0x4B400000
 
 
 class Rectangle(NamedTuple):
@@ -22,53 +48,95 @@ class Rectangle(NamedTuple):
 
 
 @inline
-def row_bits(area: Rectangle, pitch_m: float, column: int, row: int) -> Lanes:
-    """For eight rows from `row`, which of 32 columns from `column` lie in the rectangle.
+def stroke_at(strokes: Strokes, at: int) -> Rectangle:
+    along = strokes.along_x[at] * 1.0, strokes.along_y[at] * 1.0
+    return Rectangle(strokes.x_m[at], strokes.y_m[at], along[0], along[1], strokes.length_m[at] * 1.0, strokes.width_m[at] * 1.0)
 
-    Along a row, each pair of opposite sides bounds an interval; the bits are their overlap.
-    """
-    along_x = math.copysign(max(abs(area.along_x), 1e-12), area.along_x)
-    along_y = math.copysign(max(abs(area.along_y), 1e-12), area.along_y)
-    scale = (1 / pitch_m) / (along_x * along_y)
-    per_x, per_y = along_y * scale, along_x * scale
-    end_reach = (area.length_m / 2 + _SLACK_M) * abs(per_x)
-    side_reach = (area.width_m / 2 + _SLACK_M) * abs(per_y)
-    north_m = ramp() * CELL_M + ((row + 0.5) * CELL_M - area.y_m)
-    ends, sides = north_m * (-along_y * per_x), north_m * (along_x * per_y)
-    centre = area.x_m * (1 / pitch_m) - (column + 0.5)
-    # Columns to leave out on the west and on the east.
-    west = minimum(maximum(maximum(ends - end_reach, sides - side_reach) + centre, 0.0), 32.0)
-    east = maximum(minimum(minimum(ends + end_reach, sides + side_reach) + (centre - 31), 0.0), -32.0)
-    return (words(_ALL) << words(0) - words(floor(west * -1.0))) & (
-        words(_ALL) >> words(0) - words(floor(east))
+
+@inline
+def alone(pool: Pool, area: Rectangle) -> Strokes:
+    strokes: Strokes = pool.strokes[FOOTPRINTS]
+    strokes.x_m[0], strokes.y_m[0], strokes.along_x[0], strokes.along_y[0] = area[:4]
+    strokes.length_m[0], strokes.width_m[0], strokes.first, strokes.last = area.length_m, area.width_m, 0, 1
+    return strokes
+
+
+@inline
+def _off_axis(component: Lanes) -> Lanes:
+    return where(absolute(component) < 1e-12, 1e-12, component)
+
+
+@inline
+def set_edges(pool: Pool, strokes: Strokes, pitch_m: float) -> tuple[int, int, int, int]:
+    """Prepare `row_bits`, for columns `pitch_m` apart. Returns the west, east, south and north limits."""
+    columns, rows = load(strokes.x_m, 0) * (1 / pitch_m), load(strokes.y_m, 0) * (1 / CELL_M)
+    column, row = floats(rounded_down(columns)), floats(rounded_down(rows))
+    # From the centre of the grid point (column, row) to the rectangle's.
+    east, north = floats(columns - rounded_down(columns)) - 0.5, floats(rows - rounded_down(rows)) - 0.5
+    along_x, along_y = _off_axis(load(strokes.along_x, 0)), _off_axis(load(strokes.along_y, 0))
+    half_length_m, half_width_m = load(strokes.length_m, 0) * 0.5 + _SLACK_M, load(strokes.width_m, 0) * 0.5 + _SLACK_M
+    per_x, per_y = floats(1 / pitch_m) / along_x, floats(1 / pitch_m) / along_y
+    end_slope, side_slope = along_y * per_x * -CELL_M, along_x * per_y * CELL_M
+    end_middle, side_middle = east - end_slope * north, east - side_slope * north
+    # Half a column turns rounding to the nearest into rounding inward.
+    end_reach, side_reach = half_length_m * absolute(per_x) - 0.5, half_width_m * absolute(per_y) - 0.5
+    edges = pool.edges
+    store(edges, _ROW, row)
+    store(edges, _END_SLOPE, end_slope)
+    store(edges, _SIDE_SLOPE, side_slope)
+    store(edges, _WEST_END, end_middle - end_reach)
+    store(edges, _WEST_SIDE, side_middle - side_reach)
+    store(edges, _EAST_END, (end_middle + end_reach) * -1.0)
+    store(edges, _EAST_SIDE, (side_middle + side_reach) * -1.0)
+    store(edges, _WEST, column + _ROUNDER)
+    store(edges, _EAST, floats(_ROUNDER) - column)
+
+    reach_x = (absolute(along_x) * half_length_m + absolute(along_y) * half_width_m + _BOX_SLACK_M) * (1 / pitch_m)
+    reach_y = (absolute(along_y) * half_length_m + absolute(along_x) * half_width_m + _BOX_SLACK_M) * (1 / CELL_M)
+    unused = (ramp() < floats(strokes.first)) | (ramp() > floats(strokes.last - 1))
+    return (
+        _lowest(east - reach_x, column, unused),
+        -_lowest((east + reach_x) * -1.0, column * -1.0, unused),
+        _lowest(north - reach_y, row, unused),
+        -_lowest((north + reach_y) * -1.0, row * -1.0, unused),
     )
 
 
 @inline
-def sweep(visit: Callable[..., int], area: Rectangle, pitch_m: float, shift: int, context: Any) -> int:
-    """Sum `visit(context, page_column, page_row, first_row, bits)` over the blocks that a rectangle meets.
+def _lowest(part: Lanes, whole: Lanes, unused: Lanes) -> int:
+    return least(where(unused, 1 << 30, floor(whole - rounded_down(part * -1.0))))
+
+
+@inline
+def row_bits(pool: Pool, strokes: Strokes, column: int, row: int) -> Lanes:
+    """For eight rows from `row`, which of the 32 columns from `column` lie in any of the rectangles."""
+    edges, rows, bits = pool.edges, ramp() + row, words(0)
+    for stroke in range(strokes.first, strokes.last):
+        at = stroke & LANES - 1
+        north = rows - edges[_ROW + at]
+        ends, sides = north * edges[_END_SLOPE + at], north * edges[_SIDE_SLOPE + at]
+        west = maximum(ends + edges[_WEST_END + at], sides + edges[_WEST_SIDE + at]) + edges[_WEST + at]
+        east = maximum(floats(edges[_EAST_END + at]) - ends, floats(edges[_EAST_SIDE + at]) - sides) + edges[_EAST + at]
+        skip_west = words(maximum(raw(west) - (_ROUNDER_BITS + column), 0))
+        skip_east = words(maximum(raw(east) - (_ROUNDER_BITS - column - 31), 0))
+        bits = bits | (words(_ALL) << skip_west) & (words(_ALL) >> skip_east)
+    return bits
+
+
+@inline
+def sweep(visit: Callable[..., int], pool: Pool, strokes: Strokes, pitch_m: float, shift: int, context: Any) -> int:
+    """Sum `visit(pool, strokes, context, page_column, page_row, first_row)` over the blocks in reach.
 
     Pages have 2**shift rows and columns, and a block is eight rows of one. Blocks may overlap;
     within a column of pages they go from south to north.
     """
-    across_x, across_y = abs(area.along_x) / 2, abs(area.along_y) / 2
-    reach_x = (across_x * area.length_m + across_y * area.width_m + 2 * _SLACK_M) * (1 / pitch_m)
-    reach_y = (across_y * area.length_m + across_x * area.width_m + 2 * _SLACK_M) * (1 / CELL_M)
-    centre_x, centre_y = area.x_m * (1 / pitch_m) - 0.5, area.y_m * (1 / CELL_M) - 0.5
-    page_column, last_page_column = (
-        math.ceil(centre_x - reach_x) >> shift,
-        math.floor(centre_x + reach_x) >> shift,
-    )
-    south, north = math.ceil(centre_y - reach_y), math.floor(centre_y + reach_y)
-    row, total = south, 0
-    while page_column <= last_page_column:
-        page_row = row >> shift
+    grant(pool.wishes[0])
+    west, east, south, north = set_edges(pool, strokes, pitch_m)
+    column, row, total = west >> shift, south, 0
+    while column <= east >> shift:
         first = min(row & (1 << shift) - 1, (1 << shift) - LANES)
-        row = (page_row << shift) + first
-        total += visit(
-            context, page_column, page_row, first, row_bits(area, pitch_m, page_column << shift, row)
-        )
-        row += LANES
+        total += visit(pool, strokes, context, column, row >> shift, first)
+        row = (row >> shift << shift) + first + LANES
         if row > north:
-            page_column, row = page_column + 1, south
+            column, row = column + 1, south
     return total

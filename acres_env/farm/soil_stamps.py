@@ -16,6 +16,7 @@ from acres_env.farm.records import (
     DRILL,
     FRESHLY_WORKED,
     JOB_DONE,
+    NO_TAG,
     PAGE_BYTES,
     PAGE_WORDS,
     PASSES,
@@ -33,14 +34,15 @@ from acres_env.farm.records import (
     Pass,
     Pool,
     Print,
+    Strokes,
 )
-from acres_env.farm.rectangle import Rectangle, sweep
+from acres_env.farm.rectangle import Rectangle, row_bits, stroke_at, sweep
 from acres_env.farm.stamps import crush
 from acres_env.farm.view import slot_of, view_start, work_of, work_start
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import CELL_M, PAGE, SAMPLE_X_M
 
-_LONGEST_PASS_M = 12.0
+_LONGEST_PASS_M, _LONGEST_PASS_S = 12.0, 10.0
 _PASS_TOLERANCE_M, _PASS_TOLERANCE_MPS = 0.05, 0.3  # A stamp this like the last pass extends it.
 
 
@@ -49,15 +51,18 @@ def rut_mm(depth_m: float) -> int:
     return min(int(depth_m * 1000 + 0.5), 255)
 
 
-@inline
-def press_rut(pool: Pool, farm: Farm, area: Rectangle, depth_mm: int) -> int:
-    """Make the cells in `area` at least `depth_mm` deep; positive if any got deeper."""
-    return sweep(_press_block, area, CELL_M, 4, (pool, farm, depth_mm))
+@kernel
+def press_rut(pool: Pool, farm: Farm, strokes: Strokes, depth_mm: int) -> int:
+    """Make the cells under `strokes` at least `depth_mm` deep; positive if any got deeper."""
+    return sweep(_press_block, pool, strokes, CELL_M, 4, (farm, depth_mm))
 
 
 @inline
-def _press_block(context: Any, column: int, row: int, first: int, bits: Lanes) -> int:
-    pool, farm, depth_mm = context
+def _press_block(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+    farm, depth_mm = context
+    bits = row_bits(pool, strokes, column * 16, row * 16 + first) & 0xFFFF
+    if not any_bit(bits):
+        return 0
     at = own_page(pool, farm, RUTS, column, row) * PAGE_BYTES + first * 16
     before = load(pool.octets, at)
     after = where(byte_flags(bits) & (before < depth_mm), depth_mm, before)
@@ -68,11 +73,11 @@ def _press_block(context: Any, column: int, row: int, first: int, bits: Lanes) -
 
 
 @inline
-def _level_block(context: Any, column: int, row: int, first: int, bits: Lanes) -> int:
-    pool, farm = context
+def _level_block(pool: Pool, strokes: Strokes, farm: Farm, column: int, row: int, first: int) -> int:
     page = find_page(pool, farm, RUTS, column, row)
     if page:
-        depths, inside = load(pool.octets, page * PAGE_BYTES + first * 16), byte_flags(bits)
+        depths = load(pool.octets, page * PAGE_BYTES + first * 16)
+        inside = byte_flags(row_bits(pool, strokes, column * 16, row * 16 + first))
         store(pool.octets, page * PAGE_BYTES + first * 16, where(inside, 0, depths))
         farm.counts[RUT_CELLS] -= count_bits(inside & (depths > RUT_AREA_MM))
     return 0
@@ -89,18 +94,16 @@ def note_print(pool: Pool, farm: Farm, area: Rectangle, track_m: float, diameter
 
 
 @kernel
-def work(
-    world: WorldArrays, pool: Pool, farm: Farm, area: Rectangle, tool: int, speed_mps: float, depth_m: float
-) -> int:
-    """Till, drill or spray `area`; count the cells that had not had that work."""
+def work(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, tool: int, depth_m: float) -> int:
+    """Till, drill or spray under `strokes`; count the cells that had not had that work."""
     if tool != BOOM:
-        crush(world, pool, farm, area, 0.0, math.nan)
+        crush(world, pool, farm, strokes, 0.0, math.nan)
     if work_of(tool) == TILLED:
         farm.tilled = True
-        sweep(_level_block, area, CELL_M, 4, (pool, farm))
-    farm.counts[FRESHLY_WORKED] += sweep(_work_samples, area, SAMPLE_X_M, 5, (world, pool, farm, tool))
-    _note_pass(world, pool, farm, area, tool, speed_mps, depth_m)
-    return sweep(_work_cells, area, CELL_M, 5, (pool, farm, tool))
+        sweep(_level_block, pool, strokes, CELL_M, 4, farm)
+    farm.counts[FRESHLY_WORKED] += sweep(_work_samples, pool, strokes, SAMPLE_X_M, 5, (world, farm, tool))
+    _note_passes(world, pool, farm, strokes, tool, int(depth_m * 1000 + 0.5))
+    return sweep(_work_cells, pool, strokes, CELL_M, 5, (farm, tool))
 
 
 @inline
@@ -119,23 +122,23 @@ def _set_work(
 
 
 @inline
-def _work_cells(context: Any, column: int, row: int, first: int, bits: Lanes) -> int:
-    pool, farm, tool = context
-    return (
-        _set_work(pool, farm, CELLS_WORKED, work_of(tool), column, row, first, bits) if any_bit(bits) else 0
-    )
+def _work_cells(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+    farm, tool = context
+    bits = row_bits(pool, strokes, column * PAGE, row * PAGE + first)
+    return _set_work(pool, farm, CELLS_WORKED, work_of(tool), column, row, first, bits) if any_bit(bits) else 0
 
 
 @inline
-def _work_samples(context: Any, column: int, row: int, first: int, bits: Lanes) -> int:
-    world, pool, farm, tool = context
+def _work_samples(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+    world, farm, tool = context
+    bits = row_bits(pool, strokes, column * PAGE, row * PAGE + first)
     if not any_bit(bits):
         return 0
     if work_of(tool) == work_of(farm.job_tool) and farm.job_tool > DIGGER:
         at = view_start(world, pool, farm, column, row) + first
         farm.counts[JOB_DONE] += strike_off(world, pool, farm, column, row, at, bits)
     if tool == DRILL and farm.aged:  # Seed in a field that has grown is a plant at once.
-        farm.view_tags[slot_of(column, row)] = farm.view_box = -1
+        farm.view_tags[slot_of(column, row)], farm.view_box = NO_TAG, -1
     return _set_work(pool, farm, SAMPLES_WORKED, work_of(tool), column, row, first, bits)
 
 
@@ -147,37 +150,36 @@ def _pass_at(pool: Pool, farm: Farm, index: int) -> Pass:
 
 
 @inline
-def _note_pass(
-    world: WorldArrays, pool: Pool, farm: Farm, area: Rectangle, tool: int, speed_mps: float, depth_m: float
-) -> None:
-    depth_mm = int(depth_m * 1000 + 0.5)
-    if farm.passes:
-        last = _pass_at(pool, farm, farm.passes - 1)
-        east_m, north_m = area.x_m - last.x_m, area.y_m - last.y_m
-        ahead_m = east_m * last.along_x + north_m * last.along_y
-        aside_m = abs(north_m * last.along_x - east_m * last.along_y)
-        swing_m = (abs(area.along_x - last.along_x) + abs(area.along_y - last.along_y)) * area.width_m / 4
-        if (
-            (last.tool, last.depth_mm) == (tool, depth_mm)
-            and aside_m + swing_m + abs(area.width_m - last.width_m) < _PASS_TOLERANCE_M
-            and abs(speed_mps - last.speed_mps) < _PASS_TOLERANCE_MPS
-            and farm.clock_s - last.clock_s < 10.0
-            and 0 <= ahead_m <= min(last.length_m + area.length_m / 2, _LONGEST_PASS_M)
-        ):
-            last.length_m = max(last.length_m * 1.0, ahead_m + area.length_m / 2)
-            return
-    new = _pass_at(pool, farm, farm.passes)
-    farm.passes += 1
-    new.x_m, new.y_m = (
-        area.x_m - area.along_x * area.length_m / 2,
-        area.y_m - area.along_y * area.length_m / 2,
+def _extends(last: Pass, area: Rectangle, speed_mps: float, clock_s: float) -> bool:
+    """Lengthen `last` to hold a rectangle that continues it; whether it did."""
+    east_m, north_m = area.x_m - last.x_m, area.y_m - last.y_m
+    ahead_m = east_m * last.along_x + north_m * last.along_y
+    aside_m = abs(north_m * last.along_x - east_m * last.along_y)
+    swing_m = (abs(area.along_x - last.along_x) + abs(area.along_y - last.along_y)) * area.width_m / 4
+    continues = (
+        aside_m + swing_m + abs(area.width_m - last.width_m) < _PASS_TOLERANCE_M
+        and abs(speed_mps - last.speed_mps) < _PASS_TOLERANCE_MPS
+        and clock_s - last.clock_s < _LONGEST_PASS_S
+        and 0 <= ahead_m <= min(last.length_m + area.length_m / 2, _LONGEST_PASS_M)
     )
-    new.along_x, new.along_y, new.length_m, new.width_m = (
-        area.along_x,
-        area.along_y,
-        area.length_m,
-        area.width_m,
-    )
-    new.tool, new.depth_mm, new.speed_mps, new.clock_s = tool, depth_mm, speed_mps, farm.clock_s
-    field = int(world.grounds[ground_at(world, area.x_m, area.y_m)].field)
-    new.theta, _, new.thermal_c = water_and_warmth(world, pool, farm, field)
+    if continues:
+        last.length_m = max(last.length_m * 1.0, ahead_m + area.length_m / 2)
+    return continues
+
+
+@inline
+def _note_passes(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, tool: int, depth_mm: int) -> None:
+    last = _pass_at(pool, farm, max(farm.passes - 1, 0))
+    for at in range(strokes.first, strokes.last):
+        area, speed_mps, clock_s = stroke_at(strokes, at), strokes.speed_mps[at], strokes.clock_s[at]
+        if area.width_m < 0:
+            continue
+        if last.tool == tool and last.depth_mm == depth_mm and _extends(last, area, speed_mps, clock_s):
+            continue
+        last = _pass_at(pool, farm, farm.passes)
+        farm.passes += 1
+        last.x_m, last.y_m = area.x_m - area.along_x * area.length_m / 2, area.y_m - area.along_y * area.length_m / 2
+        last.along_x, last.along_y, last.length_m, last.width_m = area[2:]
+        last.tool, last.depth_mm, last.speed_mps, last.clock_s = tool, depth_mm, speed_mps, clock_s
+        field = int(world.grounds[ground_at(world, area.x_m, area.y_m)].field)
+        last.theta, _, last.thermal_c = water_and_warmth(world, pool, farm, field)

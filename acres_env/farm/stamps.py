@@ -22,18 +22,20 @@ from acres_env.compiled.lanes import (
 from acres_env.farm.fields import know_field
 from acres_env.farm.job import strike_off
 from acres_env.farm.pages import find_page, own_page
-from acres_env.farm.records import CROP, CUTTER, DIGGER, JOB_DONE, NO_TOOL, PAGE_WORDS, Farm, Pool
-from acres_env.farm.rectangle import Rectangle, sweep
+from acres_env.farm.records import CROP, CUTTER, DIGGER, JOB_DONE, NO_TOOL, PAGE_WORDS, Farm, Pool, Strokes
+from acres_env.farm.rectangle import Rectangle, alone, row_bits, sweep
 from acres_env.farm.view import page_number, slot_bits, slot_of, view_start
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import plant_height_m
 from acres_env.world.lattice import (
+    CORN,
     PAGE,
     PATCH_X_M,
     PATCH_Y_M,
     POTATO,
     SAMPLE_M2,
     SAMPLE_X_M,
+    SOYBEAN,
     ZONE_CROP,
     ZONES,
 )
@@ -50,23 +52,30 @@ def footprint_length_m(contact_m2: float, width_m: float, speed_mps: float, dt_s
     return max(_SHORTEST_CONTACT_M, contact_m2 / width_m) + abs(speed_mps) * dt_s
 
 
-@inline
-def crush(world: WorldArrays, pool: Pool, farm: Farm, area: Rectangle, clearance_m: float, z_m: float) -> int:
-    """Crush the plants in `area` that are taller than `clearance_m`; count their samples.
+@kernel
+def crush(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, clearance_m: float, z_m: float) -> int:
+    """Crush the plants under `strokes` that are taller than `clearance_m`; count their samples.
 
     `z_m` is the height of the contact, or NaN where no patch can be out of reach.
     """
-    return sweep(_crush_block, area, SAMPLE_X_M, 5, (world, pool, farm, clearance_m, z_m))
+    return sweep(_crush_block, pool, strokes, SAMPLE_X_M, 5, (world, farm, clearance_m, z_m))
 
 
 @inline
-def _crush_block(context: Any, column: int, row: int, first: int, bits: Lanes) -> int:
-    world, pool, farm, clearance_m, z_m = context
-    hit = bits & load(farm.view_crop, view_start(world, pool, farm, column, row) + first)
+def among(pool: Pool, strokes: Strokes, column: int, row: int, first: int, samples: Lanes) -> Lanes:
+    """Those of a block's `samples` that lie under the strokes being swept."""
+    return samples & row_bits(pool, strokes, column * PAGE, row * PAGE + first) if any_bit(samples) else samples
+
+
+@inline
+def _crush_block(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+    world, farm, clearance_m, z_m = context
+    plants = load(farm.view_crop, view_start(world, pool, farm, column, row) + first)
+    hit = among(pool, strokes, column, row, first, plants)
     return _crush_plants(world, pool, farm, column, row, first, hit, clearance_m, z_m) if any_bit(hit) else 0
 
 
-@kernel
+@inline
 def _crush_plants(
     world: WorldArrays,
     pool: Pool,
@@ -149,29 +158,41 @@ def _within_reach(world: WorldArrays, column: int, row: int, first: int, hit: La
 
 
 @inline
-def harvest(
-    world: WorldArrays, pool: Pool, farm: Farm, area: Rectangle, tool: int, room_kg: float, z_m: float
-) -> float:
-    """Take the ripe crop in `area` with the cutter or the digger, while it fits; return its mass."""
-    farm.room_kg, farm.taken_kg = room_kg, 0.0
-    sweep(_harvest_block, area, SAMPLE_X_M, 5, (world, pool, farm, tool, z_m))
-    return farm.taken_kg
+def open_bunker(pool: Pool, room_kg: float) -> None:
+    """Start counting what `harvest` takes."""
+    bunker = pool.cursor[0]
+    bunker.room_kg, bunker.refused = room_kg, False
+    bunker.taken[CORN] = bunker.taken[SOYBEAN] = bunker.taken[POTATO] = 0
 
 
 @inline
-def _harvest_block(context: Any, column: int, row: int, first: int, bits: Lanes) -> int:
-    world, pool, farm, tool, z_m = context
-    plants = load(farm.view_crop, view_start(world, pool, farm, column, row) + first)
-    if tool == DIGGER:
-        plants = plants | load(
-            pool.words, find_page(pool, farm, CROP, column, row) * PAGE_WORDS + PAGE + first
-        )
-    if any_bit(bits & plants):
-        _harvest_plants(world, pool, farm, column, row, first, bits & plants, tool, z_m)
-    return 0
+def taken_kg(world: WorldArrays, pool: Pool) -> float:
+    """From whole samples, so that it does not depend on the order in which they were taken."""
+    mass_kg = 0.0
+    for crop in range(3):
+        mass_kg += pool.cursor[0].taken[crop] * SAMPLE_M2 * world.crops[crop].yield_kg_m2
+    return mass_kg
 
 
 @kernel
+def harvest(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, tool: int, z_m: float) -> None:
+    """Take the ripe crop under `strokes` with the cutter or the digger, while it fits in the open bunker."""
+    sweep(_harvest_block, pool, strokes, SAMPLE_X_M, 5, (world, farm, tool, z_m))
+
+
+@inline
+def _harvest_block(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+    world, farm, tool, z_m = context
+    plants = load(farm.view_crop, view_start(world, pool, farm, column, row) + first)
+    if tool == DIGGER:
+        plants = plants | load(pool.words, find_page(pool, farm, CROP, column, row) * PAGE_WORDS + PAGE + first)
+    hit = among(pool, strokes, column, row, first, plants)
+    if any_bit(hit):
+        _harvest_plants(world, pool, farm, column, row, first, hit, tool, z_m)
+    return 0
+
+
+@inline
 def _harvest_plants(
     world: WorldArrays,
     pool: Pool,
@@ -193,12 +214,13 @@ def _harvest_plants(
         if farm.known_growth >= 1 and (farm.known_crop == POTATO) == (tool == DIGGER):
             taken = hit & slot_bits(part.patches, first) if shared else hit
             sample_kg = SAMPLE_M2 * world.crops[farm.known_crop].yield_kg_m2
-            room_kg, count = farm.room_kg - farm.taken_kg + 1e-9, count_bits(taken)
+            bunker, count = pool.cursor[0], count_bits(taken)
+            room_kg = bunker.room_kg - taken_kg(world, pool) + 1e-9
             if count * sample_kg > room_kg:
-                count = int(room_kg / sample_kg)
+                count, bunker.refused = max(int(room_kg / sample_kg), 0), True
                 taken = _first_bits(taken, count)
             if count:
-                farm.taken_kg += count * sample_kg
+                bunker.taken[farm.known_crop] += count
                 _mark_harvested(world, pool, farm, column, row, first, taken)
         number = part.more
         if not number:
@@ -238,12 +260,14 @@ def _mark_harvested(
 @kernel
 def occupied(world: WorldArrays, pool: Pool, farm: Farm, area: Rectangle, plants_too: bool) -> bool:
     """Whether `area` holds an obstacle or, if asked, a plant."""
-    return sweep(_occupied_block, area, SAMPLE_X_M, 5, (world, pool, farm, plants_too)) > 0
+    return sweep(_occupied_block, pool, alone(pool, area), SAMPLE_X_M, 5, (world, farm, plants_too)) > 0
 
 
 @inline
-def _occupied_block(context: Any, column: int, row: int, first: int, bits: Lanes) -> int:
-    world, pool, farm, plants_too = context
+def _occupied_block(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+    world, farm, plants_too = context
     at = view_start(world, pool, farm, column, row) + first
-    taken = load(farm.view_blocked, at)
-    return int(any_bit(bits & (taken | load(farm.view_crop, at) if plants_too else taken)))
+    taken = load(farm.view_crop, at) if plants_too else words(0)
+    if farm.view_obstacles >> at // PAGE & 1:
+        taken = taken | load(farm.view_blocked, at)
+    return int(any_bit(among(pool, strokes, column, row, first, taken)))

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import LANES, Lanes, floor, load, prefetch, ramp, store, without, words
+from acres_env.compiled.lanes import LANES, Lanes, address, floor, load, prefetch, ramp, store, without, words
 from acres_env.compiled.records import U64
 from acres_env.farm.fields import know_field
 from acres_env.farm.pages import find_page
@@ -46,7 +46,7 @@ def slot_of(column: int, row: int) -> int:
 
 @inline
 def _tag(column: int, row: int) -> int:
-    return (column & 0xFFFFFF) << 24 | row & 0xFFFFFF
+    return (column >> 2 & 0xFFFF) << 16 | row >> 3 & 0xFFFF
 
 
 @inline
@@ -82,7 +82,7 @@ def look_around(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: flo
         math.floor((y_m - radius_m) * (1 / PAGE_Y_M)),
         math.floor((y_m + radius_m) * (1 / PAGE_Y_M)),
     )
-    box = _tag(west, south) << 8 | (east - west) << 4 | north - south
+    box = (west & 0xFFFFFF) << 32 | (south & 0xFFFFFF) << 8 | (east - west) << 4 | north - south
     if farm.view_box != box:
         _load_box(world, pool, farm, west, east, south, north)
         farm.view_box = box
@@ -96,8 +96,8 @@ def _load_box(
     for row in range(south, north + 1):  # All at once, so that the waits for memory overlap.
         for column in (west, east):
             number = row * world.page_planes.shape[1] + column
-            prefetch(world.parts, number, 0)
-            prefetch(world.page_planes, 4 * number, 0)
+            prefetch(address(world.parts, number))
+            prefetch(address(world.page_planes, 4 * number))
     for row in range(south, north + 1):
         for column in range(west, east + 1):
             wanted |= 1 << view_start(world, pool, farm, column, row) // PAGE

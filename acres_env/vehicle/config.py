@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from acres_env.checks import Settings
 from acres_env.compiled.records import Table
 from acres_env.farm.records import TOOLS
-from acres_env.vehicle.records import Machine
+from acres_env.vehicle.records import DT_S, Machine
 
 
 class VehicleConfig(Settings):
@@ -90,6 +90,8 @@ def machine_table(vehicle: VehicleConfig, tool: ToolConfig) -> Table:
 
     row.tool, row.tool_x_m, row.tool_y_m = TOOLS.index(tool.kind), tool.ahead_m, tool.left_m
     row.tool_width_m, row.tool_length_m, row.tool_depth_m = tool.width_m, tool.length_m, tool.depth_m
+    rear_m = vehicle.wheelbase_m / 2 + vehicle.rear_tyre_diameter_m / 2 + vehicle.top_speed_mps * DT_S / 2
+    row.tool_trails = tool.kind == "none" or tool.ahead_m + tool.length_m / 2 < 0.2 - rear_m
     row.pto_w, row.draft_n = 1000 * tool.pto_kw, 1000 * tool.draft_kn_per_m * tool.width_m
     row.draft_n_per_mps = row.draft_n * tool.draft_gain_per_mps
     row.bunker_kg, row.unload_kg_s = tool.bunker_kg, tool.bunker_kg / tool.unload_s

@@ -1,10 +1,12 @@
 """A kinematic bicycle whose speed is limited by its engine, the slope and the ground under each tyre."""
 
 import math
+from typing import NamedTuple
 
 from acres_env.compiled.jit import inline, kernel
 from acres_env.farm.ground import contact_on
 from acres_env.farm.records import Farm, Pool, Soils
+from acres_env.farm.stamps import footprint_length_m
 from acres_env.vehicle.records import (
     CUTTING_RPM,
     DT_S,
@@ -19,6 +21,7 @@ from acres_env.world.arrays import WorldArrays
 
 GRAVITY_MPS2 = 9.81
 LOAD_STEP_KG = 100.0  # Tyre contacts follow the bunker's mass in steps of this size.
+TILLED_KEY = 1 << 16
 _RPM_PER_S = 2000.0
 _LOW_GEAR_MPS = 0.5  # Below this speed, the engine's force grows no more.
 
@@ -51,24 +54,39 @@ def pto_load_w(machine: Machine, vehicle: Vehicle) -> float:
     return machine.pto_w * min(max(share, 0.0), 1.0) if vehicle.tool_on else 0.0
 
 
+class Forces(NamedTuple):
+    """What holds through one action: the tyres' contacts at its start, the slope and the load."""
+
+    per_kg: float
+    rolling_n: float
+    uphill_n: float
+    grip_n: float
+    engine_w: float
+
+
 @inline
-def accelerate(machine: Machine, vehicle: Vehicle, target_mps: float) -> None:
+def forces_on(machine: Machine, vehicle: Vehicle) -> Forces:
+    mass_kg, rolling_n, grip_n = machine.mass_kg * vehicle.mass_scale + vehicle.bunker_kg, 0.0, 0.0
+    for wheel in range(4):
+        rolling_n += vehicle.rolling_n[wheel] + vehicle.pressing_n[wheel] * vehicle.fresh_share[wheel]
+        grip_n += vehicle.grip_n[wheel]
+    uphill_n = mass_kg * GRAVITY_MPS2 * vehicle.slope
+    return Forces(1 / mass_kg, rolling_n, uphill_n, grip_n, machine.engine_w * vehicle.engine_scale)
+
+
+@inline
+def accelerate(machine: Machine, vehicle: Vehicle, forces: Forces, target_mps: float) -> None:
     """Move the speed toward the target, as far as the limits and the forces allow."""
     direction = math.copysign(1.0, vehicle.speed_mps if vehicle.speed_mps else target_mps)
-    speed_mps, wanted_mps = vehicle.speed_mps * direction, target_mps * direction
-    mass_kg = machine.mass_kg * vehicle.mass_scale + vehicle.bunker_kg
-    resistance_n, grip_n = mass_kg * GRAVITY_MPS2 * vehicle.slope * direction, 0.0
-    for wheel in range(4):
-        resistance_n += vehicle.rolling_n[wheel] + vehicle.pressing_n[wheel] * vehicle.fresh_share[wheel]
-        grip_n += vehicle.grip_n[wheel]
+    speed_mps, wanted_mps = abs(vehicle.speed_mps), target_mps * direction
+    resistance_n = forces.rolling_n + forces.uphill_n * direction
     if vehicle.tool_on and direction > 0:
         resistance_n += machine.draft_n + machine.draft_n_per_mps * speed_mps
-    engine_n = (machine.engine_w * vehicle.engine_scale - pto_load_w(machine, vehicle)) / max(
-        speed_mps, _LOW_GEAR_MPS
-    )
-    gain_mps2 = min((min(engine_n, grip_n) - resistance_n) / mass_kg, machine.acceleration_mps2)
+    engine_n = (forces.engine_w - pto_load_w(machine, vehicle)) / max(speed_mps, _LOW_GEAR_MPS)
+    gain_mps = (min(engine_n, forces.grip_n) - resistance_n) * (forces.per_kg * DT_S)
+    fastest_mps = min(wanted_mps, speed_mps + machine.acceleration_mps2 * DT_S)
     slowest_mps = max(speed_mps - machine.braking_mps2 * DT_S, 0.0)
-    vehicle.speed_mps = max(min(wanted_mps, speed_mps + gain_mps2 * DT_S), slowest_mps) * direction + 0.0
+    vehicle.speed_mps = max(min(fastest_mps, speed_mps + gain_mps), slowest_mps) * direction
 
 
 @inline
@@ -87,8 +105,9 @@ def roll(machine: Machine, vehicle: Vehicle, steer_tangent: float) -> None:
 
 
 @inline
-def contact_key(vehicle: Vehicle, ground: int, tilled: bool) -> int:
-    return int(vehicle.bunker_kg * (1 / LOAD_STEP_KG) + 0.5) << 17 | int(tilled) << 16 | ground
+def load_key(vehicle: Vehicle) -> int:
+    """A contact's key is this, the row of `world.grounds`, and TILLED_KEY on tilled soil."""
+    return int(vehicle.bunker_kg * (1 / LOAD_STEP_KG) + 0.5) << 17
 
 
 @kernel
@@ -107,12 +126,9 @@ def touch_ground(
     load_n = (own_kg + (key >> 17) * LOAD_STEP_KG * machine.bunker_share[wheel]) * GRAVITY_MPS2
     width_m, diameter_m = machine.tyre_width_m[wheel], machine.tyre_diameter_m[wheel]
     area_m2, pressure_pa, sinkage_m, rolling, pressing, grip = contact_on(
-        world, soils, pool, farm, key & 0xFFFF, key >> 16 & 1 == 1, load_n, width_m, diameter_m
+        world, soils, pool, farm, key & 0xFFFF, key & TILLED_KEY != 0, load_n, width_m, diameter_m
     )
-    vehicle.contact_key[wheel], vehicle.contact_m2[wheel], vehicle.pressure_pa[wheel] = (
-        key,
-        area_m2,
-        pressure_pa,
-    )
+    vehicle.contact_key[wheel], vehicle.pressure_pa[wheel] = key, pressure_pa
+    vehicle.contact_m[wheel] = footprint_length_m(area_m2, width_m, 0.0, 0.0)
     vehicle.rut_m[wheel], vehicle.grip_n[wheel] = rut_depth_m(sinkage_m), grip * load_n
     vehicle.rolling_n[wheel], vehicle.pressing_n[wheel] = rolling * load_n, pressing * load_n

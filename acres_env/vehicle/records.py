@@ -19,6 +19,7 @@ CREEP_MPS = 0.05  # Slower than this, a vehicle stands.
 FASTEST_CUT_MPS = 4.0
 
 PerWheel = Annotated[Array, (np.float64, 4)]
+Rough = Annotated[Array, (np.float32, 4)]  # Likewise, in less memory.
 
 
 class Machine(Record):
@@ -45,6 +46,7 @@ class Machine(Record):
     bunker_share: PerWheel
 
     tool: I64
+    tool_trails: Flag  # Whether it lies wholly behind the rear tyres' footprints.
     tool_x_m: F64
     tool_y_m: F64
     tool_width_m: F64
@@ -66,25 +68,26 @@ class Vehicle(Record):
     steer_rad: F64
     engine_rpm: F64
     bunker_kg: F64
+    full_at_kg: F64  # Once a sample has not fitted, the cutter waits until the load is below this.
     slope: F64  # Rise over run, straight ahead.
     tool_on: Flag
     blocked: Flag  # In the last action.
+    rutted: Flag  # Likewise.
 
     mass_scale: F64  # This episode's variation of the machine.
     engine_scale: F64
     steer_scale: F64
 
-    contact_key: Annotated[Array, (np.int64, 4)]  # What the next six were computed for, or -1.
-    contact_m2: PerWheel
-    pressure_pa: PerWheel
-    rut_m: PerWheel  # What the wheel leaves.
-    rolling_n: PerWheel
-    pressing_n: PerWheel  # The force to press a new rut.
-    grip_n: PerWheel
-    fresh_share: PerWheel  # How much of that rut is not there yet.
+    contact_key: Annotated[Array, (np.int32, 4)]  # What the next six were computed for, or -1.
+    contact_m: Rough  # The footprint's length at rest.
+    pressure_pa: Rough
+    rut_m: Rough  # What the wheel leaves.
+    rolling_n: Rough
+    pressing_n: Rough  # The force to press a new rut.
+    grip_n: Rough
+    fresh_share: Rough  # How much of that rut is not there yet.
 
     # What the last action did.
-    path_m: Annotated[Array, (np.float64, (PHYSICS_STEPS, 2))]
     moved_m: F64
     taken_kg: F64
     unloaded_kg: F64
