@@ -13,6 +13,7 @@ from acres_env.vehicle.records import ACTION_S
 from acres_env.world.world import World
 
 if TYPE_CHECKING:
+    from acres_env.envs.log import EpisodeLog
     from acres_env.envs.viewer import Viewer
 
 RENDER_MODES = ["rgb_array", "human"]
@@ -63,6 +64,10 @@ class Host:
         """Change the weights of some reward terms, from the next step on."""
         self.simulation.set_reward_weights(weights)
 
+    def log_of(self, slot: int) -> "EpisodeLog":
+        """The log of a slot's episode so far; it needs the setting `episode.log`."""
+        return self.simulation.log(slot)
+
     def _info(self, report: tuple[Any, ...], row: int) -> dict[str, Any]:
         """One vehicle's info, from its `Report` as a tuple."""
         info = dict(zip(INFO_KEYS, report[3:], strict=True))
@@ -106,6 +111,12 @@ class Host:
         if saved["snapshots"]:
             snapshots.restore(simulation, saved["snapshots"], range(simulation.slots))
         vars(self).update(state, simulation=simulation)
+
+
+def one_vehicle(settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    if "vehicles" in settings:
+        raise ValueError("a Gymnasium environment has one vehicle; for more, use acres_env.envs.make_fleet")
+    return settings
 
 
 def take_rows(observations: Any, rows: Any) -> Any:

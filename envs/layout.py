@@ -49,7 +49,7 @@ def _place(name: str) -> list[str]:
 
 def observation_names(config: Config, vehicles: int = 1) -> list[str]:
     """A name for each place of the vector. What a preset or a fleet adds comes last."""
-    names = ["speed", "steering", "blocked", "slope", "rut"]
+    names = ["speed", "steering", "blocked", "slope", "rut", "fruitless"]
     for rank in range(config.points.sensed if config.points.count else 0):
         names += _place(f"point_{rank}") + (_place(f"entry_{rank}") if rank < DETAILED_POINTS else [])
     if not config.points.count:

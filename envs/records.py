@@ -105,6 +105,7 @@ class Score(Record):
     opening: Annotated[Array, (np.int64, COUNTS)]  # The farm's, before its last action.
     harvested_kg: F64
     driven_m: F64
+    fruitless_s: F64  # Since it last did any of its job.
     total: F64  # Of its rewards.
     terms: Annotated[Array, (np.float64, TERM_COUNT)]  # Of the last step.
 

@@ -79,7 +79,8 @@ def close_books(farm: Farm, vehicle: Vehicle, score: Score) -> None:
 
 
 @inline
-def score_points(task: Task, path: Strokes, episode: Episode, vehicle: Vehicle, score: Score, from_m: tuple[float, float]
+def score_points(
+    task: Task, path: Strokes, episode: Episode, vehicle: Vehicle, score: Score, from_m: tuple[float, float]
 ) -> None:
     """Points reached in any physics step, and the approach to the nearest of the rest."""
     before_m2 = after_m2 = math.inf
@@ -89,8 +90,7 @@ def score_points(task: Task, path: Strokes, episode: Episode, vehicle: Vehicle, 
         if episode.unreached >> point & 1:
             before_m2 = min(before_m2, (x_m - from_m[0]) ** 2 + (y_m - from_m[1]) ** 2)
             after_m2 = min(after_m2, away_m2)
-            if away_m2 <= (task.reach_m + 2 * vehicle.moved_m) ** 2 and _passed(path, x_m, y_m, task.reach_m
-            ):
+            if away_m2 <= (task.reach_m + 2 * vehicle.moved_m) ** 2 and _passed(path, x_m, y_m, task.reach_m):
                 episode.unreached &= ~(1 << point)
                 score.terms[POINTS] += 1
     if after_m2 < math.inf:
@@ -101,9 +101,7 @@ def score_points(task: Task, path: Strokes, episode: Episode, vehicle: Vehicle, 
 def _passed(path: Strokes, x_m: float, y_m: float, reach_m: float) -> bool:
     nearest_m2 = math.inf
     for step in range(PHYSICS_STEPS):
-        nearest_m2 = min(
-            nearest_m2, (x_m - path.x_m[step]) ** 2 + (y_m - path.y_m[step]) ** 2
-        )
+        nearest_m2 = min(nearest_m2, (x_m - path.x_m[step]) ** 2 + (y_m - path.y_m[step]) ** 2)
     return nearest_m2 <= reach_m**2
 
 
@@ -170,6 +168,7 @@ def standing(task: Task, episode: Episode, farm: Farm) -> tuple[float, bool, boo
 @inline
 def pay(task: Task, score: Score, succeeded: bool) -> float:
     score.terms[SUCCESS] = succeeded
+    score.fruitless_s = 0.0 if score.terms[DONE] + score.terms[POINTS] else score.fruitless_s + ACTION_S
     reward = 0.0
     for term in range(TERM_COUNT):
         reward += task.weights[term] * score.terms[term]

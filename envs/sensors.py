@@ -9,14 +9,14 @@ from acres_env.compiled.lanes import LANES, floats, floor, load, maximum, minimu
 from acres_env.compiled.records import Array
 from acres_env.envs.chance import mixed
 from acres_env.envs.ground_sensors import mask_mate, read_far, read_image, read_near
-from acres_env.envs.records import DETAILED_POINTS, MOST_MATES, Batch, Episode, Outputs, Task
+from acres_env.envs.records import DETAILED_POINTS, MOST_MATES, Batch, Episode, Outputs, Score, Task
 from acres_env.farm.records import DIGGER, Farm, Pool
 from acres_env.farm.view import VIEW_RADIUS_M, look_around
 from acres_env.vehicle.body import seen_from
 from acres_env.vehicle.records import IDLE_RPM, WORKING_RPM, Machine, Vehicle
 from acres_env.world.arrays import WorldArrays
 
-HALF_WAY_M = 20.0  # The distance that reads 0.5.
+HALF_WAY_M, HALF_WAY_S = 20.0, 20.0  # The distance and the time that read 0.5.
 _FULL_SLOPE, _FULL_RUT_M = 0.2, 0.1
 _FULL_KG = 0.5  # A bunker with less room than this reads as full.
 
@@ -33,7 +33,7 @@ def observe(
     )
     look_around(world, pool, farm, vehicle.x_m, vehicle.y_m, task.view_radius_m)
     vector = outputs.vectors[row]
-    at = _read_self(batch.machine[0], vehicle, vector)
+    at = _read_self(batch.machine[0], vehicle, batch.scores[own], vector)
     if task.points:
         at = _read_points(task, episode, vehicle, vector, at)
     else:
@@ -58,13 +58,14 @@ def _bounded(value: float) -> float:
 
 
 @inline
-def _read_self(machine: Machine, vehicle: Vehicle, vector: Array) -> int:
+def _read_self(machine: Machine, vehicle: Vehicle, score: Score, vector: Array) -> int:
     vector[0] = _bounded(vehicle.speed_mps / machine.top_speed_mps)
     vector[1] = vehicle.steer_rad / machine.steer_rad
     vector[2] = vehicle.blocked
     vector[3] = _bounded(vehicle.slope * (1 / _FULL_SLOPE))
     vector[4] = _bounded((vehicle.rut_m[2] + vehicle.rut_m[3]) * (0.5 / _FULL_RUT_M))
-    return 5
+    vector[5] = score.fruitless_s / (score.fruitless_s + HALF_WAY_S)
+    return 6
 
 
 @inline

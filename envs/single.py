@@ -8,7 +8,7 @@ import numpy as np
 
 from acres_env.compiled.records import Array
 from acres_env.envs import snapshots
-from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, take_rows
+from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, one_vehicle, take_rows
 from acres_env.envs.records import STEP, Outputs
 from acres_env.envs.simulation import checked_seed
 from acres_env.farm.state import FarmState
@@ -23,7 +23,7 @@ class AcresEnv(Host, gymnasium.Env[Any, Array]):
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(self, task: str, render_mode: str | None = None, **settings: Any) -> None:
-        self._open(task, 1, render_mode, settings)
+        self._open(task, 1, render_mode, one_vehicle(settings))
         self.observation_space, self.action_space = (
             self.simulation.observation_space,
             self.simulation.action_space,

@@ -122,7 +122,7 @@ def _equip(
         vehicle.tool_on, vehicle.engine_rpm = True, WORKING_RPM
     score: Score = batch.scores[own]
     score.goal_x_m, score.goal_y_m = nearest_work(world, pool, farm, vehicle.x_m, vehicle.y_m)
-    score.harvested_kg = score.driven_m = score.total = 0.0
+    score.harvested_kg = score.driven_m = score.fruitless_s = score.total = 0.0
     for place in range(COUNTS):
         score.counts[place] = 0
     for term in range(TERM_COUNT):

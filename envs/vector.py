@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from acres_env.compiled.records import Array
 from acres_env.envs import snapshots
-from acres_env.envs.host import INFO_KEYS, RENDER_FPS, RENDER_MODES, Host, take_rows
+from acres_env.envs.host import INFO_KEYS, RENDER_FPS, RENDER_MODES, Host, one_vehicle, take_rows
 from acres_env.envs.records import STEP, STEP_OR_BEGIN, TERMS, Outputs
 from acres_env.envs.simulation import Seeds
 from acres_env.farm.state import FarmState
@@ -29,7 +29,7 @@ class AcresVectorEnv(Host, VectorEnv[Any, Array, Array]):
         **settings: Any,
     ) -> None:
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self._open(task, num_envs, render_mode, settings)
+        self._open(task, num_envs, render_mode, one_vehicle(settings))
         self.num_envs = self.simulation.slots
         self.metadata = {
             "render_modes": RENDER_MODES,

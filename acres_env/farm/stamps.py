@@ -53,7 +53,9 @@ def footprint_length_m(contact_m2: float, width_m: float, speed_mps: float, dt_s
 
 
 @kernel
-def crush(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, clearance_m: float, z_m: float) -> int:
+def crush(
+    world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, clearance_m: float, z_m: float
+) -> int:
     """Crush the plants under `strokes` that are taller than `clearance_m`; count their samples.
 
     `z_m` is the height of the contact, or NaN where no patch can be out of reach.
@@ -64,7 +66,9 @@ def crush(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, clearanc
 @inline
 def among(pool: Pool, strokes: Strokes, column: int, row: int, first: int, samples: Lanes) -> Lanes:
     """Those of a block's `samples` that lie under the strokes being swept."""
-    return samples & row_bits(pool, strokes, column * PAGE, row * PAGE + first) if any_bit(samples) else samples
+    return (
+        samples & row_bits(pool, strokes, column * PAGE, row * PAGE + first) if any_bit(samples) else samples
+    )
 
 
 @inline
@@ -128,7 +132,12 @@ def count_zones(
     farm.counts[ZONE_CROP] += sign * count
     if any_bit(rest):
         for zone in range(1, _ZONES):
-            members = without(rest, (ones ^ -(zone & 1)) | (twos ^ -(zone >> 1 & 1)) | (fours ^ -(zone >> 2)))
+            members = without(
+                rest,
+                (ones ^ words(-(zone & 1)))
+                | (twos ^ words(-(zone >> 1 & 1)))
+                | (fours ^ words(-(zone >> 2))),
+            )
             if any_bit(members):
                 farm.counts[zone] += sign * count_bits(members)
                 farm.counts[ZONE_CROP] -= sign * count_bits(members)
@@ -185,7 +194,9 @@ def _harvest_block(pool: Pool, strokes: Strokes, context: Any, column: int, row:
     world, farm, tool, z_m = context
     plants = load(farm.view_crop, view_start(world, pool, farm, column, row) + first)
     if tool == DIGGER:
-        plants = plants | load(pool.words, find_page(pool, farm, CROP, column, row) * PAGE_WORDS + PAGE + first)
+        plants = plants | load(
+            pool.words, find_page(pool, farm, CROP, column, row) * PAGE_WORDS + PAGE + first
+        )
     hit = among(pool, strokes, column, row, first, plants)
     if any_bit(hit):
         _harvest_plants(world, pool, farm, column, row, first, hit, tool, z_m)

@@ -85,7 +85,8 @@ def accelerate(machine: Machine, vehicle: Vehicle, forces: Forces, target_mps: f
     engine_n = (forces.engine_w - pto_load_w(machine, vehicle)) / max(speed_mps, _LOW_GEAR_MPS)
     gain_mps = (min(engine_n, forces.grip_n) - resistance_n) * (forces.per_kg * DT_S)
     fastest_mps = min(wanted_mps, speed_mps + machine.acceleration_mps2 * DT_S)
-    slowest_mps = max(speed_mps - machine.braking_mps2 * DT_S, 0.0)
+    slowest_mps = speed_mps - machine.braking_mps2 * DT_S
+    slowest_mps = slowest_mps if slowest_mps > 1e-9 else 0.0  # Rounding must not keep it creeping.
     vehicle.speed_mps = max(min(fastest_mps, speed_mps + gain_mps), slowest_mps) * direction
 
 
