@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from acres_env.compiled.records import Array
 from acres_env.envs.sb3 import AcresVecEnv
+from acres_env.policies.network import OBSTACLE_BELOW, ground_columns, readings
 from acres_env.policies.runs import Recipe
 from acres_env.policies.shaping import EdgeGauge
 
@@ -49,19 +50,23 @@ class Practice(VecEnvWrapper):
 
 
 class Trunk(BaseFeaturesExtractor):
-    """The hidden layers, with a fixed gain on each reading."""
+    """The hidden layers of a `Network`, with a fixed gain on each input."""
 
-    def __init__(self, observation_space: spaces.Box, hidden: list[int], gains: list[float]) -> None:
-        super().__init__(observation_space, hidden[-1])
-        self.gains = torch.tensor(gains)
+    def __init__(self, space: spaces.Box, hidden: list[int], gains: Array, ground: slice) -> None:
+        super().__init__(space, hidden[-1])
+        self._gains, self._ground, self._width = torch.tensor(gains), ground, space.shape[0]
         sizes = itertools.pairwise([len(gains), *hidden])
-        self.layers = torch.nn.ModuleList(torch.nn.Linear(*size) for size in sizes)
+        self.layers: Any = torch.nn.ModuleList(torch.nn.Linear(*size) for size in sizes)
 
-    def forward(self, values: torch.Tensor) -> torch.Tensor:
-        for depth, layer in enumerate(self.layers):
-            weight: Any = layer.weight
-            values = torch.addmm(layer.bias, values, (weight if depth else weight * self.gains).T).relu_()  # type: ignore[arg-type]
-        return values
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        first, *rest = self.layers
+        weight, ground = (first.weight * self._gains).T, observations[:, self._ground]
+        values = torch.addmm(first.bias, observations, weight[: self._width])
+        rows = (ground.amin(1) < OBSTACLE_BELOW).nonzero()[:, 0]  # Most rows see no obstacle.
+        values.index_add_(0, rows, (OBSTACLE_BELOW - ground[rows]).relu_() @ weight[self._width :])
+        for layer in rest:
+            values = layer(values.relu_())
+        return values.relu_()
 
 
 class LevelsPolicy(ActorCriticPolicy):
@@ -106,8 +111,11 @@ class Learner:
         }
         self._strictness = 1.0
         self.env = VecNormalize(Practice(venv, recipe), norm_obs=False, gamma=recipe.gamma)
-        of_ground = (name.startswith(("near_", "far_")) for name in venv.observation_names)
-        self._gains = np.array([1.0 if ground else recipe.state_gain for ground in of_ground], np.float32)
+        meanings = readings(venv.config)
+        ground = ground_columns(meanings)
+        self._gains = np.full(len(meanings) + len(ground), recipe.state_gain, np.float32)
+        self._gains[ground], self._gains[len(meanings) :] = 1, recipe.obstacle_gain
+        trunk = {"hidden": recipe.hidden, "gains": self._gains, "ground": slice(ground[0], ground[-1] + 1)}
         self.model = PPO(
             LevelsPolicy,
             self.env,
@@ -121,7 +129,7 @@ class Learner:
             vf_coef=recipe.value_weight,
             policy_kwargs={
                 "features_extractor_class": Trunk,
-                "features_extractor_kwargs": {"hidden": recipe.hidden, "gains": self._gains.tolist()},
+                "features_extractor_kwargs": trunk,
                 "net_arch": [],
                 "optimizer_kwargs": {"fused": True, "eps": 1e-5},
             },

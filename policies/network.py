@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -13,13 +14,15 @@ import numpy as np
 from pydantic import Field
 
 from acres_env.checks import Settings, validated
-from acres_env.compiled.jit import entry
-from acres_env.compiled.records import Array
+from acres_env.compiled.jit import entry, inline
+from acres_env.compiled.records import U64, Array
 from acres_env.envs import layout
+from acres_env.envs.chance import mixed
 from acres_env.envs.config import Config
 from acres_env.files import replacing
 
 VERSION = 1
+OBSTACLE_BELOW = -0.6  # A ground reading lower than any crop's.
 _LARGEST_BYTES = 500_000_000
 
 
@@ -61,11 +64,35 @@ def readings(config: Config) -> list[str]:
     return [meanings.get(name, name) for name in layout.observation_names(config)]
 
 
+def input_names(meanings: list[str]) -> list[str]:
+    """The first layer's inputs: the readings, and then how far each of the ground is below OBSTACLE_BELOW.
+
+    On its scale an obstacle is only more of something else, and PPO is slow to tell the two apart.
+    """
+    return [*meanings, *(f"obstacle at {meanings[column]}" for column in ground_columns(meanings))]
+
+
+def ground_columns(meanings: list[str]) -> Array:
+    return np.flatnonzero([meaning.startswith(("near ground", "far ground")) for meaning in meanings])
+
+
 class Header(Settings):
     task: str
     readings: list[str] = Field(min_length=1)
     levels: list[list[float]] = Field(min_length=2, max_length=3)  # The values that each action may take.
+    unease: list[tuple[float, float]] = Field(min_length=1)  # (`fruitless` reading, temperature) pairs.
     seen_fields: list[str]  # Marks of the fields that it was trained or selected on.
+
+
+@entry
+def _spread(observations: Array, ground: Array, inputs: Array) -> None:
+    """The inputs that `input_names` lists."""
+    width = observations.shape[1]
+    for row in range(len(observations)):
+        for column in range(width):
+            inputs[row, column] = observations[row, column]
+        for place in range(len(ground)):
+            inputs[row, width + place] = max(OBSTACLE_BELOW - observations[row, ground[place]], 0.0)
 
 
 @entry
@@ -77,20 +104,36 @@ def _dense(inputs: Array, layer: Array, floor: float, outputs: Array) -> None:
             sums[column] = layer[-1, column]
         for place in range(len(layer) - 1):
             value, weights = inputs[row, place], layer[place]
-            if value > floor:
+            if value != 0 and value > floor:
                 for column in range(len(sums)):
                     sums[column] += value * weights[column]
 
 
+@inline
+def _dice(observation: Array) -> U64:
+    """Bits that look random, and follow from the observation alone."""
+    bits = np.uint64(0)
+    for reading in observation:
+        bits = mixed(bits ^ np.uint64(np.int64(reading * 2.0**40)))
+    return bits
+
+
 @entry
-def _choose(scores: Array, levels: Array, counts: Array, actions: Array) -> None:
+def _choose(
+    observations: Array, heats: Array, scores: Array, levels: Array, counts: Array, actions: Array
+) -> None:
+    """The best level of each part or, where there is heat, a draw from the softmax at that temperature."""
     for row in range(len(scores)):
-        first = 0
+        first, bits = 0, _dice(observations[row]) if heats[row] > 0 else np.uint64(0)
         for part in range(len(counts)):
-            best = first
+            best = -math.inf
             for place in range(first, first + counts[part]):
-                best = place if scores[row, place] > scores[row, best] else best
-            actions[row, part] = levels[best]
+                score = float(scores[row, place])
+                if heats[row] > 0:
+                    chance = (int(mixed(bits ^ np.uint64(place)) >> np.uint64(12)) + 0.5) * 2.0**-52
+                    score -= heats[row] * math.log(-math.log(chance))
+                if score > best or place == first:
+                    best, actions[row, part] = score, levels[place]
             first += counts[part]
 
 
@@ -99,6 +142,9 @@ class Network:
     """A ReLU network that scores each level of each action; call it on a batch of observations.
 
     Each layer is (inputs + 1, outputs), with its bias as the last row. The last output is the critic's.
+
+    Any policy without memory that always takes its best action can repeat a useless loop for ever. So while
+    no work gets done, this one strays more and more from its best action, by a hash of the observation.
     """
 
     header: Header
@@ -107,7 +153,13 @@ class Network:
     def __post_init__(self) -> None:
         self._levels = np.concatenate(self.header.levels)
         self._counts = np.array([len(levels) for levels in self.header.levels])
-        width = len(self.header.readings)
+        if "fruitless" not in self.header.readings:
+            raise ValueError("the network lacks the reading 'fruitless'")
+        self._fruitless, self._unease = (
+            self.header.readings.index("fruitless"),
+            np.array(self.header.unease).T,
+        )
+        self._ground, width = ground_columns(self.header.readings), len(input_names(self.header.readings))
         for layer in self.layers:
             if layer.ndim != 2 or len(layer) != width + 1 or layer.dtype != np.float32:
                 raise ValueError("the network's layers do not fit together")
@@ -126,11 +178,15 @@ class Network:
             return np.asarray(self(values[np.newaxis])[0])
         if values.ndim != 2 or values.shape[1] < width:
             raise ValueError(f"observations must have the shape (rows, {width}), got {values.shape}")
+        own = np.ascontiguousarray(values[:, :width])
+        heats = np.interp(own[:, self._fruitless], *self._unease)
+        values = np.empty((len(own), width + len(self._ground)), np.float32)
+        _spread(own, self._ground, values)
         for depth, layer in enumerate(self.layers):
             inputs, values = values, np.empty((len(values), layer.shape[1]), np.float32)
             _dense(inputs, layer, 0.0 if depth else -np.inf, values)
         actions = np.empty((len(values), len(self._counts)), np.float32)
-        _choose(values, self._levels, self._counts, actions)
+        _choose(own, heats, values, self._levels, self._counts, actions)
         return actions
 
     def require_fit(self, config: Config) -> None:

@@ -33,10 +33,13 @@ class Recipe(Settings):
     value_weight: float = Field(ge=0)
     hidden: list[int] = Field(min_length=1, max_length=8)
     state_gain: float = Field(gt=0)
+    obstacle_gain: float = Field(gt=0)
+    unease: list[tuple[float, float]] = Field(min_length=1)
     levels: list[list[float]]
     first_odds: list[list[float]]
     edge_weight: float = Field(ge=0)
     lenient_share: float = Field(ge=0, le=1)
+    hole_weight: int = Field(ge=1, le=100)
     largest_field_ha: float = Field(gt=0)
     validations: int = Field(ge=1, le=1000)
     validation_fields: int = Field(ge=1)

@@ -22,7 +22,7 @@ from acres_env.files import require_unused
 from acres_env.policies import runs
 from acres_env.policies.actors import load_network
 from acres_env.policies.evaluation import episode_list, run_episodes
-from acres_env.policies.network import Header, Network, read_arrays, readings, write_arrays
+from acres_env.policies.network import Header, Network, input_names, read_arrays, readings, write_arrays
 from acres_env.policies.results import METRICS, write_rows
 from acres_env.policies.runs import Recipe, Run
 from acres_env.world.geography import field_marks
@@ -195,7 +195,8 @@ def _make_learner(run: Run, world: World) -> "Learner":
     if max(world.field(field).area_ha for field in run.trained_fields) > _LARGEST_PARTLY_WORKED_HA:
         config = load_config(run.task, config, {"episode.partly_worked": 0})
     venv = make_sb3(run.task, recipe.num_envs, world=world, config=config, num_threads=1)
-    venv.set_field_pool(run.trained_fields)
+    holed = [field for field in run.trained_fields if world.field(field).polygon.interiors]
+    venv.set_field_pool([*run.trained_fields, *holed * (recipe.hole_weight - 1)])
     return Learner(venv, recipe, run.seed)
 
 
@@ -207,8 +208,8 @@ def _warm_start(learner: "Learner", run: Run) -> list[str]:
         raise ValueError(f"{run.start_from} has other layers or action levels than this recipe")
     # Readings are matched by their meaning, so a digger can start from a tiller's weights.
     first, *rest = network.layers
-    known = dict(zip(network.header.readings, first, strict=False))
-    rows = [known.get(reading, np.zeros_like(first[0])) for reading in readings(run.config)]
+    known = dict(zip(input_names(network.header.readings), first, strict=False))
+    rows = [known.get(reading, np.zeros_like(first[0])) for reading in input_names(readings(run.config))]
     learner.set_layers([np.vstack([*rows, first[-1]]), *rest])
     return network.header.seen_fields
 
@@ -262,6 +263,7 @@ def _validate(run: Run, world: World, learner: "Learner", standing: Standing, fo
         task=run.task,
         readings=readings(run.config),
         levels=recipe.levels,
+        unease=recipe.unease,
         seen_fields=sorted(set(standing.seen_fields)),
     )
     network = Network(header, learner.layers())
