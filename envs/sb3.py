@@ -9,13 +9,24 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from acres_env.compiled.records import Array
 from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, take_rows
 from acres_env.envs.records import STEP
+from acres_env.envs.sharing import checked_rewards, paid
 from acres_env.envs.simulation import Seeds, checked_seed
 
 
 class AcresVecEnv(Host, VecEnv):
     """A row for each vehicle. Infos are filled for finished rows only, and then hold `episode` as well."""
 
-    def __init__(self, task: str, num_envs: int, render_mode: str | None = None, **settings: Any) -> None:
+    hosts_fleets = True
+
+    def __init__(
+        self,
+        task: str,
+        num_envs: int,
+        render_mode: str | None = None,
+        rewards: str = "individual",
+        **settings: Any,
+    ) -> None:
+        self.reward_mode = checked_rewards(rewards)
         self._open(task, num_envs, render_mode, settings)
         super().__init__(
             self.simulation.rows, self.simulation.observation_space, self.simulation.action_space
@@ -49,17 +60,20 @@ class AcresVecEnv(Host, VecEnv):
         simulation = self.simulation
         outputs = simulation.run(STEP, self._actions)
         reports, observations = outputs.reports, simulation.observations(outputs)
-        rewards, dones = reports["reward"].astype(np.float32), reports["terminated"] | reports["truncated"]
+        sharing = simulation.vehicles_per_slot, self.reward_mode
+        rewards = paid(reports["reward"], *sharing).astype(np.float32)
+        dones = reports["terminated"] | reports["truncated"]
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         rows = np.flatnonzero(dones)
         if len(rows):
             last, elapsed_s = take_rows(observations, rows), round(time.time() - self._started_s, 6)
+            returns = paid(simulation.scores["total"][rows], *sharing).tolist()
             for place, (row, report) in enumerate(zip(rows.tolist(), reports[rows].tolist(), strict=True)):
                 steps = int(simulation.episodes[row // simulation.vehicles_per_slot].steps)
                 infos[row] = self._info(report, row) | {
                     "terminal_observation": take_rows(last, place),
                     "TimeLimit.truncated": report[2] and not report[1],
-                    "episode": {"r": float(simulation.scores[row].total), "l": steps, "t": elapsed_s},
+                    "episode": {"r": returns[place], "l": steps, "t": elapsed_s},
                 }
             simulation.begin_ended(outputs)
             for row, report in zip(rows.tolist(), reports[rows].tolist(), strict=True):

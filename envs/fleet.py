@@ -1,0 +1,148 @@
+"""Several vehicles on one farm, as a PettingZoo `ParallelEnv`."""
+
+import copy
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from acres_env.checks import integer_within
+from acres_env.compiled.records import Array
+from acres_env.envs import snapshots
+from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, take_rows
+from acres_env.envs.records import STEP, Outputs
+from acres_env.envs.sharing import checked_rewards, paid
+from acres_env.envs.simulation import MOST_VEHICLES, checked_seed
+from acres_env.farm.state import FarmState
+
+if TYPE_CHECKING:
+    from acres_env.envs.log import EpisodeLog
+    from acres_env.envs.viewer import Viewer
+
+ByAgent: TypeAlias = dict[str, Any]
+
+
+class AcresFleetEnv(Host, ParallelEnv[str, Any, Array]):
+    """The agents `vehicle_0`, `vehicle_1`, ... do one job together. An episode ends for all at once."""
+
+    hosts_fleets = True
+    metadata = {"name": "acres_fleet_v0", "render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        task: str,
+        vehicles: int,
+        *,
+        rewards: str = "individual",
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        count, self.reward_mode = (
+            integer_within("vehicles", vehicles, 2, MOST_VEHICLES),
+            checked_rewards(rewards),
+        )
+        self._open(task, 1, render_mode, {**settings, "vehicles": count})
+        self.possible_agents = [f"vehicle_{row}" for row in range(count)]
+        self.agents = []
+        # Each agent has its own spaces, because a space holds the generator that samples it.
+        self.observation_spaces = self._copies(self.simulation.observation_space)
+        self.action_spaces = self._copies(self.simulation.action_space)
+        self.state_space = spaces.Box(-1, 1, (count * len(self.observation_names),), np.float32)
+
+    def _copies(self, space: spaces.Space[Any]) -> ByAgent:
+        return {agent: copy.deepcopy(space) for agent in self.possible_agents}
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    @property
+    def farm(self) -> FarmState:
+        """The farm state itself: changing it changes the episode."""
+        return self.simulation.farm()
+
+    @property
+    def poses(self) -> dict[str, tuple[float, float, float]]:
+        """Each agent's (x, y, heading), of the middle of its wheelbase."""
+        return {agent: self.simulation.pose(row) for row, agent in enumerate(self.possible_agents)}
+
+    @property
+    def log(self) -> "EpisodeLog":
+        """A copy of this episode's log so far. It needs the config `episode.log`."""
+        return self.simulation.log()
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        """The option `pose` places `vehicle_0`."""
+        # PettingZoo's API test passes the key "options", and demands that it be ignored.
+        wishes = {key: value for key, value in (options or {}).items() if key != "options"}
+        outputs = self.simulation.begin(None if seed is None else checked_seed(seed), wishes)
+        return self._arrive(outputs)
+
+    def step(self, actions: Mapping[str, Array]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        agents, simulation = self.agents, self.simulation
+        if not agents:
+            raise ValueError("no episode is running; call reset() before step()")
+        if not isinstance(actions, Mapping) or actions.keys() != set(agents):
+            given = list(actions) if isinstance(actions, Mapping) else type(actions).__name__
+            raise ValueError(f"actions must be a dict with the keys {', '.join(agents)}; got {given!s:.120}")
+        shape = len(agents), *simulation.action_space.shape
+        outputs = simulation.run(STEP, simulation.as_actions([actions[agent] for agent in agents], shape))
+        reports = outputs.reports
+        columns = (
+            paid(reports["reward"], len(agents), self.reward_mode),
+            reports["terminated"],
+            reports["truncated"],
+        )
+        rewards, terminations, truncations = (
+            dict(zip(agents, column.tolist(), strict=True)) for column in columns
+        )
+        observations, infos = self._arrive(outputs)
+        return observations, rewards, terminations, truncations, infos
+
+    def _arrive(self, outputs: Outputs) -> tuple[ByAgent, ByAgent]:
+        """Take note of a new state, and return its observations and infos."""
+        self.agents = [] if self.simulation.episodes["over"][0] else list(self.possible_agents)
+        if self.render_mode == "human":
+            self.render()
+        observations, reports = self.simulation.observations(outputs), outputs.reports.tolist()
+        rows = list(enumerate(self.possible_agents))
+        return (
+            {agent: take_rows(observations, row) for row, agent in rows},
+            {agent: self._info(reports[row], row) for row, agent in rows},
+        )
+
+    def state(self) -> Array:
+        """All the agents' vectors end to end, for a centralised critic."""
+        if not self.simulation.begun:
+            raise ValueError("call reset() before state()")
+        return self.simulation.observe().vectors.ravel()
+
+    def snapshot(self) -> snapshots.Snapshot:
+        return snapshots.take(self.simulation, 0)
+
+    def restore(self, snapshot: snapshots.Snapshot, seed: int | None = None) -> ByAgent:
+        """Go back to a snapshot, and return its observations. Without a seed, the episode repeats exactly."""
+        snapshots.restore(self.simulation, [snapshot], [0], seed)
+        return self._arrive(self.simulation.observe())[0]
+
+    @cached_property
+    def viewer(self) -> "Viewer":
+        """It begins with the whole field in view, so that every vehicle shows."""
+        viewer = super().viewer
+        viewer.view = "field"
+        return viewer
+
+    def render(self) -> Any:
+        if self.render_mode == "human":
+            self.viewer.show(self.viewer.frame(0))
+        return self.viewer.frame(0) if self.render_mode == "rgb_array" else None
+
+    def close(self) -> None:
+        self._close_viewer()
