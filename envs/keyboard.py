@@ -118,6 +118,6 @@ class Game:
         report = self._report
         verdict = "Success" if report["is_success"] else "Out of time" if report["truncated"] else "Ended"
         return (
-            f"{verdict}: {report['done_share']:.1%} done, {report['crushed_m2']:,.0f} sq m crushed, "
+            f"{verdict}: {report['done_share']:.1%} done, {report['crushed_m2']:,.0f} m2 crushed, "
             f"return {self.simulation.scores[0].total:,.1f}."
         )

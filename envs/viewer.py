@@ -14,7 +14,7 @@ from acres_env.render import overlays, palette
 from acres_env.render.canvas import Canvas, Pen
 from acres_env.render.ground import Camera, GroundPainter
 from acres_env.render.machines import draw_vehicle
-from acres_env.render.palette import VEHICLE_COLOURS
+from acres_env.render.palette import VEHICLE_COLOURS, Colour
 from acres_env.vehicle.records import ACTION_S, Vehicle
 from acres_env.world.lattice import SAMPLE_M2, ZONES
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 VIEWS = ("follow", "field")
 LEAST_PX, MOST_PX = 64, 4096
 _SPAN_M = 44.0
-_LEAST_VEHICLE_PX, _FIELD_MARGIN_M = 12, 9.0
+_LEAST_VEHICLE_PX, _FIELD_MARGIN_M = 11, 10.0
 
 
 class Viewer:
@@ -35,7 +35,8 @@ class Viewer:
         size: Pixels along each side, or (width, height).
         span_m: The ground along the shorter side when following. None: what suits the task.
         sensors: Show the agent's ground readings where they are taken.
-        readout: Show the score so far and a scale bar.
+        readout: Show the score so far.
+        scale_bar: Show a scale bar.
         damage: Paint crushed crop red.
     """
 
@@ -43,7 +44,8 @@ class Viewer:
         self.view = "follow"
         self.size: int | tuple[int, int] = 512
         self.span_m: float | None = None
-        self.sensors, self.readout, self.damage = False, True, False
+        self.sensors = self.damage = False
+        self.readout = self.scale_bar = True
         self._simulation, self._ground = simulation, GroundPainter(simulation.world)
         self._outlines: dict[int, list[Array]] = {}
         self._window: Window | None = None
@@ -66,14 +68,19 @@ class Viewer:
         overlays.draw_outline(pen, self._outline(field))
         for track, colour in zip(tracks, VEHICLE_COLOURS if count > 1 else [palette.TRACK], strict=False):
             overlays.draw_track(pen, track, colour)
-        self._draw_goals(pen, slot, row)
+        pointed = self._draw_goals(pen, slot, row)
         least_px = _LEAST_VEHICLE_PX * overlays.zoom_of(pen.canvas)
         for vehicle, colour in zip(shown, VEHICLE_COLOURS, strict=False):
             draw_vehicle(pen, simulation.machine[0], vehicle, colour, least_px)
+            pointed.append((_place(vehicle), colour))
         if self.sensors:
             self._draw_senses(pen, shown[agent], row)
         if self.readout:
             self._draw_readout(pen, slot, row)
+        if self.scale_bar:
+            overlays.draw_scale(pen, not self.readout)
+        for place_m, colour in pointed:
+            overlays.draw_pointer(pen, place_m, colour, self._top_px(pen.canvas.width, pen.canvas.height))
         return pen.canvas
 
     def show(self, frame: Array) -> None:
@@ -100,7 +107,12 @@ class Viewer:
             1.08 * side_m + 2 * _FIELD_MARGIN_M for side_m in (east_m - west_m, north_m - south_m)
         )
         middle_m = complex(west_m + east_m, south_m + north_m) / 2
-        return Camera(middle_m, max(across_m / width, up_m / height), width, height)
+        top_px = self._top_px(width, height)
+        pixel_m = max(across_m / width, up_m / (height - top_px))
+        return Camera(middle_m + 0.5j * top_px * pixel_m, pixel_m, width, height)
+
+    def _top_px(self, width: int, height: int) -> float:
+        return overlays.readout_px(width, height) if self.readout else 0.0
 
     def _outline(self, field: int) -> list[Array]:
         if field not in self._outlines:
@@ -119,19 +131,25 @@ class Viewer:
         near, far = layout.near_points(sensors), layout.far_points(sensors)
         return (near[0] + 1j * near[1]).tolist(), (far[0] + 1j * far[1]).tolist()
 
-    def _draw_goals(self, pen: Pen, slot: int, row: int) -> None:
+    def _draw_goals(self, pen: Pen, slot: int, row: int) -> list[tuple[complex, Colour]]:
+        """Returns the places that the vehicle still has to find."""
         simulation = self._simulation
         task, episode, score = simulation.task[0], simulation.episodes[slot], simulation.scores[row]
-        if task.gate_m:
-            overlays.draw_place(pen, complex(episode.gate_x_m, episode.gate_y_m), task.gate_m, palette.GATE)
-        for point in range(task.points):
-            waiting = bool(episode.unreached >> point & 1)
-            place_m = complex(episode.point_x_m[point], episode.point_y_m[point])
-            overlays.draw_place(
-                pen, place_m, task.reach_m, palette.GOAL if waiting else palette.DONE, waiting
+        places = [
+            (
+                complex(x_m, y_m),
+                task.reach_m,
+                palette.GOAL if episode.unreached >> point & 1 else palette.DONE,
             )
+            for point, x_m, y_m in zip(range(task.points), episode.point_x_m, episode.point_y_m, strict=False)
+        ]
+        if task.gate_m:
+            places.append((complex(episode.gate_x_m, episode.gate_y_m), task.gate_m, palette.GATE))
         if self.sensors and not task.points:
-            overlays.draw_place(pen, complex(score.goal_x_m, score.goal_y_m), 0, palette.GOAL)
+            places.append((complex(score.goal_x_m, score.goal_y_m), 0.0, palette.GOAL))
+        for place in places:
+            overlays.draw_place(pen, *place)
+        return [(place_m, colour) for place_m, _, colour in places if colour != palette.DONE]
 
     def _draw_senses(self, pen: Pen, vehicle: Vehicle, row: int) -> None:
         simulation = self._simulation
@@ -157,14 +175,13 @@ class Viewer:
         crushed_m2 = simulation.scores["counts"][rows, : len(ZONES)].sum() * SAMPLE_M2
         minutes, seconds = divmod(int(episode.steps * ACTION_S), 60)
         figures += [
-            ("crushed", f"{crushed_m2:,.0f} sq m"),
+            ("crushed", f"{crushed_m2:,.0f} m²" if crushed_m2 < 1e4 else f"{crushed_m2 / 1e4:.2f} ha"),
             ("return", f"{simulation.scores[row].total:,.1f}"),
             ("time", f"{minutes}:{seconds:02}"),
         ]
         overlays.draw_readout(
-            pen.canvas, f"{simulation.name.title():.20}, field {episode.field}", figures, share
+            pen.canvas, [(f"field {episode.field}", simulation.name.title()), *figures], share
         )
-        overlays.draw_scale(pen)
 
 
 def _place(vehicle: Vehicle) -> complex:

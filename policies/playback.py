@@ -30,7 +30,7 @@ class Playback:
         while self.steps < most_steps and not over.all():
             active = (~over).repeat(simulation.vehicles_per_slot)
             actions = self._actor(simulation.observations(self._outputs), active)
-            simulation.run(STEP_UNENDED, actions, self._outputs)
+            simulation.run(STEP_UNENDED, simulation.as_actions(actions, actions.shape), self._outputs)
             self.steps += 1
             self._note_places()
             yield self.steps

@@ -91,18 +91,16 @@ class Pen(NamedTuple):
 
     def box(
         self,
-        centre: complex,
+        at: complex,
         size: complex,
         colour: Colour,
-        opacity: float = 1.0,
+        opacity: float = 1,
         corner_m: float = 0.05,
-        blur_m: float = 0.0,
+        blur_m: float = 0,
     ) -> None:
         scale = abs(self.unit)
         along, corner, blur = self.unit / scale, corner_m * scale, max(blur_m * scale, 1.0)
-        self.canvas.box(
-            self.pixel(centre), size * scale, colour, opacity, along=along, corner=corner, blur=blur
-        )
+        self.canvas.box(self.pixel(at), size * scale, colour, opacity, along=along, corner=corner, blur=blur)
 
     def line(self, start: complex, end: complex, width_m: float, colour: Colour) -> None:
         self.canvas.line(self.pixel(start), self.pixel(end), width_m * abs(self.unit), colour)
@@ -111,8 +109,15 @@ class Pen(NamedTuple):
 @lru_cache(1024)
 def _glyph(character: str, size: int) -> tuple[Array, float]:
     """A letter's mask and advance. It is drawn large and shrunk, which spaces small text evenly."""
-    font, image = ImageFont.load_default(_FINE * size), Image.new("L", (2 * _FINE * size,) * 2)
-    ImageDraw.Draw(image).text((_FINE, _FINE * size), character, 255, font, anchor="lm")
+    raised = character == "²"  # The font has no such letter.
+    character, font = (
+        character.replace("²", "2"),
+        ImageFont.load_default(_FINE * size * (0.7 if raised else 1)),
+    )
+    image = Image.new("L", (2 * _FINE * size,) * 2)
+    ImageDraw.Draw(image).text(
+        (_FINE, _FINE * size * (0.75 if raised else 1)), character, 255, font, anchor="lm"
+    )
     return np.array(image.reduce(_FINE)), font.getlength(character) / _FINE + 0.02 * size
 
 

@@ -57,4 +57,4 @@ def write_mp4(path: Path, frames: Iterable[Array]) -> None:
 
     with imageio.get_writer(path, fps=FRAMES_PER_S, quality=6, macro_block_size=2) as writer:
         for frame in frames:
-            writer.append_data(frame)  # type: ignore[attr-defined]
+            writer.append_data(frame)

@@ -6,11 +6,9 @@ from acres_env.compiled.jit import entry, inline, kernel
 from acres_env.compiled.records import Array
 from acres_env.compiled.reference import by_reference
 from acres_env.farm.pages import find_page
-from acres_env.farm.records import CROP, PAGE_WORDS, RUTS, SAMPLES_WORKED, Farm, Pool
-from acres_env.render.shading import MARGIN, RUTS_SHOW_M, TILE, cell_m_for
+from acres_env.farm.records import CROP, HEIGHTS, PAGE_WORDS, RUTS, SAMPLES_WORKED, Farm, Pool
+from acres_env.render.shading import MARGIN, PITS_SHOW_M, RUTS_SHOW_M, TILE, cell_m_for
 from acres_env.world.lattice import CELL_M, PAGE, SAMPLE_X_M, SAMPLE_Y_M
-
-_RUT_PAGE_M = 16 * CELL_M
 
 
 @entry
@@ -22,7 +20,8 @@ def fingerprints(pool: Pool, index: int, pixel_m: float, west: int, south: int, 
         for column in range(sums.shape[1]):
             x_m, y_m = (west + column) * side_m - margin_m, (south + row) * side_m - margin_m
             box_m = x_m, y_m, x_m + side_m + 2 * margin_m, y_m + side_m + 2 * margin_m
-            total = _sum_ruts(pool, farm, box_m) if pixel_m < RUTS_SHOW_M else 0
+            total = _sum_pages(pool, farm, RUTS, 16 * CELL_M, box_m) if pixel_m < RUTS_SHOW_M else 0
+            total ^= _sum_pages(pool, farm, HEIGHTS, 8 * CELL_M, box_m) if pixel_m < PITS_SHOW_M else 0
             for layer in (CROP, SAMPLES_WORKED, SAMPLES_WORKED + 1):
                 total ^= _sum_samples(pool, farm, layer, box_m)
             sums[row, column] = total
@@ -57,12 +56,14 @@ def _sum_samples(pool: Pool, farm: Farm, layer: int, box_m: tuple[float, float, 
 
 
 @kernel
-def _sum_ruts(pool: Pool, farm: Farm, box_m: tuple[float, float, float, float]) -> int:
+def _sum_pages(
+    pool: Pool, farm: Farm, layer: int, page_m: float, box_m: tuple[float, float, float, float]
+) -> int:
     total = 0
-    for row in range(math.floor(box_m[1] / _RUT_PAGE_M), math.floor(box_m[3] / _RUT_PAGE_M) + 1):
-        for column in range(math.floor(box_m[0] / _RUT_PAGE_M), math.floor(box_m[2] / _RUT_PAGE_M) + 1):
-            page, own = find_page(pool, farm, RUTS, column, row), 0
+    for row in range(math.floor(box_m[1] / page_m), math.floor(box_m[3] / page_m) + 1):
+        for column in range(math.floor(box_m[0] / page_m), math.floor(box_m[2] / page_m) + 1):
+            page, own = find_page(pool, farm, layer, column, row), 0
             for word in range(PAGE_WORDS if page else 0):
                 own ^= _stirred(word << 32 | int(pool.words[page, word]))
-            total ^= _placed(own, RUTS, column, row)
+            total ^= _placed(own, layer, column, row)
     return total

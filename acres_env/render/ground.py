@@ -12,7 +12,7 @@ from acres_env.render import materials
 from acres_env.render.canvas import Canvas, Pen
 from acres_env.render.fingerprints import fingerprints
 from acres_env.render.shading import CELLS, MARGIN, TILE, Paints, cell_m_for, paint_squares
-from acres_env.render.textures import FINEST_ROWS_M, patterns
+from acres_env.render.textures import patterns
 from acres_env.world.lattice import PAGE_X_M, PAGE_Y_M
 from acres_env.world.world import World
 
@@ -69,7 +69,8 @@ class GroundPainter:
         missing = [place for place, key in keys.items() if key not in self._squares]
         if missing:
             self._looks[fields] = materials.looks(self._world.arrays, fields, states)
-            paints = Paints(self._materials[damage], self._looks, patterns(_coarse(pixel_m)), *self._scratch)
+            pits_m, textures = farm.pool.arrays.words.view(np.float32), patterns(pixel_m)
+            paints = Paints(self._materials[damage], self._looks, pits_m, textures, *self._scratch)
             new = np.empty((len(missing), TILE, TILE, 3), np.uint8)
             paint_squares(
                 self._world.arrays, farm.pool.arrays, farm.index, paints, pixel_m, np.array(missing), new
@@ -90,12 +91,3 @@ class GroundPainter:
             near &= fields[axis] + fields[f"{axis}s"] >= (squares.start * TILE * pixel_m - margin_m) / page_m
         near[0] = True
         return np.flatnonzero(near)
-
-
-def _coarse(pixel_m: float) -> float:
-    """One of a few pixel sizes near `pixel_m`, so that fields of like size share their patterns."""
-    return (
-        min(pixel_m, FINEST_ROWS_M)
-        if pixel_m >= FINEST_ROWS_M
-        else 2 ** (math.floor(4 * math.log2(pixel_m)) / 4)
-    )

@@ -1,6 +1,5 @@
 """What is drawn over a picture of the farm: markers, tracks, readings, a readout and a scale."""
 
-import itertools
 import math
 from collections.abc import Sequence
 
@@ -12,29 +11,41 @@ from acres_env.compiled.records import Array
 from acres_env.render.canvas import Canvas, Pen, text_width
 from acres_env.render.palette import BLACK, DONE, GRAIN, SENSED, VEHICLE_COLOURS, WHITE, Colour
 
-_PANEL_OPACITY = 0.66
+_FAINT = (196, 204, 200)
+_PANEL_OPACITY, _READOUT_PX = 0.7, 40
+
+
+def _zoom(width: int, height: int) -> float:
+    return min(width, 1.5 * height) / 512
 
 
 def zoom_of(canvas: Canvas) -> float:
     """How much larger than at 512 pixels the overlays are."""
-    return max(min(canvas.width, canvas.height) / 512, 0.8)
+    return _zoom(canvas.width, canvas.height)
 
 
-def draw_place(pen: Pen, place_m: complex, radius_m: float, colour: Colour, pointer: bool = True) -> None:
-    """A ringed place; beyond the picture, an arrow at its edge if `pointer`."""
+def readout_px(width: int, height: int) -> float:
+    return _READOUT_PX * _zoom(width, height)
+
+
+def draw_place(pen: Pen, place_m: complex, radius_m: float, colour: Colour) -> None:
     canvas, centre, zoom = pen.canvas, pen.pixel(place_m), zoom_of(pen.canvas)
-    radius, middle = max(radius_m * abs(pen.unit), 7 * zoom), complex(canvas.width, canvas.height) / 2
-    away = centre - middle
+    radius = max(radius_m * abs(pen.unit), 7 * zoom)
     canvas.disc(centre, radius, colour, 0.22)
     canvas.disc(centre, radius, WHITE, 0.95, rim=1.6 * zoom)
     canvas.disc(centre, 4.8 * zoom, WHITE)
     canvas.disc(centre, 3.6 * zoom, colour)
-    if pointer and (abs(away.real) > middle.real or abs(away.imag) > middle.imag):
-        inset = 14 * zoom
-        tip = middle + away / max(
-            abs(away.real) / (middle.real - inset), abs(away.imag) / (middle.imag - inset)
-        )
-        along = away / abs(away) * zoom
+
+
+def draw_pointer(pen: Pen, place_m: complex, colour: Colour, top_px: float) -> None:
+    """An arrow at the edge of the picture below `top_px`, if the place lies beyond that."""
+    canvas, zoom = pen.canvas, zoom_of(pen.canvas)
+    half, inset = complex(canvas.width, canvas.height - top_px) / 2, 14 * zoom
+    middle = half + 1j * top_px
+    away = pen.pixel(place_m) - middle
+    if abs(away.real) > half.real or abs(away.imag) > half.imag:
+        beyond = max(abs(away.real) / (half.real - inset), abs(away.imag) / (half.imag - inset))
+        tip, along = middle + away / beyond, away / abs(away) * zoom
         canvas.disc(tip, 10 * zoom, WHITE)
         canvas.disc(tip, 8.6 * zoom, colour)
         for side in (4j, -4j):
@@ -44,8 +55,10 @@ def draw_place(pen: Pen, place_m: complex, radius_m: float, colour: Colour, poin
 def draw_track(pen: Pen, track_m: Array, colour: Colour) -> None:
     """A point is kept for every few pixels of the way, so that a long track draws quickly and evenly."""
     points = pen.pixel(track_m)
-    _, kept = np.unique(np.cumsum(abs(np.diff(points, prepend=points[:1]))) // 3, return_index=True)
-    pen.canvas.path(np.append(points[kept], points[-1:]), 1.1 * zoom_of(pen.canvas), colour, 0.9)
+    way_px, zoom = np.cumsum(abs(np.diff(points, prepend=points[:1]))), zoom_of(pen.canvas)
+    _, kept = np.unique(way_px // 3, return_index=True)
+    width, opacity = (1.8, 1.0) if way_px[-1] < 4000 * zoom else (0.8, 0.7)  # A dense one must hide little.
+    pen.canvas.path(np.append(points[kept], points[-1:]), width * zoom, colour, opacity)
 
 
 def outline_of(polygon: BaseGeometry) -> list[Array]:
@@ -67,21 +80,16 @@ def draw_readings(pen: Pen, places_m: Sequence[complex], readings: Sequence[floa
         pen.canvas.disc(place, radius, SENSED if reading > 0 else VEHICLE_COLOURS[0], abs(reading))
 
 
-def draw_readout(canvas: Canvas, title: str, figures: Sequence[tuple[str, str]], progress: float) -> None:
-    """A panel in the top left corner: a title, a bar, and a label and a value on each line."""
-    zoom = zoom_of(canvas)
-    width = max(128 * zoom, text_width(title, 13 * zoom))
-    left, top, line = 19 * zoom, 24 * zoom, 15 * zoom
-    size = complex(width + 20 * zoom, 42 * zoom + line * len(figures))
-    canvas.box((9 + 9j) * zoom + size / 2, size, BLACK, _PANEL_OPACITY, corner=7 * zoom)
-    bar = complex(left + 2 * zoom, top + 14 * zoom)
-    canvas.line(bar, bar + width - 4 * zoom, 4 * zoom, WHITE, 0.25)
-    if progress > 0:
-        canvas.line(bar, bar + (width - 4 * zoom) * progress, 4 * zoom, DONE)
-    canvas.text(complex(left, top), title, 13 * zoom, WHITE)
-    for y, (label, value) in zip(itertools.count(top + 28 * zoom, line), figures):
-        canvas.text(complex(left, y), label, 12 * zoom, (200, 206, 204))
-        canvas.text(complex(left + width, y), value, 12 * zoom, WHITE, align=1)
+def draw_readout(canvas: Canvas, figures: Sequence[tuple[str, str]], progress: float) -> None:
+    """A strip along the top: a label over a value for each figure, and a bar at its foot."""
+    zoom, width, height = zoom_of(canvas), canvas.width, readout_px(canvas.width, canvas.height)
+    canvas.box(complex(width, height) / 2, complex(width + 2, height + 1), BLACK, _PANEL_OPACITY)
+    bar = complex(width * progress, 3 * zoom)
+    canvas.box(bar.conjugate() / 2 + 1j * height, bar, DONE, float(progress > 0))
+    for column, (label, value) in enumerate(figures):
+        left = (10 + 67 * column) * zoom
+        canvas.text(complex(left, 11 * zoom), label, 10 * zoom, _FAINT)
+        canvas.text(complex(left, 26 * zoom), value, 12 * zoom, WHITE)
 
 
 def draw_caption(canvas: Canvas, lines: Sequence[str]) -> None:
@@ -102,12 +110,13 @@ def round_length(most_m: float) -> tuple[float, str]:
     return length_m, f"{length_m / 1000:g} km" if length_m >= 1000 else f"{length_m:g} m"
 
 
-def draw_scale(pen: Pen) -> None:
-    """A scale bar in the top right corner."""
+def draw_scale(pen: Pen, on_panel: bool) -> None:
+    """A scale bar in the top right corner, if need be on a panel of its own."""
     canvas, zoom = pen.canvas, zoom_of(pen.canvas)
-    length_m, label = round_length(canvas.width / 6 / abs(pen.unit))
-    length, right = length_m * abs(pen.unit), complex(canvas.width - 17 * zoom, 19 * zoom)
-    size = complex(length + text_width(label, 11 * zoom) + 22 * zoom, 20 * zoom)
-    canvas.box(right + 8 * zoom - size.real / 2, size, BLACK, _PANEL_OPACITY, corner=6 * zoom)
-    canvas.box(right - length / 2, complex(length, 2 * zoom), WHITE)
-    canvas.text(right - length - 6 * zoom, label, 11 * zoom, WHITE, align=1)
+    length_m, label = round_length(84 * zoom / abs(pen.unit))
+    length = length_m * abs(pen.unit)
+    middle = complex(canvas.width - 12 * zoom - length / 2, 19 * zoom)
+    if on_panel:
+        canvas.box(middle, complex(length + 14 * zoom, 30 * zoom), BLACK, _PANEL_OPACITY, corner=5 * zoom)
+    canvas.box(middle + 7j * zoom, complex(length, 2 * zoom), WHITE)
+    canvas.text(middle - 5j * zoom, label, 11 * zoom, WHITE, align=0.5)

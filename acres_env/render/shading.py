@@ -16,7 +16,7 @@ from acres_env.compiled.reference import by_reference
 from acres_env.farm import records
 from acres_env.farm.ground import ground_at, rut_mm_at
 from acres_env.farm.pages import find_page
-from acres_env.farm.records import CROP, SAMPLES_WORKED, Farm, Pool
+from acres_env.farm.records import CROP, HEIGHTS, SAMPLES_WORKED, Farm, Pool
 from acres_env.render import materials as m
 from acres_env.render.palette import WATER
 from acres_env.render.textures import FINEST_ROWS_M, SIDE, Pattern
@@ -37,7 +37,7 @@ from acres_env.world.terrain import height_m
 TILE = 64  # Pixels along a side of a square.
 MARGIN = 6  # Cells round a square that its shadows and edges depend on.
 CELLS = TILE + 2 * MARGIN + 2
-RUTS_SHOW_M = 2.0  # Coarser pixels show no ruts.
+RUTS_SHOW_M, PITS_SHOW_M = 2.0, 0.5  # Coarser pixels show none.
 _CONCRETE = SURFACES.index("concrete")
 _SPREAD = ((0.125, 0.625), (0.375, 0.125), (0.625, 0.875), (0.875, 0.375))  # Where a coarse cell is read.
 _DRIFT_M = 0.07
@@ -46,6 +46,7 @@ _DRIFT_M = 0.07
 class Paints(NamedTuple):
     materials: Array  # float32 (n, 8)
     looks: Table  # Look, by field id.
+    pits_m: Array  # The pool's words as float32.
     patterns: Table  # Pattern (SIDE, SIDE)
     cells: Array  # float32 (CELLS, CELLS, 16), to work in: the ground's material, then the cover's.
     mixed: Array  # float32 (16,), likewise for one pixel.
@@ -75,8 +76,15 @@ def _owner(world: WorldArrays, column: int, row: int) -> int:
 
 
 @inline
+def _earthwork_m(pool: Pool, farm: Farm, paints: Paints, x_m: float, y_m: float) -> float:
+    column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
+    page = find_page(pool, farm, HEIGHTS, column >> 3, row >> 3)
+    return float(paints.pits_m[page, (row & 7) * 8 + (column & 7)])
+
+
+@inline
 def _read_point(
-    world: WorldArrays, pool: Pool, farm: Farm, paints: Paints, x_m: float, y_m: float, ruts: bool
+    world: WorldArrays, pool: Pool, farm: Farm, paints: Paints, x_m: float, y_m: float, cell_m: float
 ) -> tuple[Lanes, Lanes, float, float, float, bool]:
     """The materials of the ground and its cover, the ground's brightness and water, a height, and spray."""
     place = ground_at(world, x_m, y_m)
@@ -107,12 +115,16 @@ def _read_point(
             kind = m.CRUSHED if crushed else m.LIFTED if look.crop == POTATO else m.CUT
     soil = paints.looks[ground.field]
     bright, water = (soil.dryness * 1.0, soil.water * 1.0) if ground.surface == 0 else (1.0, 0.0)
-    depth_mm = rut_mm_at(pool, farm, x_m, y_m) if ruts else 0
+    depth_mm = rut_mm_at(pool, farm, x_m, y_m) if cell_m < RUTS_SHOW_M else 0
     if depth_mm:
         bright, water = (
             bright * (0.95 - 0.45 * depth_mm / (depth_mm + 40)),
             water * (1 + min(depth_mm / 20, 2)),
         )
+    raised_m = _earthwork_m(pool, farm, paints, x_m, y_m) if cell_m < PITS_SHOW_M else 0.0
+    if raised_m:
+        kind, tall_m = m.LIFTED, tall_m + raised_m
+        bright *= 1 + min(max(raised_m, -0.4), 0.2)
     return load(paints.materials, kind * LANES), cover, bright, water, tall_m - depth_mm * 0.004, sprayed
 
 
@@ -131,7 +143,7 @@ def _read_cells(
                 east, north = _SPREAD[point] if points > 1 else (0.5, 0.5)
                 x_m, y_m = (box[0] + column + east) * cell_m, (box[1] + row + north) * cell_m
                 ground, cover, bright, water, tall_m, sprayed = _read_point(
-                    world, pool, farm, paints, x_m, y_m, cell_m < RUTS_SHOW_M
+                    world, pool, farm, paints, x_m, y_m, cell_m
                 )
                 grounds, covers = grounds + ground * share, covers + cover * share
                 brightness, wet = brightness + bright * share, wet + water * share

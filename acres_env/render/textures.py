@@ -11,7 +11,8 @@ from acres_env.render.canvas import Canvas
 from acres_env.world.lattice import PATCH_X_M
 
 SIDE = 256  # Pixels before the patterns repeat.
-FINEST_ROWS_M = 0.3  # Coarser pixels cannot show rows or leaves.
+FINEST_ROWS_M = 0.3  # Coarser pixels cannot show rows or leaves at their true size,
+_HINTED_ROWS_M = 0.7  # and from here they do not hint at them.
 _ROW_M = PATCH_X_M / 2
 
 
@@ -63,16 +64,23 @@ def _strokes(seed: int, length_px: float, width_px: float) -> Array:
     return _standard(canvas.pixels()[..., 0])
 
 
-@lru_cache(8)
 def patterns(pixel_m: float) -> Table:
-    """(SIDE, SIDE) of `Pattern`. Detail that is finer than a pixel becomes a faint grain."""
+    """(SIDE, SIDE) of `Pattern`. Pictures of like scale share theirs."""
+    if pixel_m >= FINEST_ROWS_M:
+        return _patterns(FINEST_ROWS_M if pixel_m < _HINTED_ROWS_M else _HINTED_ROWS_M)
+    return _patterns(2 ** (math.floor(4 * math.log2(pixel_m)) / 4))
+
+
+@lru_cache(8)
+def _patterns(pixel_m: float) -> Table:
     table = Pattern.table((SIDE, SIDE))
     table["grain"], table["mottle"] = _noise(0, 0.5), 0.8 * _noise(1, 16) + 0.6 * _noise(2, 4)
     table["crowns"] = _lit(_noise(3, max(0.9 / pixel_m, 1.2)))
-    if pixel_m >= FINEST_ROWS_M:
-        for name in ("clods", "straw", "blades", "leaves"):
-            table[name] = 0.25 * table["grain"]
-        table["row"] = 0.5
+    if pixel_m >= FINEST_ROWS_M:  # Detail that is finer than a pixel becomes a faint grain.
+        hinted = pixel_m < _HINTED_ROWS_M
+        table["clods"] = table["straw"] = 0.25 * table["grain"]
+        table["blades"] = table["leaves"] = (0.45 if hinted else 0.25) * _lit(_noise(5, 0.7))
+        table["row"] = 0.5 + 0.2 * hinted * np.cos(np.arange(SIDE) * (math.tau / 4))
         return table
     per_m = 1 / pixel_m
     table["clods"], table["leaves"] = _lit(_noise(4, 0.11 * per_m)), _lit(_noise(5, 0.13 * per_m))
