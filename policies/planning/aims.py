@@ -13,6 +13,8 @@ Box = tuple[float, float, float, float]  # West, south, east, north.
 
 _MARGIN_M = 30.0
 _MOST_MARGINS = 6
+_ROUND_FIELD_M = 150.0  # How far from its points a scout looks for a way round the field.
+_SURE_REACH = 0.95  # The share of a point's reach to aim within.
 _LEAST_LENIENCE = 0.01
 
 
@@ -42,11 +44,7 @@ def _margin_m(scene: Scene) -> float:
 @inline
 def _chart_holds(scene: Scene) -> bool:
     mind = scene.mind
-    return (
-        mind.chart_aim == mind.aim
-        and not mind.failures
-        and on_chart(scene, scene.vehicle.x_m, scene.vehicle.y_m)
-    )
+    return mind.chart_aim == mind.aim and on_chart(scene, scene.vehicle.x_m, scene.vehicle.y_m)
 
 
 @kernel
@@ -94,12 +92,11 @@ def chart_points(scene: Scene, task: Task) -> None:
         if episode.unreached >> point & 1:
             box_m = _holding(box_m, episode.point_x_m[point], episode.point_y_m[point])
     field_m = _with_field(scene, box_m)
-    round_m = 150.0  # A way round the field is worth this much of a detour.
     box_m = (
-        max(field_m[0], box_m[0] - round_m),
-        max(field_m[1], box_m[1] - round_m),
-        min(field_m[2], box_m[2] + round_m),
-        min(field_m[3], box_m[3] + round_m),
+        max(field_m[0], box_m[0] - _ROUND_FIELD_M),
+        max(field_m[1], box_m[1] - _ROUND_FIELD_M),
+        min(field_m[2], box_m[2] + _ROUND_FIELD_M),
+        min(field_m[3], box_m[3] + _ROUND_FIELD_M),
     )
     survey(scene, box_m, _margin_m(scene), mind.aim == WORK)
     for start in range(MOST_POINTS + 1):
@@ -117,6 +114,6 @@ def chart_points(scene: Scene, task: Task) -> None:
     mind.knows_legs = True
     mind.aim = mind.chart_aim = best_tour(mind.legs_m, _own_points(scene, task), scene.desk.tours)[0]
     mind.goal_x_m, mind.goal_y_m = episode.point_x_m[mind.aim], episode.point_y_m[mind.aim]
-    mind.goal_m = 0.85 * task.reach_m
+    mind.goal_m = _SURE_REACH * task.reach_m
     aim_at(scene, mind.goal_x_m, mind.goal_y_m, mind.goal_m)
     march(scene)

@@ -9,17 +9,19 @@ from acres_env.policies.planning.heap import pop, push
 from acres_env.policies.planning.records import CHART_CELLS, SHUNNED, Scene
 from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_M2, SAMPLE_X_M, SAMPLE_Y_M
 
-FAR_M = 1e6
-FULL_RUN_M = 20.0  # A run of work this long is as good as any longer one.
+_FAR_M = 1e6
+FULL_RUN_M = 40.0  # A run of work this long is as good as any longer one.
+_SCARCITY_M = 25.0  # The detour that is worth e times as much work.
 _FINEST_SHIFT = 3
 _BARRIER_M, _SOLID_TOLL = 25.0, 300.0  # For crossing a cell with any obstacle, and a metre of a solid one.
 _SHUN_M = 5.0
+_DESCENT_STEPS = 3
 
 
 @inline
 def scarcity_m(scene: Scene, work_m2: float) -> float:
     """How much farther a full run of work may be than a scrap, and still be the better choice."""
-    return scene.style.k[3] * max(math.log(scene.style.k[20] * scene.style.swath_m / work_m2), 0.0)
+    return _SCARCITY_M * max(math.log(FULL_RUN_M * scene.style.swath_m / work_m2), 0.0)
 
 
 @inline
@@ -57,6 +59,17 @@ def to_go_m(scene: Scene, x_m: float, y_m: float) -> float:
 
 
 @kernel
+def downhill(scene: Scene, x_m: float, y_m: float, length_m: float) -> tuple[float, float]:
+    """Where the steepest descent from a place is after `length_m`."""
+    for _ in range(_DESCENT_STEPS):
+        east = to_go_m(scene, x_m - 1.0, y_m) - to_go_m(scene, x_m + 1.0, y_m)
+        north = to_go_m(scene, x_m, y_m - 1.0) - to_go_m(scene, x_m, y_m + 1.0)
+        scale = length_m / _DESCENT_STEPS / (math.sqrt(east**2 + north**2) + 1e-9)
+        x_m, y_m = x_m + east * scale, y_m + north * scale
+    return x_m, y_m
+
+
+@kernel
 def survey(scene: Scene, box_m: tuple[float, float, float, float], margin_m: float, seeks_work: bool) -> bool:
     """Lay the chart over a box (west, south, east, north) and price its cells.
 
@@ -73,7 +86,7 @@ def survey(scene: Scene, box_m: tuple[float, float, float, float], margin_m: flo
     mind.chart_columns = max((columns * PAGE - 1 >> shift) + 1, 4)
     mind.chart_rows = max((rows * PAGE - 1 >> shift) + 1, 4)
     for cell in range(mind.chart_columns * mind.chart_rows):
-        tolls[cell], chart[cell] = 1.0, FAR_M
+        tolls[cell], chart[cell] = 1.0, _FAR_M
     share = 1 / (1 << 2 * shift)
     crush = share * scene.machine.body_width_m * mind.lenience
     barrier, found = _BARRIER_M / cell_m(scene)[1] * 64 * share, False
@@ -82,7 +95,7 @@ def survey(scene: Scene, box_m: tuple[float, float, float, float], margin_m: flo
         work = 0
         for row in range(first_row, first_row + PAGE if seeks_work else 0, LANES):
             work += count_bits(block_at(scene, west + page_column, south * PAGE + row)[1])
-        source_m = scarcity_m(scene, work * SAMPLE_M2) if work else FAR_M
+        source_m = scarcity_m(scene, work * SAMPLE_M2) if work else _FAR_M
         for row in range(first_row, first_row + PAGE, LANES):
             plants, left, blocked = block_at(scene, west + page_column, south * PAGE + row)
             for column in range(0, PAGE if any_bit(plants | left | blocked) else 0, LANES):
@@ -134,7 +147,7 @@ def aim_at(scene: Scene, x_m: float, y_m: float, radius_m: float) -> None:
             cell = row * mind.chart_columns + column
             away_m = math.sqrt(((column - across) * wide_m) ** 2 + ((row - up) * high_m) ** 2)
             near = away_m < max(radius_m, wide_m)
-            scene.chart[cell] = max(away_m - radius_m, 0.0) + 0.01 * away_m if near else FAR_M
+            scene.chart[cell] = max(away_m - radius_m, 0.0) + 0.01 * away_m if near else _FAR_M
 
 
 @kernel
@@ -147,8 +160,8 @@ def march(scene: Scene) -> None:
         for column in range(columns):
             cell = row * columns + column
             if row in (0, rows - 1) or column in (0, columns - 1):
-                tolls[cell], chart[cell] = -tolls[cell], FAR_M
-            elif chart[cell] < FAR_M:
+                tolls[cell], chart[cell] = -tolls[cell], _FAR_M
+            elif chart[cell] < _FAR_M:
                 push(heap, chart[cell], cell)
     while heap[0]:
         settled = pop(heap)

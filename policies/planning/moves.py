@@ -1,21 +1,24 @@
 """Short moves in the mind: where they end, what they gain and what they harm."""
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import LANES, Lanes, any_bit, load, ramp, where, without, words
 from acres_env.farm.rectangle import Rectangle
-from acres_env.policies.planning.ground import found_at, look_at, under_body, under_tool, widened
-from acres_env.policies.planning.records import ARC_POINTS, ARCS, WORK, Node, Pose, Scene
+from acres_env.policies.planning.ground import under_body, under_tool, widened
+from acres_env.policies.planning.records import WORK, Node, Pose, Scene
 from acres_env.vehicle.body import meets_others
 from acres_env.vehicle.motion import cosine_sine, toward
 
 _GENTLE_RAD = 0.12  # A move that steers less is judged in one piece, any other in two.
-_MARGIN_M, _NEAR_MISS_M = 0.35, 6.0  # The room to keep round the body, and the cost of a piece without it.
-_FINE_PARTS = 4
-_GEAR_CHANGE_M = 8.0
+_MARGIN_M, _NEAR_MISS_M = 0.35, 3.0  # The room to keep round the body, and the cost of a piece without it.
+_FINE_PARTS = 4  # Of a piece near an obstacle.
+_HARMLESS_M = 3.0
+_GEAR_CHANGE_M, _STEERING_M_PER_RAD = 8.0, 1.0
 _TOOL_SLACK_M = 0.1  # Work this near the tool's end may be missed.
-_FLANK_WEIGHT = 2.0
-_NEAR_POINTS = 5  # Of an arc: too near for steering to move them.
 _MOVING_MPS = 0.7
+
+# Greedy nibbling leaves ragged scraps that are slow to collect. So work counts for less when it cuts
+# other work off, is done at full lock, or does not follow an edge.
+_FLANK_WEIGHT, _LEAST_WORTH = 2.0, 0.2
+_LOCK_DISCOUNT, _FREEHAND_WORTH = 0.7, 0.3
 
 
 @inline
@@ -29,6 +32,13 @@ def place(pose: Pose, ahead_m: float, left_m: float) -> tuple[float, float]:
         pose.x_m + ahead_m * pose.along_x - left_m * pose.along_y,
         pose.y_m + ahead_m * pose.along_y + left_m * pose.along_x,
     )
+
+
+@inline
+def offset_to(pose: Pose, x_m: float, y_m: float) -> tuple[float, float]:
+    """How far a point lies ahead of a pose, and to its left."""
+    east_m, north_m = x_m - pose.x_m, y_m - pose.y_m
+    return east_m * pose.along_x + north_m * pose.along_y, north_m * pose.along_x - east_m * pose.along_y
 
 
 @inline
@@ -103,7 +113,7 @@ def _gain_m2(scene: Scene, start: Pose, end: Pose, length_m: float) -> float:
     work_m2 = max(work_m2 - style.stray_weight * scene.mind.lenience * stray_m2, 0.0)
     if work_m2 and style.flank_m:
         flank = strip_at(scene, end, length_m, (width_m + style.flank_m) / 2, style.flank_m)
-        work_m2 = max(work_m2 - style.k[0] * under_tool(scene, flank, swept)[0], 0.2 * work_m2)
+        work_m2 = max(work_m2 - _FLANK_WEIGHT * under_tool(scene, flank, swept)[0], _LEAST_WORTH * work_m2)
     return work_m2
 
 
@@ -131,7 +141,7 @@ def move(scene: Scene, parent: Node, child: Node, aim_rad: float, gear: int, fol
     pose = setting_off(parent, aim_rad, gear)
     pieces = 1 if max(abs(pose.steer_rad), abs(aim_rad)) < _GENTLE_RAD else 2
     length_m, harm_m, gain_m2 = mind.step_m / pieces, 0.0, 0.0
-    opening = follows and style.k[9] > 0 and aim_rad > -style.lock_rad
+    opening = follows and style.opens and aim_rad > -style.lock_rad
     tight = parent.tight
     for _ in range(pieces):
         start, pose = pose, glide(scene, pose, aim_rad, gear * length_m)
@@ -147,45 +157,27 @@ def move(scene: Scene, parent: Node, child: Node, aim_rad: float, gear: int, fol
         if mind.aim == WORK and gear > 0:
             gain_m2 += _gain_m2(scene, start, pose, length_m)
     slowness = 1.0 if gear > 0 else style.speed_mps / scene.machine.reverse_speed_mps
-    fuss_m = _GEAR_CHANGE_M if gear * parent.gear < 0 else style.k[1] * abs(pose.steer_rad - parent.steer_rad)
+    steering_m = _STEERING_M_PER_RAD * abs(pose.steer_rad - parent.steer_rad)
+    fuss_m = _GEAR_CHANGE_M if gear * parent.gear < 0 else steering_m
+    gain_m2 *= (1 - _LOCK_DISCOUNT * abs(pose.steer_rad) / style.lock_rad) * (
+        1.0 if follows else _FREEHAND_WORTH
+    )
     child.x_m, child.y_m, child.along_x, child.along_y, child.steer_rad = pose
     child.aim_rad, child.gear, child.follows, child.depth = aim_rad, gear, follows, parent.depth + 1
     child.cost_m = parent.cost_m + mind.step_m * slowness + fuss_m + harm_m
-    gain_m2 *= (1 - style.k[19] * abs(pose.steer_rad) / style.lock_rad) * (1.0 if follows else style.k[22])
     child.tight = tight
     child.harm_m, child.gain_m2 = parent.harm_m + harm_m, parent.gain_m2 + gain_m2
     child.working = parent.working + (child.gain_m2 > 0)
     return True
 
 
-@inline
-def _feel(scene: Scene, pose: Pose, arc: int, first: int) -> Lanes:
-    style, at = scene.style, arc * ARC_POINTS + first
-    ahead_m, left_m = load(style.arc_ahead_m, at), load(style.arc_left_m, at)
-    east_m = ahead_m * pose.along_x - left_m * pose.along_y
-    north_m = ahead_m * pose.along_y + left_m * pose.along_x
-    return found_at(scene, arc >= ARCS, east_m, north_m, (pose.x_m, pose.y_m))
-
-
 @kernel
-def follow_rad(scene: Scene, pose: Pose) -> float:
-    """The steering, farthest to the right, whose arc keeps all the work right of the swath's left edge."""
-    style = scene.style
-    pose = glide(scene, pose, pose.steer_rad, style.k[2])
-    x_m, y_m = place(pose, style.fan_ahead_m, style.fan_left_m)
-    look_at(scene, x_m, y_m, style.fan_radius_m)
-    arc, turn = ARCS // 2, 0
-    too_late = where(ramp() < style.k[25], _feel(scene, pose, arc, 0), words(0))
-    while 0 <= arc < ARCS:
-        touches = any_bit(without(_feel(scene, pose, arc, 0), too_late) | _feel(scene, pose, arc, LANES))
-        if turn == 0:
-            turn = 1 if touches else -1
-        elif touches == (turn < 0):
-            arc += touches
-            break
-        arc += turn
-    arc = min(max(arc, 0), ARCS - 1)
-    for wider in range(ARCS + arc, ARCS + int(style.k[23])):
-        if not any_bit(_feel(scene, pose, wider, 0) | _feel(scene, pose, wider, LANES)):
-            return float(style.arc_steer_rad[wider - ARCS])
-    return float(style.arc_steer_rad[arc])
+def may_roll_on(scene: Scene, end: Node) -> bool:
+    """Whether two more moves like the last would be harmless, so that a plan need not brake for its end."""
+    next_node: Node = scene.desk.nodes[-1]
+    after: Node = scene.desk.nodes[-2]
+    return (
+        move(scene, end, next_node, end.aim_rad, end.gear, end.follows)
+        and move(scene, next_node, after, end.aim_rad, end.gear, end.follows)
+        and after.harm_m < end.harm_m + _HARMLESS_M
+    )

@@ -7,30 +7,25 @@ from acres_env.compiled.records import Array
 from acres_env.compiled.reference import by_reference
 from acres_env.envs.records import Batch, Score, Task
 from acres_env.envs.step import STAND_FROM, STAND_TO
-from acres_env.farm.records import DIGGER, Pool
+from acres_env.farm.records import Pool
 from acres_env.policies.planning.aims import chart_job, chart_points
 from acres_env.policies.planning.chart import shun_source
-from acres_env.policies.planning.ground import under_tool
-from acres_env.policies.planning.moves import (
-    follow_rad,
-    glide,
-    move,
-    pose_of,
-    present_pose,
-    set_root,
-    strip_at,
-)
+from acres_env.policies.planning.follower import follow_rad, following_pays
+from acres_env.policies.planning.handling import CRAWL_MPS, bogs_down, nearly_full, should_unload, tool_pays
+from acres_env.policies.planning.moves import present_pose, set_root
 from acres_env.policies.planning.records import GATE, NOTHING, WORK, Desk, Node, Scene
 from acres_env.policies.planning.search import APPROACHES, ARRIVES, FAILS, lookout, search
 from acres_env.policies.planning.tracking import keep_plan, track
-from acres_env.vehicle.records import ACTION_S, CREEP_MPS
+from acres_env.vehicle.records import Machine
 from acres_env.world.arrays import WorldArrays
 
-_FOLLOW_M = 30.0  # How far ahead following the edge is tried out.
-_INCH_M = 0.2
 # In expansions of the search. Credit bounds the mean cost of a step, even where there is no way on.
-_LEAST_BUDGET, _CREDIT_PER_STEP, _MOST_CREDIT = 80, 40, 20_000
+_BUDGET, _LEAST_BUDGET, _MOST_BUDGET = 500, 80, 4000
+_CREDIT_PER_STEP, _MOST_CREDIT = 40, 20_000
 _STEP_SHARES = (1.0, 0.75, 1.0, 0.5, 0.3)  # Of the usual move, after each failure in turn.
+_FREED_M, _BARRED_FAILURES = 0.2, 16  # Blocked moves are tried again after this far, or this many failures.
+_HEADWAY_M = 20.0
+_SURE_GATE = 0.7  # The share of the gate's radius to aim within.
 
 
 @fixed_entry
@@ -62,65 +57,70 @@ def decide(
 
 @inline
 def _act(scene: Scene, task: Task, score: Score, action: Array) -> None:
-    mind, machine, episode = scene.mind, scene.machine, scene.episode
+    mind, episode, vehicle = scene.mind, scene.episode, scene.vehicle
     if episode.steps == 0 or episode.noise_seed != mind.noise_seed or episode.steps < mind.steps:
         _begin(scene)
     mind.steps = episode.steps
-    unloads = False
+    _choose_aim(scene, task, score)
+    unloads = not task.points and should_unload(scene, task)
+    steer_rad, speed_mps = (vehicle.steer_rad, 0.0) if unloads else _drive(scene, task)
+    action[0], action[1] = steer_rad / scene.machine.steer_rad, _throttle(scene.machine, speed_mps)
     if not task.points:
-        unloads = _choose_job_aim(scene, task, score)
-    elif episode.unreached != mind.unreached:
-        mind.aim, mind.unreached, mind.until, mind.failures = NOTHING, episode.unreached, 0, 0
-    steer_rad, speed_mps = (scene.vehicle.steer_rad, 0.0) if unloads else _drive(scene, task)
-    action[0] = steer_rad / machine.steer_rad
+        works = mind.aim == WORK and not bogs_down(scene) and tool_pays(scene, steer_rad)
+        action[2] = 1.0 if works else -1.0
+    mind.pulling_mps = vehicle.speed_mps if speed_mps > CRAWL_MPS else -math.inf
+
+
+@inline
+def _throttle(machine: Machine, speed_mps: float) -> float:
+    """The action that asks for a speed."""
     if speed_mps > 0:
-        action[1] = STAND_TO + (1 - STAND_TO) * speed_mps / machine.top_speed_mps
-    elif speed_mps < 0:
-        action[1] = STAND_FROM + (1 + STAND_FROM) * speed_mps / machine.reverse_speed_mps
-    else:
-        action[1] = (STAND_FROM + STAND_TO) / 2
-    if len(action) > 2:
-        action[2] = 1.0 if mind.aim == WORK and _tool_pays(scene, steer_rad) else -1.0
+        return STAND_TO + (1 - STAND_TO) * speed_mps / machine.top_speed_mps
+    if speed_mps < 0:
+        return STAND_FROM + (1 + STAND_FROM) * speed_mps / machine.reverse_speed_mps
+    return (STAND_FROM + STAND_TO) / 2
 
 
 @inline
 def _begin(scene: Scene) -> None:
     mind = scene.mind
-    mind.noise_seed, mind.aim, mind.chart_aim = scene.episode.noise_seed, NOTHING, NOTHING
-    mind.unreached = mind.job_left = mind.failures = mind.shunned = mind.at = mind.until = mind.barred = 0
-    mind.lenience, mind.knows_legs, mind.expects_work = 1.0, False, False
-    mind.credit = _MOST_CREDIT
+    mind.noise_seed, mind.chart_aim, mind.knows_legs = scene.episode.noise_seed, NOTHING, False
+    mind.unreached = mind.job_left = mind.shunned = mind.barred = 0
+    mind.lenience, mind.credit, mind.pulling_mps = 1.0, _MOST_CREDIT, -math.inf
+    _take_aim(scene, NOTHING)
 
 
 @inline
-def _choose_job_aim(scene: Scene, task: Task, score: Score) -> bool:
-    """Aim for the work, or for the gate with a full bunker. True if the vehicle should stand and unload."""
-    mind, machine, vehicle, episode = scene.mind, scene.machine, scene.vehicle, scene.episode
-    full = False
-    if machine.tool <= DIGGER:
-        speed_mps, crop = scene.style.speed_mps, scene.world.fields[episode.field].crop
-        stopping_m = speed_mps * ACTION_S + speed_mps**2 / (2 * machine.braking_mps2)
-        spare_kg = stopping_m * machine.tool_width_m * scene.world.crops[max(crop, 0)].yield_kg_m2
-        full = vehicle.bunker_kg > max(machine.bunker_kg - spare_kg, machine.bunker_kg / 2)
-    aim = GATE if full and task.gate_m else WORK
+def _take_aim(scene: Scene, aim: int) -> None:
+    mind = scene.mind
+    mind.aim, mind.least_to_go_m, mind.expects_work = aim, math.inf, False
+    mind.at = mind.until = mind.failures = 0
+
+
+@inline
+def _choose_aim(scene: Scene, task: Task, score: Score) -> None:
+    mind, episode = scene.mind, scene.episode
+    if task.points:
+        if episode.unreached != mind.unreached:
+            _take_aim(scene, NOTHING)  # The next search picks a point.
+            mind.unreached = episode.unreached
+            # Detours are worth less once a third of the time is gone.
+            mind.lenience = min(max(2 - 3 * episode.steps / episode.most_steps, 0.05), 1.0)
+        return
+    aim = GATE if task.gate_m and nearly_full(scene) else WORK
     if aim != mind.aim:
-        mind.aim, mind.until, mind.failures, mind.expects_work = aim, 0, 0, False
-    mind.goal_x_m, mind.goal_y_m = (
-        (episode.gate_x_m, episode.gate_y_m) if aim == GATE else (score.goal_x_m, score.goal_y_m)
-    )
-    mind.goal_m = 0.7 * task.gate_m
-    gate_m = math.sqrt((vehicle.x_m - episode.gate_x_m) ** 2 + (vehicle.y_m - episode.gate_y_m) ** 2)
-    if abs(vehicle.speed_mps) <= CREEP_MPS:
-        return vehicle.bunker_kg > 0 and (task.gate_m == 0 or gate_m <= task.gate_m)
-    return full and (task.gate_m == 0 or gate_m <= 0.95 * task.gate_m)
+        _take_aim(scene, aim)
+    mind.goal_x_m = episode.gate_x_m if aim == GATE else score.goal_x_m
+    mind.goal_y_m = episode.gate_y_m if aim == GATE else score.goal_y_m
+    mind.goal_m = _SURE_GATE * task.gate_m
 
 
 @inline
 def _drive(scene: Scene, task: Task) -> tuple[float, float]:
     """The steering and the speed."""
     mind, vehicle = scene.mind, scene.vehicle
-    mind.credit = min(mind.credit + _CREDIT_PER_STEP, _MOST_CREDIT)
-    if vehicle.moved_m > _INCH_M or mind.failures % 16 == 15:
+    mind.credit = min(max(mind.credit, 0) + _CREDIT_PER_STEP, _MOST_CREDIT)
+    if vehicle.moved_m > _FREED_M or mind.failures % _BARRED_FAILURES == 0:
         mind.barred = 0
     if vehicle.blocked:
         mind.barred |= 1 << scene.plan[1].choice if mind.until and mind.at == 0 else 0
@@ -128,90 +128,49 @@ def _drive(scene: Scene, task: Task) -> tuple[float, float]:
     holds, steer_rad, speed_mps = track(scene)
     if holds:
         return steer_rad, speed_mps
-    finished, mind.until = mind.at >= mind.until > 0, 0
-    if mind.aim == WORK and not (vehicle.blocked or mind.barred) and _following_pays(scene):
-        mind.expects_work, mind.failures = False, 0
-        mind.stat[2] += 1
-        return scene.desk.nodes[1].aim_rad, scene.style.speed_mps
-    _plan(scene, task, finished)
+    mind.expects_work |= mind.at >= mind.until > 0 and mind.promises_work
+    mind.until = 0
+    if mind.aim == WORK and not (vehicle.blocked or mind.barred) and following_pays(scene):
+        return follow_rad(scene, present_pose(scene)), scene.style.speed_mps
+    _plan(scene, task)
     holds, steer_rad, speed_mps = track(scene)
     return steer_rad if holds else vehicle.steer_rad, speed_mps
 
 
 @kernel
-def _following_pays(scene: Scene) -> bool:
-    """Whether following the edge does no harm for a while, and soon gains a fair amount of work."""
-    nodes, style = scene.desk.nodes, scene.style
-    scene.mind.step_m = style.step_m
-    set_root(scene, nodes[0])
-    if nodes[0].gear < 0:
-        return False
-    nodes[0].gear, turned = 1, 0.0
-    for depth in range(1, int(style.k[18] / style.step_m) + 1):
-        parent: Node = nodes[depth - 1]
-        node: Node = nodes[depth]
-        if not move(scene, parent, node, follow_rad(scene, pose_of(parent)), 1, True):
-            return False
-        if node.harm_m > style.k[10] + style.k[11] * max(depth * style.step_m, style.k[12]):
-            return False
-        turned += node.along_y * parent.along_x - node.along_x * parent.along_y
-        if abs(turned) > style.k[26]:
-            return False
-        if depth * style.step_m >= style.k[12] and node.gain_m2 >= style.k[13] * style.swath_m:
-            return True
-    return False
-
-
-@kernel
-def _plan(scene: Scene, task: Task, finished: bool) -> None:
-    mind, style = scene.mind, scene.style
-    if mind.aim == WORK:
-        if scene.farm.job_left != mind.job_left and not scene.vehicle.blocked:
-            mind.failures = 0
-        elif finished and mind.expects_work:
-            _give_up(scene)
+def _plan(scene: Scene, task: Task) -> None:
+    mind = scene.mind
+    if scene.farm.job_left != mind.job_left and mind.aim == WORK and not scene.vehicle.blocked:
+        _take_aim(scene, WORK)
+    elif mind.expects_work:
+        _fail(scene)
     if task.points:
         chart_points(scene, task)
     else:
         chart_job(scene)
     mind.job_left = scene.farm.job_left
-    mind.step_m = style.step_m * _STEP_SHARES[mind.failures % len(_STEP_SHARES)]
-    mind.stat[0] += 1
-    budget = min(int(style.k[14]) * min(1 + mind.failures, 8), max(mind.credit, _LEAST_BUDGET))
+    mind.step_m = scene.style.step_m * _STEP_SHARES[mind.failures % len(_STEP_SHARES)]
+    budget = min(_BUDGET * (1 + mind.failures), _MOST_BUDGET, max(mind.credit, _LEAST_BUDGET))
     last, outcome = search(scene, budget)
-    mind.credit = max(mind.credit, 0)
-    mind.stat[3 + outcome] += 1
-    mind.expects_work = outcome == ARRIVES and mind.aim == WORK
+    root: Node = scene.desk.nodes[0]
+    mind.promises_work, mind.expects_work = outcome == ARRIVES and mind.aim == WORK, False
     if last:
         keep_plan(scene, last, outcome != APPROACHES)
-    if outcome == FAILS and (last or scene.desk.nodes[0].gear == 0):
-        _give_up(scene)
-    elif outcome == APPROACHES and finished and mind.aim != WORK:
-        mind.failures = 0
+    if outcome == FAILS and (last or root.gear == 0):  # Standing may open a way that moving does not have.
+        _fail(scene)
+    elif outcome == APPROACHES and root.to_go_m < mind.least_to_go_m - _HEADWAY_M:
+        mind.failures = 0 if mind.least_to_go_m < math.inf else mind.failures
+        mind.least_to_go_m = root.to_go_m
 
 
 @kernel
-def _give_up(scene: Scene) -> None:
-    """Try harder next time and, if this is not the first failure, somewhere else."""
-    scene.mind.failures += 1
-    if scene.mind.aim == WORK and scene.mind.failures > 1:
-        set_root(scene, scene.desk.nodes[0])
-        x_m, y_m = lookout(scene, scene.desk.nodes[0])
+def _fail(scene: Scene) -> None:
+    """Try harder next time, on a wider chart; and after the first failure, try other work."""
+    mind, root = scene.mind, scene.desk.nodes[0]
+    mind.failures += 1
+    if mind.chart_aim == WORK and mind.failures > 1:
+        set_root(scene, root)
+        x_m, y_m = lookout(scene, root)
         shun_source(scene, x_m, y_m)
-
-
-@kernel
-def _tool_pays(scene: Scene, steer_rad: float) -> bool:
-    """Whether the work that the tool is about to meet outweighs the others' crop."""
-    machine, pose = scene.machine, present_pose(scene)
-    length_m = max(scene.vehicle.speed_mps, 1.0) * ACTION_S
-    end = glide(scene, pose, steer_rad, length_m)
-    swept = strip_at(scene, end, length_m + machine.tool_length_m, 0.0, machine.tool_width_m)
-    nothing = strip_at(scene, pose, 0.0, 0.0, 0.0)
-    work_m2, stray_m2 = under_tool(scene, swept, nothing)
-    stray_m2 *= scene.style.stray_weight * scene.mind.lenience
-    if stray_m2 or work_m2 or machine.tool <= DIGGER:
-        return work_m2 >= stray_m2
-    # The engine needs a moment to reach its working speed.
-    soon = strip_at(scene, glide(scene, end, steer_rad, length_m), length_m, 0.0, machine.tool_width_m)
-    return under_tool(scene, soon, nothing)[0] > 0
+        mind.least_to_go_m = math.inf
+    mind.chart_aim = NOTHING

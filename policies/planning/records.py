@@ -30,6 +30,7 @@ class Style(Record):
     own_m_per_m2: F64  # For crushing plants that are still to be worked; for a scout, the crop zone.
     other_m_per_m2: F64  # For crushing any others.
     stray_weight: F64  # The work that a square metre of others' crop under the tool cancels.
+    opens: Flag  # Whether following the edge may lead through a neighbour's crop.
     flank_m: F64  # Work in a strip this wide, left of the tool, would be cut off from the rest.
     fan_left_m: F64  # The middle of the fan, and its radius.
     fan_ahead_m: F64
@@ -38,7 +39,6 @@ class Style(Record):
     # The swath's left edge on each arc; then, as ARCS more, a line that keeps clear of the body's right side.
     arc_ahead_m: Annotated[Array, (np.float32, 2 * ARCS * ARC_POINTS)]
     arc_left_m: Annotated[Array, (np.float32, 2 * ARCS * ARC_POINTS)]
-    k: Annotated[Array, (np.float64, 40)]
 
 
 class Pose(NamedTuple):
@@ -86,6 +86,8 @@ class Mind(Record):
     job_left: I64  # At the last search.
     failures: I64  # Searches in a row that led nowhere.
     lenience: F64  # Scales the price of damage; it falls when only awkward work is left.
+    pulling_mps: F64  # At the last step, if it was to drive on.
+    least_to_go_m: F64  # On the way to this aim.
     barred: I64  # A bit for each move that was blocked here.
     credit: I64  # Expansions that searches may still spend.
 
@@ -94,7 +96,8 @@ class Mind(Record):
     until: I64  # The node at which to think again.
     last: I64
     halts: Flag  # At the last node.
-    expects_work: Flag
+    promises_work: Flag  # The plan does.
+    expects_work: Flag  # A plan that promised some has been driven.
 
     chart_aim: I64
     chart_column: I64  # Its south-west page.
@@ -107,7 +110,6 @@ class Mind(Record):
     shunned_m: Annotated[Array, (np.float64, (SHUNNED, 2))]  # Work that could not be reached.
     knows_legs: Flag
     legs_m: Annotated[Array, (np.float64, (MOST_POINTS + 1, MOST_POINTS))]  # The last row is from here.
-    stat: Annotated[Array, (np.int64, 8)]
 
 
 class Desk(NamedTuple):

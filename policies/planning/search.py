@@ -1,41 +1,84 @@
-"""A best-first search over short moves, guided by the chart, for a manoeuvre toward the aim."""
+"""A best-first search over short moves (hybrid A*), guided by the chart, for a manoeuvre toward the aim."""
 
 import math
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.policies.planning.chart import scarcity_m, to_go_m
+from acres_env.policies.planning.chart import FULL_RUN_M, downhill, scarcity_m, to_go_m
+from acres_env.policies.planning.follower import follow_rad, try_following
 from acres_env.policies.planning.heap import pop, push
-from acres_env.policies.planning.moves import follow_rad, move, place, pose_of, set_root
+from acres_env.policies.planning.moves import may_roll_on, move, offset_to, place, pose_of, set_root
 from acres_env.policies.planning.records import PLAN_NODES, SEARCH_NODES, WORK, Node, Scene
+from acres_env.vehicle.motion import toward
 
 ARRIVES, APPROACHES, FAILS = range(3)
 
-_STEERS = (0.0, -1.0, 1.0, -0.4, 0.4)  # Shares of the lock; reversing uses the first three.
-_MOVES = len(_STEERS) + 4
+# The moves: two that steer by feedback, then fixed shares of the lock, ahead and in reverse.
+_FOLLOW, _DESCEND, _FIRST_REVERSE, _MOVES = 0, 1, 7, 10
+_STEERS = (0.0, 0.0, 0.0, -1.0, 1.0, -0.4, 0.4, 0.0, -1.0, 1.0)
+_FIXED_MOVE_M = 0.3  # Favours the feedback moves, which are smooth.
+_LOOKOUT_M, _PURSUIT_M, _DESCENT_M = 2.0, 3.0, 7.0
+_GREED = 1.2  # Weighs the work gained and the cost to go against the cost so far.
+_BRAKING_M = 10.0  # The cost of arriving so that the vehicle must stop.
+_CELLS_PER_MOVE, _HEADING_CELLS = 1.6, 3.4
 _LEG_M = 30.0  # A search toward a distant aim ends after this much of the way.
-_LONGEST_RUN_M = 28.0  # Of work, since a longer one could come round and count the same ground twice.
+_LONGEST_RUN_M = 60.0
+_TRIAL_EVERY, _TRIAL_WEIGHT, _LEAST_TRIAL_M = 8, 0.4, 6.0  # Of long trials of following the edge.
+_LEAST_APPROACH_M = 4.0
 
 
 @inline
 def lookout(scene: Scene, node: Node) -> tuple[float, float]:
     """The place whose value on the chart stands for a node's."""
     if scene.mind.aim == WORK:
-        return place(pose_of(node), scene.style.k[4], scene.machine.tool_y_m)
-    return place(pose_of(node), scene.machine.wheelbase_m / 2 + node.gear * scene.style.k[5], 0.0)
+        return place(pose_of(node), _LOOKOUT_M, scene.machine.tool_y_m)
+    return place(pose_of(node), scene.machine.wheelbase_m / 2 + node.gear * _LOOKOUT_M, 0.0)
+
+
+@inline
+def _value(scene: Scene, node: Node) -> None:
+    x_m, y_m = lookout(scene, node)
+    node.to_go_m = to_go_m(scene, x_m, y_m)
 
 
 @inline
 def _at_goal(scene: Scene, node: Node) -> bool:
-    x_m, y_m = place(pose_of(node), scene.machine.wheelbase_m / 2, 0.0)
-    return (x_m - scene.mind.goal_x_m) ** 2 + (y_m - scene.mind.goal_y_m) ** 2 <= scene.mind.goal_m**2
+    """Whether the middle of the wheelbase came within reach of a point or the gate, in the move to a node."""
+    mind = scene.mind
+    ahead_m, left_m = offset_to(pose_of(node), mind.goal_x_m, mind.goal_y_m)
+    ahead_m = node.gear * (ahead_m - scene.machine.wheelbase_m / 2)
+    away_m2 = max(ahead_m, -ahead_m - mind.step_m / 2, 0.0) ** 2 + left_m**2
+    return mind.aim != WORK and node.depth > 0 and away_m2 <= mind.goal_m**2
+
+
+@inline
+def _allowed(scene: Scene, parent: Node, choice: int, gear: int) -> bool:
+    if parent.depth == 0 and (gear * parent.gear < 0 or scene.mind.barred >> choice & 1):
+        return False
+    if gear < 0:  # After reversing, work could be counted twice.
+        return not parent.working and scene.machine.reverse_speed_mps > 0
+    return scene.mind.aim == WORK if choice == _FOLLOW else not (choice == _DESCEND and parent.working)
+
+
+@inline
+def _steering_rad(scene: Scene, node: Node, choice: int) -> float:
+    pose, style = pose_of(node), scene.style
+    if choice == _FOLLOW:
+        return follow_rad(scene, pose)
+    if choice != _DESCEND:
+        return style.lock_rad * _STEERS[choice]
+    x_m, y_m = place(pose, _PURSUIT_M, 0.0)
+    x_m, y_m = downhill(scene, x_m, y_m, _DESCENT_M)
+    ahead_m, left_m = offset_to(pose, x_m, y_m)
+    pursuit_rad = 2 * scene.machine.wheelbase_m * left_m / (ahead_m**2 + left_m**2 + 1e-9)
+    return toward(0.0, pursuit_rad if ahead_m > 0 else math.copysign(1.0, left_m), style.lock_rad)
 
 
 @inline
 def _first_visit(scene: Scene, node: Node) -> bool:
     """Whether this search has not yet gone on from a pose like the node's; it now has."""
-    visits, scale = scene.desk.visits, scene.style.k[6] / scene.mind.step_m
+    visits, scale = scene.desk.visits, _CELLS_PER_MOVE / scene.mind.step_m
     key = math.floor(node.x_m * scale) * 73856093 + math.floor(node.y_m * scale) * 19349663
-    key += round(node.along_x * 3.4) * 83492791 + round(node.along_y * 3.4) * 2654435761
+    key += round(node.along_x * _HEADING_CELLS) * 83492791 + round(node.along_y * _HEADING_CELLS) * 2654435761
     key += node.gear * 40503 + (node.working > 0) * 7919
     slot = (key ^ key >> 15) % (len(visits) - 1) + 1
     first = visits[slot] != visits[0]
@@ -43,67 +86,99 @@ def _first_visit(scene: Scene, node: Node) -> bool:
     return bool(first)
 
 
+@inline
+def _waste_m(scene: Scene, cost_m: float, gain_m2: float) -> float:
+    return cost_m - _GREED * gain_m2 / scene.style.swath_m
+
+
+@inline
+def _rest_m(scene: Scene, node: Node) -> float:
+    """An estimate of what is still to pay after a node."""
+    if node.working:
+        return min(node.to_go_m, scarcity_m(scene, node.gain_m2))
+    if _at_goal(scene, node):
+        return 0.0 if may_roll_on(scene, node) else _BRAKING_M
+    return node.to_go_m
+
+
+@inline
+def _handover_m(scene: Scene, node: Node) -> float:
+    """The cost of a plan that ends at a node and leaves the rest to the follower."""
+    gain_m2, cost_m = try_following(scene, node, FULL_RUN_M * scene.style.swath_m)
+    if gain_m2 < _LEAST_TRIAL_M * scene.style.swath_m:
+        return math.inf
+    return node.cost_m + _TRIAL_WEIGHT * _waste_m(scene, cost_m, gain_m2) + scarcity_m(scene, gain_m2)
+
+
+@inline
+def _expand(scene: Scene, index: int, count: int) -> int:
+    """Add a node's children after the `count` nodes so far; return the new count."""
+    parent: Node = scene.desk.nodes[index]
+    for choice in range(_MOVES):
+        gear = 1 if choice < _FIRST_REVERSE else -1
+        child: Node = scene.desk.nodes[count]
+        if _allowed(scene, parent, choice, gear) and move(
+            scene, parent, child, _steering_rad(scene, parent, choice), gear, choice == _FOLLOW
+        ):
+            child.parent, child.choice = index, choice
+            child.cost_m += _FIXED_MOVE_M if choice > _DESCEND else 0.0
+            _value(scene, child)
+            count += 1
+    return count
+
+
+@inline
+def _cheaper(one: int, one_m: float, other: int, other_m: float) -> tuple[int, float]:
+    return (other, other_m) if other_m < one_m else (one, one_m)
+
+
 @kernel
 def search(scene: Scene, budget: int) -> tuple[int, int]:
     """The last node of the best path found within `budget` expansions, and what that path does."""
-    nodes, heap, style, mind = scene.desk.nodes, scene.desk.heap, scene.style, scene.mind
+    nodes, heap, mind = scene.desk.nodes, scene.desk.heap, scene.mind
     root: Node = nodes[0]
     set_root(scene, root)
-    x_m, y_m = lookout(scene, root)
-    root.to_go_m = to_go_m(scene, x_m, y_m)
+    _value(scene, root)
     scene.desk.visits[0] += 1
-    heap[0], count, seeks_work = 0, 1, mind.aim == WORK
+    heap[0], count = 0, 1
     push(heap, 0.0, 0)
-    best, best_m, nearest, nearest_m = 0, math.inf, 0, math.inf
-    while heap[0] and budget and count < SEARCH_NODES - _MOVES:
+    best, best_m = 0, math.inf  # Of the paths that lead to work.
+    nearest, nearest_m = 0, math.inf  # Of all, in case none does.
+    while heap[0] and budget and count < SEARCH_NODES - _MOVES - 2:  # The last two nodes are for trials.
         index = pop(heap)
-        parent: Node = nodes[index]
-        if not seeks_work and index and _at_goal(scene, parent):
+        node: Node = nodes[index]
+        if _at_goal(scene, node):
             return index, ARRIVES
-        if parent.gain_m2 >= style.k[20] * style.swath_m or parent.working * mind.step_m >= style.k[21]:
+        if node.gain_m2 >= FULL_RUN_M * scene.style.swath_m or node.working * mind.step_m >= _LONGEST_RUN_M:
             break
-        if not _first_visit(scene, parent) or parent.depth == PLAN_NODES - 1:
+        if not _first_visit(scene, node) or node.depth == PLAN_NODES - 1:
             continue
         if (
-            not parent.working
-            and parent.depth * mind.step_m >= _LEG_M
-            and parent.to_go_m < root.to_go_m - _LEG_M / 2
+            not node.working
+            and node.depth * mind.step_m >= _LEG_M
+            and node.to_go_m < root.to_go_m - _LEG_M / 2
         ):
-            if parent.cost_m + parent.to_go_m < best_m:
+            if node.cost_m + node.to_go_m < best_m:
                 return index, APPROACHES
             break
         budget, mind.credit = budget - 1, mind.credit - 1
-        mind.stat[1] += 1
-        for choice in range(_MOVES):
-            gear, follows = 1 if choice <= len(_STEERS) else -1, choice == len(_STEERS)
-            if (
-                (follows and not seeks_work)
-                or (gear < 0 and (parent.working or scene.machine.reverse_speed_mps == 0))
-                or (index == 0 and (gear * parent.gear < 0 or mind.barred >> choice & 1))
-            ):
-                continue
-            aim_rad = (
-                follow_rad(scene, pose_of(parent))
-                if follows
-                else style.lock_rad * _STEERS[choice % (len(_STEERS) + 1)]
-            )
-            child: Node = nodes[count]
-            if not move(scene, parent, child, aim_rad, gear, follows):
-                continue
-            x_m, y_m = lookout(scene, child)
-            child.parent, child.choice, child.to_go_m = index, choice, to_go_m(scene, x_m, y_m)
-            spent_m, rest_m = child.cost_m - style.k[7] * child.gain_m2 / style.swath_m, child.to_go_m
+        if (
+            mind.aim == WORK
+            and node.depth > 1
+            and not (node.working or mind.failures or budget % _TRIAL_EVERY)
+        ):
+            best, best_m = _cheaper(best, best_m, index, _handover_m(scene, node))
+        first, count = count, _expand(scene, index, count)
+        for born in range(first, count):
+            child: Node = nodes[born]
+            waste_m, rest_m = _waste_m(scene, child.cost_m, child.gain_m2), _rest_m(scene, child)
+            push(heap, waste_m + _GREED * rest_m, born)
             if child.working:
-                short_m = scarcity_m(scene, child.gain_m2)
-                rest_m = min(rest_m, short_m)
-                if spent_m + short_m < best_m:
-                    best, best_m = count, spent_m + short_m
-            elif not seeks_work and _at_goal(scene, child):
-                rest_m = 0.0
-            if child.depth > 1 and rest_m + child.cost_m / 4 < nearest_m:
-                nearest, nearest_m = count, rest_m + child.cost_m / 4
-            push(heap, spent_m + style.k[8] * rest_m, count)
-            count += 1
+                best, best_m = _cheaper(best, best_m, born, waste_m + scarcity_m(scene, child.gain_m2))
+            if child.depth > 1:
+                nearest, nearest_m = _cheaper(nearest, nearest_m, born, rest_m + child.cost_m / 4)
     if best:
         return best, ARRIVES
-    return nearest, APPROACHES if nearest and nodes[nearest].to_go_m < root.to_go_m - 4 else FAILS
+    return nearest, APPROACHES if nearest and nodes[
+        nearest
+    ].to_go_m < root.to_go_m - _LEAST_APPROACH_M else FAILS

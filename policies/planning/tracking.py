@@ -6,8 +6,8 @@ from acres_env.compiled.jit import inline, kernel
 from acres_env.policies.planning.moves import (
     body_at,
     glide,
+    may_roll_on,
     meets_mate,
-    move,
     pose_of,
     present_pose,
     setting_off,
@@ -19,7 +19,7 @@ _OFF_PLAN_M, _OFF_PLAN_RAD = 0.6, 0.3
 _SETTLING_M = 4.0  # The distance over which an error is steered away.
 _STOPPED_WITHIN_M = 0.3
 _STEERED_WITHIN_RAD = 0.25
-_HARMLESS_M = 3.0
+_HANDOVER_MOVES = 3
 
 
 @kernel
@@ -31,19 +31,13 @@ def keep_plan(scene: Scene, last: int, whole: bool) -> None:
         plan[depth] = nodes[last]
         last = nodes[last].parent
     mind.until = mind.last if whole else (3 * mind.last + 4) // 5
-    while (
-        mind.until > 3
-        and plan[mind.until].follows
-        and plan[mind.until - 3].follows
-        and plan[mind.until - 3].working
-    ):
+    # The follower does better with fresh eyes than a copy of its moves would.
+    while mind.until > _HANDOVER_MOVES and plan[mind.until].follows:
+        earlier: Node = plan[mind.until - _HANDOVER_MOVES]
+        if not (earlier.follows and earlier.working):
+            break
         mind.until -= 1
-    end: Node = plan[mind.last]
-    mind.halts = not (
-        move(scene, end, nodes[0], end.aim_rad, end.gear, end.follows)
-        and move(scene, nodes[0], nodes[1], end.aim_rad, end.gear, end.follows)
-        and nodes[1].harm_m < end.harm_m + _HARMLESS_M
-    )
+    mind.halts = not may_roll_on(scene, plan[mind.last])
 
 
 @inline
@@ -89,16 +83,18 @@ def track(scene: Scene) -> tuple[bool, float, float]:
     steer_rad -= machine.wheelbase_m * (left_m / _SETTLING_M + 1.8 * node.gear * turned) / _SETTLING_M
     steer_rad = min(max(steer_rad, -machine.steer_rad), machine.steer_rad)
 
+    within_rad = _STEERED_WITHIN_RAD / 8 if plan[mind.at].tight else _STEERED_WITHIN_RAD
+    sets_off = node.gear != plan[mind.at].gear and speed_mps < 0.5
+    if sets_off and abs(steer_rad - pose.steer_rad) > within_rad:
+        return True, steer_rad, 0.0
     top_mps = scene.style.speed_mps if node.gear > 0 else machine.reverse_speed_mps
     if _stops_at(scene, stop):
-        lag_mps = machine.braking_mps2 * ACTION_S
-        room_m = max(room_m - 0.1 * speed_mps, 0.2)
-        top_mps = min(top_mps, math.sqrt(lag_mps**2 + 2 * machine.braking_mps2 * room_m) - lag_mps)
-    if (
-        node.gear != plan[mind.at].gear
-        and speed_mps < 0.5
-        and abs(steer_rad - pose.steer_rad)
-        > (_STEERED_WITHIN_RAD / 8 if plan[mind.at].tight else _STEERED_WITHIN_RAD)
-    ):
-        top_mps = 0.0
+        top_mps = min(top_mps, _approach_mps(scene, max(room_m - 0.1 * speed_mps, 0.2)))
     return True, steer_rad, node.gear * top_mps
+
+
+@inline
+def _approach_mps(scene: Scene, room_m: float) -> float:
+    """The speed that can be held for one action, and then braked away, within a distance."""
+    braking_mps2 = scene.machine.braking_mps2
+    return math.sqrt((braking_mps2 * ACTION_S) ** 2 + 2 * braking_mps2 * room_m) - braking_mps2 * ACTION_S

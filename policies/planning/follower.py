@@ -1,0 +1,90 @@
+"""Keeping the edge of the work on the right, which makes an inward clockwise spiral."""
+
+from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.lanes import LANES, Lanes, any_bit, load, ramp, where, without, words
+from acres_env.policies.planning.ground import found_at, look_at
+from acres_env.policies.planning.moves import glide, move, place, pose_of, set_root
+from acres_env.policies.planning.records import ARC_POINTS, ARCS, Node, Pose, Scene
+
+_STRAIGHT = ARCS // 2
+_LAG_M = 1.0  # The fan begins this far on, since steering takes time.
+_NEAR_POINTS = 5  # Of an arc: too near for steering to move them much.
+
+# A trial of following ends at the first of these; turning farther would count the same ground twice.
+_FARTHEST_M, _MOST_TURN_RAD = 200.0, 5.5
+_SAFE_M = 12.0  # Trouble nearer than this needs a search now.
+_TOLERATED_M, _TOLERATED_PER_M = 4.0, 0.5  # Of harm.
+_ENOUGH_M = 2.0  # Of a full swath.
+
+
+@inline
+def _feel(scene: Scene, pose: Pose, arc: int, first: int) -> Lanes:
+    style, at = scene.style, arc * ARC_POINTS + first
+    ahead_m, left_m = load(style.arc_ahead_m, at), load(style.arc_left_m, at)
+    east_m = ahead_m * pose.along_x - left_m * pose.along_y
+    north_m = ahead_m * pose.along_y + left_m * pose.along_x
+    return found_at(scene, arc >= ARCS, east_m, north_m, (pose.x_m, pose.y_m))
+
+
+@inline
+def _too_late(scene: Scene, pose: Pose, straight: int) -> Lanes:
+    return where(ramp() < _NEAR_POINTS, _feel(scene, pose, straight, 0), words(0))
+
+
+@inline
+def _touches(scene: Scene, pose: Pose, arc: int, too_late: Lanes) -> bool:
+    return any_bit(without(_feel(scene, pose, arc, 0), too_late) | _feel(scene, pose, arc, LANES))
+
+
+@kernel
+def follow_rad(scene: Scene, pose: Pose) -> float:
+    """The steering, farthest to the right, that leaves no work on the left and no obstacle in the way."""
+    style = scene.style
+    pose = glide(scene, pose, pose.steer_rad, _LAG_M)
+    x_m, y_m = place(pose, style.fan_ahead_m, style.fan_left_m)
+    look_at(scene, x_m, y_m, style.fan_radius_m)
+    too_late, arc, turn = _too_late(scene, pose, _STRAIGHT), _STRAIGHT, 0
+    while 0 <= arc < ARCS:  # Outward from straight ahead, so as not to jump over a thin strip.
+        touches = _touches(scene, pose, arc, too_late)
+        if turn == 0:
+            turn = 1 if touches else -1
+        elif touches == (turn < 0):
+            arc += touches
+            break
+        arc += turn
+    arc, too_late = min(max(arc, 0), ARCS - 1), _too_late(scene, pose, ARCS + _STRAIGHT)
+    for wider in range(arc, ARCS):
+        if not _touches(scene, pose, ARCS + wider, too_late):
+            return float(style.arc_steer_rad[wider])
+    return float(style.arc_steer_rad[arc])
+
+
+@kernel
+def try_following(scene: Scene, start: Node, enough_m2: float) -> tuple[float, float]:
+    """Follow the edge from a node until that gains `enough_m2` or goes wrong; return the gain and the cost."""
+    parent, step_m, turned_rad = start, scene.mind.step_m, 0.0
+    for moves in range(1, int(_FARTHEST_M / step_m)):
+        node: Node = scene.desk.nodes[-1 - (moves & 1)]
+        tolerated_m = start.harm_m + _TOLERATED_M + _TOLERATED_PER_M * max(moves * step_m, _SAFE_M)
+        moved = move(scene, parent, node, follow_rad(scene, pose_of(parent)), 1, True)
+        if not moved or node.harm_m > tolerated_m:
+            parent = start if moves * step_m <= _SAFE_M else parent
+            break
+        turned_rad += node.along_y * parent.along_x - node.along_x * parent.along_y
+        parent = node
+        enough = moves * step_m >= _SAFE_M and node.gain_m2 - start.gain_m2 >= enough_m2
+        if enough or abs(turned_rad) > _MOST_TURN_RAD:
+            break
+    return parent.gain_m2 - start.gain_m2, parent.cost_m - start.cost_m
+
+
+@inline
+def following_pays(scene: Scene) -> bool:
+    """Whether following the edge from here does little harm for a while, and gains some work."""
+    root: Node = scene.desk.nodes[0]
+    scene.mind.step_m, enough_m2 = scene.style.step_m, _ENOUGH_M * scene.style.swath_m
+    set_root(scene, root)
+    if root.gear < 0:
+        return False
+    root.gear = 1
+    return try_following(scene, root, enough_m2)[0] >= enough_m2
