@@ -28,6 +28,12 @@ class _Reward(Settings):
     weights: Weights
 
 
+def rescored(terms: Mapping[str, Array], weights: Mapping[str, float], changes: Mapping[str, float]) -> Array:
+    """The rewards for `terms`, after `changes` to some of the `weights`. It adds as the step does."""
+    changed = {**weights, **validated(_Reward, {"weights": changes}, "rescore").weights}
+    return np.asarray(sum(changed[term] * values for term, values in terms.items()))
+
+
 class EpisodeNote(_Reward):
     """`weights` names every term, in the order of their columns."""
 
@@ -88,11 +94,7 @@ class EpisodeLog(FarmLog):
 
     def rescore(self, weights: Mapping[str, float]) -> Array:
         """The rewards under other weights for some terms; the rest keep the episode's."""
-        changed = self.episode.weights | validated(_Reward, {"weights": weights}, "rescore").weights
-        rewards = np.zeros(self.steps.shape[:2])
-        for term, values in self.terms.items():
-            rewards += changed[term] * values
-        return rewards
+        return rescored(self.terms, self.episode.weights, weights)
 
     def _write(self, folder: Path) -> None:
         super()._write(folder)

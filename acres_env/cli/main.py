@@ -5,7 +5,7 @@ import sys
 import typer
 
 from acres_env.cli import eval as evaluation
-from acres_env.cli import play, render, replay, train, world
+from acres_env.cli import play, record, render, replay, train, world
 
 app = typer.Typer(
     help="Farm vehicles that scout, harvest and work fields: train, score, draw and time them.",
@@ -18,6 +18,7 @@ app.command("eval")(evaluation.eval_)
 app.command()(render.render)
 app.command()(play.play)
 app.command()(replay.replay)
+app.command()(record.record)
 app.add_typer(world.app, name="world")
 
 

@@ -1,0 +1,53 @@
+"""`acres record`: write a policy's episodes as a Minari data set."""
+
+from typing import Annotated
+
+import typer
+
+from acres_env.cli.eval import Task
+from acres_env.cli.scores import episode_bar
+
+
+def record(
+    task: Task,
+    policy: Annotated[str, typer.Option(metavar="P", help="Any policy that `acres eval` takes.")],
+    dataset_id: Annotated[
+        str | None,
+        typer.Option("--id", metavar="ID", help="Like my-data-v0; by default a fresh acres/TASK/POLICY-vN."),
+    ] = None,
+    world: Annotated[str, typer.Option(metavar="W", help="tile, county or a world's folder.")] = "county",
+    split: Annotated[str, typer.Option(metavar="S", help="train, val, test or all.")] = "train",
+    episodes: Annotated[int, typer.Option(metavar="N", help="They take the split's fields in turn.")] = 20,
+    seed: Annotated[int, typer.Option(metavar="S", help="Chooses the fields and the starts.")] = 0,
+    config: Annotated[
+        str | None,
+        typer.Option(metavar="C", help="default, hard or a TOML file. A run folder brings its own."),
+    ] = None,
+) -> None:
+    """Write a policy's episodes as a Minari data set, under MINARI_DATASETS_PATH or ~/.minari/datasets.
+
+    \b
+    Examples:
+      acres record harvest --policy planner
+      acres record scout --policy runs/scout-1 --episodes 1000 --id my-scouting-v0
+    """
+    from acres_env.policies import recording
+
+    with episode_bar(f"Recording {policy}") as progress:
+        dataset = recording.record(
+            task,
+            policy,
+            dataset_id,
+            world=world,
+            split=split,
+            config=config,
+            episodes=episodes,
+            seed=seed,
+            progress=progress,
+        )
+    storage = dataset.storage
+    print(
+        f"Wrote {dataset.total_episodes:,} episodes ({dataset.total_steps:,} steps, "
+        f"{storage.get_size():,.1f} MB) to {storage.data_path.parent}\n"
+        f'Open them with minari.load_dataset("{dataset.id}")'
+    )
