@@ -165,7 +165,7 @@ def default_season() -> Season:
     Worlds' fingerprints depend on it, so it uses only arithmetic and `random.random`,
     whose sequence Python promises to keep.
     """
-    draw = random.Random(2026).random
+    draw = random.Random(71).random  # A year in which every month is near its normal rain.
     warmth_c, days = 0.0, []
     for day in range(SEASON_DAYS):
         month, share = divmod(day / _MONTH_DAYS + 0.5, 1.0)

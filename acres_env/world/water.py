@@ -7,7 +7,7 @@ import numpy as np
 from acres_env.compiled.records import Array, Table
 from acres_env.world.crops import unit, water_stress
 
-BUCKET_M = 0.5  # Depth of the soil that the bucket stands for.
+BUCKET_M = 1.5  # Depth of the soil that the bucket stands for: the root zone of corn.
 DEEPEST_POND_M = 0.03  # More than this runs off.
 _SOAKING_H = 6.0  # Hours of a day in which water soaks in.
 _FRONT_M = 0.1  # Depth of the wetting front in Green and Ampt's rate.

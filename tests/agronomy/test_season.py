@@ -19,7 +19,7 @@ LOAM = SOILS[3:4]
 
 def test_the_default_season_does_not_move():
     text = json.dumps([SEASON.to_json(), SEASON.evaporation_mm.tolist()])
-    assert hashlib.sha256(text.encode()).hexdigest()[:16] == "b667ac460241efef"
+    assert hashlib.sha256(text.encode()).hexdigest()[:16] == "c075926cde931cc1"
 
 
 def test_the_default_season_is_like_indianas():
@@ -99,7 +99,7 @@ def test_water_stays_in_range_and_none_is_made(wetness, pond_m, growth, rain_mm,
 
 def test_the_balance_of_a_plain_day():
     theta, pond = water.water_day(0.22, 0.0, LOAM, 0.6, 10.0, 4.0)
-    assert (theta[0], pond[0]) == pytest.approx((0.22 + (10 - 1.15 * 4) / 500, 0))
+    assert (theta[0], pond[0]) == pytest.approx((0.22 + (10 - 1.15 * 4) / 1500, 0))
 
 
 def test_a_storm_ponds_on_clay_and_not_on_sand():
@@ -111,7 +111,7 @@ def test_a_storm_ponds_on_clay_and_not_on_sand():
 def test_wet_soil_drains_to_field_capacity_and_dries_to_wilting():
     for evaporation_mm, end in ((0.0, "field_capacity"), (6.0, "wilting")):
         theta, pond = SOILS["saturated"], 0.02
-        for _ in range(150):
+        for _ in range(450):
             theta, pond = water.water_day(theta, pond, SOILS, 0.7, 0.0, evaporation_mm)
         assert theta == pytest.approx(SOILS[end], abs=1e-4)
 

@@ -13,7 +13,7 @@ from acres_env.world.loading import load_world
 
 @pytest.mark.parametrize(
     ("name", "fingerprint", "patches"),
-    [("tile", "d93ad6edc8ccd63f", 698_082), ("county", "025593daad13a885", 5_555_976)],
+    [("tile", "c8dc93ec3313ad78", 698_082), ("county", "6cd4536e61ae96a4", 5_555_976)],
 )
 def test_the_fingerprints_are_pinned(name, fingerprint, patches):
     world = load_world(name)
