@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from acres_env.cli.ray_option import RayAddress, episode_runner
 from acres_env.cli.scores import episode_bar, leave_report, print_scores
 from acres_env.cli.world import AsJson
 from acres_env.files import new_folder, require_unused
@@ -47,6 +48,7 @@ def eval_(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder for the results; by default under runs/.")
     ] = None,
+    ray: RayAddress = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a policy on held-out fields.
@@ -81,20 +83,22 @@ def eval_(
                         episodes_per_field=episodes_per_field,
                         num_envs=num_envs,
                         progress=progress,
+                        runner=runner,
                     )
                 )
         return statistics.pooled(each)
 
-    results = score(policy, split)
+    with episode_runner(ray) as runner:
+        results = score(policy, split)
+        other = score(compare, split) if compare else None
+        on_train = score(policy, "train") if gap else None
     summary, columns, rows = results.summary(), {results.policy: results.metrics()}, list(results.rows)
-    if compare:
-        other = score(compare, split)
+    if other:
         difference = statistics.paired_difference(results, other)
         summary |= {"compared": other.summary(), "difference": statistics.as_dicts(difference)}
         columns |= {other.policy: other.metrics(), "difference": difference}
         rows += other.rows
-    if gap:
-        on_train = score(policy, "train")
+    if on_train:
         excess = statistics.gap(on_train, results)
         summary |= {"train": on_train.summary(), "gap": statistics.as_dicts(excess)}
         columns |= {"on train": on_train.metrics(), "gap": excess}

@@ -3,19 +3,22 @@
 import json
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from acres_env.cli.eval import Task
+from acres_env.cli.ray_option import RayAddress, Runner, episode_runner
 from acres_env.cli.scores import episode_bar, leave_report, print_scores, progress_bar
 from acres_env.cli.world import AsJson
 from acres_env.files import write_text
 
 if TYPE_CHECKING:
     from acres_env.policies.results import Results
-    from acres_env.policies.training import Standing
+    from acres_env.policies.training import Standing, Watcher
 
 
 def train(
@@ -40,6 +43,10 @@ def train(
     start_from: Annotated[
         str | None, typer.Option(metavar="P", help="Begin with the weights of pretrained or of a run.")
     ] = None,
+    seeds: Annotated[
+        int | None, typer.Option(metavar="N", help="Train N seeds from --seed on, and report across them.")
+    ] = None,
+    ray: RayAddress = None,
     as_json: AsJson = False,
 ) -> None:
     """Train PPO on a world's train fields, select on val, and report on test.
@@ -49,37 +56,56 @@ def train(
       acres train harvest --minutes 2
       acres train scout --world my-farm --out runs/mine
       acres train scout --out runs/mine --resume --minutes 20
+      acres train harvest --seeds 5 --ray local
     """
     from acres_env.policies import training
+    from acres_env.policies.seeds import train_seeds
 
+    several = seeds is not None or ray is not None
+    if several and resume:
+        raise ValueError(
+            "--resume goes on with one run here: name a seed's folder with --out, without --seeds or --ray"
+        )
+    settings: dict[str, Any] = {
+        "world": world,
+        "minutes": minutes,
+        "steps": steps,
+        "seed": seed,
+        "config": config,
+        "out": out,
+        "start_from": start_from,
+    }
+    with episode_runner(ray) as runner:
+        with _watching(task) as watch:
+            if several:
+                count = 1 if seeds is None else seeds
+                folders = train_seeds(task, count, on_ray=ray is not None, watcher=watch, **settings)
+            else:
+                folders = [training.train(task, resume=resume, watcher=watch, **settings)]
+        scores = _score(folders, world, runner)
+    _report(folders[0].parent if several else folders[0], folders, scores, world, as_json)
+
+
+@contextmanager
+def _watching(task: str) -> Iterator["Watcher"]:
     with progress_bar() as bar:
         job, told = bar.add_task("Starting", total=1), dict[Path, int]()
 
         def watch(folder: Path, standing: "Standing") -> None:
             bar.update(job, completed=standing.share, description=f"{folder}: {standing.steps:,} steps")
+            if told and folder not in told:
+                print(file=sys.stderr)
             for row in standing.curve[told.get(folder, 0) :]:
                 print(_curve_line(row), file=sys.stderr)
             told[folder] = len(standing.curve)
 
         try:
-            folder = training.train(
-                task,
-                world=world,
-                minutes=minutes,
-                steps=steps,
-                seed=seed,
-                config=config,
-                out=out,
-                resume=resume,
-                start_from=start_from,
-                watcher=watch,
-            )
+            yield watch
         except KeyboardInterrupt:
             for folder in told:
                 again = shlex.join(["acres", "train", task, "--out", str(folder), "--resume"])
                 print(f"Stopped. To go on from the last checkpoint: {again}", file=sys.stderr)
             raise
-    _report(folder, world, as_json)
 
 
 def _curve_line(row: dict[str, float]) -> str:
@@ -91,30 +117,57 @@ def _curve_line(row: dict[str, float]) -> str:
     )
 
 
-def _report(folder: Path, world_name: str | None, as_json: bool) -> None:
-    """Score the run beside idle and random, on the most held-out split that the world has."""
+def _score(folders: list[Path], world_name: str | None, runner: Runner | None) -> list["Results"]:
+    """Score each run, then idle and random, on the most held-out split that the world has."""
     from acres_env.envs.tables import suitable_fields
     from acres_env.policies.evaluation import evaluate
-    from acres_env.policies.results import write_rows
     from acres_env.policies.runs import read_run
     from acres_env.world.loading import load_world
 
-    run = read_run(folder)
+    run = read_run(folders[0])
     world = load_world(world_name or run.world)
     split = next(name for name in ("test", "val", "train") if len(suitable_fields(world, run.config, name)))
-    scores: dict[str, Results] = {}
-    for name, policy in {"trained": folder, "idle": "idle", "random": "random"}.items():
-        with episode_bar(f"Scoring {name}") as progress:
-            scores[name] = evaluate(
-                run.task, policy, world=world, split=split, config=run.config, progress=progress
+    scores = []
+    for policy in (*folders, "idle", "random"):
+        with episode_bar(f"Scoring {policy}") as progress:
+            scores.append(
+                evaluate(
+                    run.task,
+                    policy,
+                    world=world,
+                    split=split,
+                    config=run.config,
+                    progress=progress,
+                    runner=runner,
+                )
             )
-    summary = scores["trained"].summary() | {name: scores[name].summary() for name in ("idle", "random")}
-    write_rows(folder / "episodes.csv", [row for results in scores.values() for row in results.rows])
+    return scores
+
+
+def _report(
+    folder: Path, folders: list[Path], scores: list["Results"], world_name: str | None, as_json: bool
+) -> None:
+    """Write the scores to `folder`, which is a run's or holds the `folders` of several seeds."""
+    from acres_env.policies.results import pooled, write_rows
+    from acres_env.policies.runs import read_run
+
+    *each, idle, random = scores
+    trained, several = pooled(each), folders != [folder]
+    summary = trained.summary() | {"idle": idle.summary(), "random": random.summary()}
+    if several:
+        summary["seeds"] = [results.summary() for results in each]
+    write_rows(folder / "episodes.csv", [row for results in scores for row in results.rows])
     write_text(folder / "summary.json", json.dumps(summary, indent=1))
-    columns = {name: results.metrics() for name, results in scores.items()}
+    columns = {"trained": trained.metrics(), "idle": idle.metrics(), "random": random.metrics()}
     if as_json:
         print(json.dumps(summary))
     else:
-        print_scores(scores["trained"], columns)
-        print(f"The run is in {folder}; `acres eval {run.task} --policy` takes that folder.")
-    leave_report(folder, scores["trained"], folder, world, columns, as_json)
+        print_scores(trained, columns)
+        for results in each if several else ():
+            means = results.metrics()
+            print(
+                f"{results.policy}: return {means['return'].mean:,.1f}, success {means['success'].mean:.1%}"
+            )
+        if not several:
+            print(f"The run is in {folder}; `acres eval {trained.task} --policy` takes that folder.")
+    leave_report(folder, trained, folders[0], world_name or read_run(folders[0]).world, columns, as_json)
