@@ -43,7 +43,7 @@ def _scouting_s(simulation: Simulation, slot: int) -> float:
     return length_m / (max(machine.top_speed_mps, machine.reverse_speed_mps) * swing)
 
 
-def _widest_sweep_m(machine: Machine) -> float:
+def widest_sweep_m(machine: Machine) -> float:
     """The most ground that the tool can newly cover in a metre of driving, which it does at full lock."""
     across = np.linspace(-0.5, 0.5, 201)
     width_m = machine.tool_width_m + SAMPLE_X_M  # Samples on both of its ends count.
@@ -65,7 +65,7 @@ def _field_job_s(simulation: Simulation, slot: int) -> float:
         samples = max(samples, farm.job_left - task.end_share * episode.samples)
     area_m2 = max(samples * SAMPLE_M2 / task.vehicles - machine.tool_width_m * machine.tool_length_m, 0.0)
     if machine.tool not in (CUTTER, DIGGER):
-        return float(area_m2 / (_widest_sweep_m(machine) * machine.top_speed_mps))
+        return float(area_m2 / (widest_sweep_m(machine) * machine.top_speed_mps))
     mass_kg = area_m2 * world.crops[world.fields[episode.field].crop].yield_kg_m2
-    driving_s = area_m2 / (_widest_sweep_m(machine) * min(machine.top_speed_mps, FASTEST_CUT_MPS))
+    driving_s = area_m2 / (widest_sweep_m(machine) * min(machine.top_speed_mps, FASTEST_CUT_MPS))
     return float(driving_s + max(mass_kg - machine.bunker_kg, 0.0) / machine.unload_kg_s)

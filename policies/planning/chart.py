@@ -16,6 +16,7 @@ _FINEST_SHIFT = 3
 _BARRIER_M, _SOLID_TOLL = 25.0, 300.0  # For crossing a cell with any obstacle, and a metre of a solid one.
 _SHUN_M = 5.0
 _DESCENT_STEPS = 3
+_CELLS_PER_CREDIT = 40  # Charting these takes about as long as one expansion of the search.
 
 
 @inline
@@ -156,6 +157,7 @@ def march(scene: Scene) -> None:
     chart, tolls, heap = scene.chart, scene.desk.tolls, scene.desk.heap
     columns, rows, (wide_m, high_m) = scene.mind.chart_columns, scene.mind.chart_rows, cell_m(scene)
     heap[0] = 0
+    scene.mind.credit -= columns * rows // _CELLS_PER_CREDIT if scene.mind.failures else 0
     for row in range(rows):
         for column in range(columns):
             cell = row * columns + column

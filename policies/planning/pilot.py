@@ -119,7 +119,7 @@ def _choose_aim(scene: Scene, task: Task, score: Score) -> None:
 def _drive(scene: Scene, task: Task) -> tuple[float, float]:
     """The steering and the speed."""
     mind, vehicle = scene.mind, scene.vehicle
-    mind.credit = min(max(mind.credit, 0) + _CREDIT_PER_STEP, _MOST_CREDIT)
+    mind.credit = min(max(mind.credit, -_MOST_CREDIT) + _CREDIT_PER_STEP, _MOST_CREDIT)
     if vehicle.moved_m > _FREED_M or mind.failures % _BARRED_FAILURES == 0:
         mind.barred = 0
     if vehicle.blocked:
@@ -173,4 +173,5 @@ def _fail(scene: Scene) -> None:
         x_m, y_m = lookout(scene, root)
         shun_source(scene, x_m, y_m)
         mind.least_to_go_m = math.inf
-    mind.chart_aim = NOTHING
+    if mind.credit > 0:
+        mind.chart_aim = NOTHING

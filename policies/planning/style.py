@@ -32,7 +32,8 @@ def style_table(machine: Machine) -> Table:
     table = Style.table(1)
     style: Style = table[0]
     harvests = machine.tool in (CUTTER, DIGGER)
-    style.speed_mps = min(machine.top_speed_mps, FASTEST_CUT_MPS if harvests else math.inf)
+    too_fast = harvests and machine.top_speed_mps > FASTEST_CUT_MPS
+    style.speed_mps = 0.999 * FASTEST_CUT_MPS if too_fast else machine.top_speed_mps  # Actions get rounded.
     style.step_m = min(max(style.speed_mps * ACTION_S, 1.5), 3.0)
     style.lock_rad = _LOCK_SHARE * machine.steer_rad
     prices = _PRICES.get(machine.tool, _SOIL_TOOL_PRICES)
