@@ -61,7 +61,7 @@ def follow_rad(scene: Scene, pose: Pose) -> float:
 
 @kernel
 def try_following(scene: Scene, start: Node, enough_m2: float) -> tuple[float, float]:
-    """Follow the edge from a node until that gains `enough_m2` or goes wrong; return the gain and the cost."""
+    """The gain and the cost of following the edge from a node, until it has `enough_m2` or goes wrong."""
     parent, step_m, turned_rad = start, scene.mind.step_m, 0.0
     for moves in range(1, int(_FARTHEST_M / step_m)):
         node: Node = scene.desk.nodes[-1 - (moves & 1)]

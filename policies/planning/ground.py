@@ -39,7 +39,7 @@ def look_at(scene: Scene, x_m: float, y_m: float, radius_m: float) -> None:
 
 @inline
 def found_at(scene: Scene, obstacles: bool, x_m: Lanes, y_m: Lanes, origin_m: tuple[float, float]) -> Lanes:
-    """1 where there is work left, or else an obstacle, at eight offsets from an origin, within the last `look_at`."""
+    """1 where there is work left (or an obstacle), at eight offsets that the last `look_at` holds."""
     across, up = origin_m[0] * (1 / SAMPLE_X_M), origin_m[1] * (1 / SAMPLE_Y_M)
     columns = words(floor(x_m * (1 / SAMPLE_X_M) + (across - math.floor(across)))) + math.floor(across)
     rows = words(floor(y_m * (1 / SAMPLE_Y_M) + (up - math.floor(up)))) + math.floor(up)

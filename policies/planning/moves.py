@@ -1,10 +1,13 @@
 """Short moves in the mind: where they end, what they gain and what they harm."""
 
+from collections.abc import Callable
+from typing import cast
+
 from acres_env.compiled.jit import inline, kernel
 from acres_env.farm.rectangle import Rectangle
 from acres_env.policies.planning.ground import under_body, under_tool, widened
 from acres_env.policies.planning.records import WORK, Node, Pose, Scene
-from acres_env.vehicle.body import meets_others
+from acres_env.vehicle.body import meets_others, point_on, seen_from
 from acres_env.vehicle.motion import cosine_sine, toward
 
 _GENTLE_RAD = 0.12  # A move that steers less is judged in one piece, any other in two.
@@ -20,25 +23,14 @@ _MOVING_MPS = 0.7
 _FLANK_WEIGHT, _LEAST_WORTH = 2.0, 0.2
 _LOCK_DISCOUNT, _FREEHAND_WORTH = 0.7, 0.3
 
+# These two read only a place and a heading, which a `Pose` has as a `Vehicle` does.
+place = cast(Callable[[Pose, float, float], tuple[float, float]], point_on)
+offset_to = cast(Callable[[Pose, float, float], tuple[float, float]], seen_from)
+
 
 @inline
 def pose_of(node: Node) -> Pose:
     return Pose(node.x_m, node.y_m, node.along_x, node.along_y, node.steer_rad)
-
-
-@inline
-def place(pose: Pose, ahead_m: float, left_m: float) -> tuple[float, float]:
-    return (
-        pose.x_m + ahead_m * pose.along_x - left_m * pose.along_y,
-        pose.y_m + ahead_m * pose.along_y + left_m * pose.along_x,
-    )
-
-
-@inline
-def offset_to(pose: Pose, x_m: float, y_m: float) -> tuple[float, float]:
-    """How far a point lies ahead of a pose, and to its left."""
-    east_m, north_m = x_m - pose.x_m, y_m - pose.y_m
-    return east_m * pose.along_x + north_m * pose.along_y, north_m * pose.along_x - east_m * pose.along_y
 
 
 @inline
