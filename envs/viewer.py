@@ -69,12 +69,12 @@ class Viewer:
         for track, colour in zip(tracks, VEHICLE_COLOURS if count > 1 else [palette.TRACK], strict=False):
             overlays.draw_track(pen, track, colour)
         pointed = self._draw_goals(pen, slot, row)
+        if self.sensors:
+            self._draw_senses(pen, shown[agent], row)
         least_px = _LEAST_VEHICLE_PX * overlays.zoom_of(pen.canvas)
         for vehicle, colour in zip(shown, VEHICLE_COLOURS, strict=False):
             draw_vehicle(pen, simulation.machine[0], vehicle, colour, least_px)
             pointed.append((_place(vehicle), colour))
-        if self.sensors:
-            self._draw_senses(pen, shown[agent], row)
         if self.readout:
             self._draw_readout(pen, slot, row)
         if self.scale_bar:
@@ -100,14 +100,16 @@ class Viewer:
             raise ValueError(f"unknown view {self.view!r}; the views are {' and '.join(VIEWS)}")
         sides = self.size if isinstance(self.size, tuple | list) and len(self.size) == 2 else [self.size] * 2
         width, height = (integer_within("the picture's size", side, LEAST_PX, MOST_PX) for side in sides)
-        if self.view == "follow":
-            return Camera(_place(vehicle), self._span_m() / min(width, height), width, height)
-        west_m, south_m, east_m, north_m = self._simulation.world.field(field).polygon.bounds
-        across_m, up_m = (
-            1.08 * side_m + 2 * _FIELD_MARGIN_M for side_m in (east_m - west_m, north_m - south_m)
-        )
-        middle_m = complex(west_m + east_m, south_m + north_m) / 2
         top_px = self._top_px(width, height)
+        if self.view == "follow":
+            middle_m, across_m = _place(vehicle), self._span_m()
+            up_m = across_m
+        else:
+            west_m, south_m, east_m, north_m = self._simulation.world.field(field).polygon.bounds
+            middle_m = complex(west_m + east_m, south_m + north_m) / 2
+            across_m, up_m = (
+                1.08 * side_m + 2 * _FIELD_MARGIN_M for side_m in (east_m - west_m, north_m - south_m)
+            )
         pixel_m = max(across_m / width, up_m / (height - top_px))
         return Camera(middle_m + 0.5j * top_px * pixel_m, pixel_m, width, height)
 

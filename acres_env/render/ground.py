@@ -11,7 +11,7 @@ from acres_env.farm.state import FarmState
 from acres_env.render import materials
 from acres_env.render.canvas import Canvas, Pen
 from acres_env.render.fingerprints import fingerprints
-from acres_env.render.shading import CELLS, MARGIN, TILE, Paints, cell_m_for, paint_squares
+from acres_env.render.shading import CELLS, TILE, Paints, paint_squares, reach_m_for
 from acres_env.render.textures import patterns
 from acres_env.world.lattice import PAGE_X_M, PAGE_Y_M
 from acres_env.world.world import World
@@ -34,6 +34,7 @@ class GroundPainter:
     def __init__(self, world: World) -> None:
         self._world = world
         self._looks = materials.Look.table(len(world.arrays.fields))
+        self._looks["dryness"] = 1  # For slivers of a field that lie far from all its patches.
         self._materials = {damage: materials.materials(damage) for damage in (False, True)}
         self._scratch = np.zeros((CELLS, CELLS, 16), np.float32), np.zeros(16, np.float32)
         self._squares: OrderedDict[tuple[int, ...], Array] = OrderedDict()
@@ -84,7 +85,7 @@ class GroundPainter:
 
     def _fields_in(self, pixel_m: float, columns: range, rows: range) -> Array:
         """The fields that may show in some squares, after 0 for the land between them."""
-        fields, margin_m = self._world.arrays.fields, (MARGIN + 2) * cell_m_for(pixel_m) + PAGE_X_M
+        fields, margin_m = self._world.arrays.fields, reach_m_for(pixel_m) + PAGE_X_M
         near = np.ones(len(fields), bool)
         for squares, axis, page_m in ((columns, "page_column", PAGE_X_M), (rows, "page_row", PAGE_Y_M)):
             near &= fields[axis] <= (squares.stop * TILE * pixel_m + margin_m) / page_m

@@ -57,7 +57,7 @@ def draw_track(pen: Pen, track_m: Array, colour: Colour) -> None:
     points = pen.pixel(track_m)
     way_px, zoom = np.cumsum(abs(np.diff(points, prepend=points[:1]))), zoom_of(pen.canvas)
     _, kept = np.unique(way_px // 3, return_index=True)
-    width, opacity = (1.8, 1.0) if way_px[-1] < 4000 * zoom else (0.8, 0.7)  # A dense one must hide little.
+    width, opacity = (1.8, 1.0) if way_px[-1] < 4000 * zoom else (0.9, 0.8)  # A dense one must hide little.
     pen.canvas.path(np.append(points[kept], points[-1:]), width * zoom, colour, opacity)
 
 

@@ -35,8 +35,8 @@ from acres_env.world.lattice import (
 from acres_env.world.terrain import height_m
 
 TILE = 64  # Pixels along a side of a square.
-MARGIN = 6  # Cells round a square that its shadows and edges depend on.
-CELLS = TILE + 2 * MARGIN + 2
+_BLEND, _LONGEST_SHADOW = 2, 4  # Cells round a square that its pixels blend, and that shade those.
+CELLS = TILE + 2 * (_BLEND + _LONGEST_SHADOW) + 2
 RUTS_SHOW_M, PITS_SHOW_M = 2.0, 0.5  # Coarser pixels show none.
 _CONCRETE = SURFACES.index("concrete")
 _SPREAD = ((0.125, 0.625), (0.375, 0.125), (0.625, 0.875), (0.875, 0.375))  # Where a coarse cell is read.
@@ -53,8 +53,15 @@ class Paints(NamedTuple):
 
 
 @inline
-def cell_m_for(pixel_m: float) -> float:
-    return max(pixel_m, CELL_M)
+def _shadow_cells(cell_m: float) -> int:
+    return max(min(int(1.01 / cell_m), _LONGEST_SHADOW), 1)
+
+
+@inline
+def reach_m_for(pixel_m: float) -> float:
+    """How far beyond a square lies ground that can change it."""
+    cell_m = max(pixel_m, CELL_M)
+    return (_BLEND + _shadow_cells(cell_m) + 1) * cell_m
 
 
 @inline
@@ -161,10 +168,10 @@ def _read_cells(
 @kernel
 def _light_cells(world: WorldArrays, cells: Array, cell_m: float, box: tuple[int, int, int]) -> None:
     """The sun stands in the north-west: slopes toward it are brighter, and tall things cast shadows."""
-    span_m, steps = max(world.terrain[0].step_m / 2, cell_m), max(min(int(1.01 / cell_m), 4), 1)
+    span_m, steps = max(world.terrain[0].step_m / 2, cell_m), _shadow_cells(cell_m)
     fall_m = min(1.8 * cell_m, 0.5)
-    for row in range(MARGIN - 2, box[2] - MARGIN + 2):
-        for column in range(MARGIN - 2, box[2] - MARGIN + 2):
+    for row in range(steps, box[2] - steps):
+        for column in range(steps, box[2] - steps):
             x_m, y_m = (box[0] + column + 0.5) * cell_m, (box[1] + row + 0.5) * cell_m
             rise_m = height_m(world, x_m + span_m, y_m - span_m) - height_m(world, x_m - span_m, y_m + span_m)
             own_m, shadow = cells[row, column, LANES + m.HEIGHT_M], 0.0
@@ -226,12 +233,13 @@ def paint_squares(
 ) -> None:
     """Paint the square at each (column, row) of `places`, with north up."""
     world, pool, paints = by_reference(world), by_reference(pool), by_reference(paints)
-    cell_m = cell_m_for(pixel_m)
+    cell_m = max(pixel_m, CELL_M)
+    margin = _BLEND + _shadow_cells(cell_m)
     ratio, drift, close = pixel_m / cell_m, _DRIFT_M / cell_m, pixel_m < FINEST_ROWS_M
     for item in range(len(places)):
         west, south = places[item, 0] * TILE, places[item, 1] * TILE
-        count = min(int(TILE * ratio), TILE - 1) + 2 * MARGIN + 2
-        box = math.floor(west * ratio) - MARGIN, math.floor(south * ratio) - MARGIN, count
+        count = min(int(TILE * ratio), TILE - 1) + 2 * margin + 2
+        box = math.floor(west * ratio) - margin, math.floor(south * ratio) - margin, count
         _read_cells(world, pool, pool.farms[index], paints, cell_m, box)
         _light_cells(world, paints.cells, cell_m, box)
         for y in range(south, south + TILE):

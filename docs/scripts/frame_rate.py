@@ -29,6 +29,4 @@ for field in (fields[len(fields) // 2], fields[-1]):
             viewer.frame()
             times_s.append(time.process_time() - started_s)
         rate = len(times_s) / sum(times_s)
-        print(
-            f"{field.area_ha:6.1f} ha {view:6} {rate:4.0f} frames/s; the first took {times_s[0] * 1000:.0f} ms"
-        )
+        print(f"{field.area_ha:6.1f} ha {view:6} {rate:4.0f} frames/s; first: {times_s[0] * 1000:.0f} ms")

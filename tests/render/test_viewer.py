@@ -69,7 +69,7 @@ def test_a_fleet_is_drawn_whole_and_each_agent_can_be_followed():
     viewer = Viewer(simulation)
     for agent in range(3):
         assert np.median(where(viewer.frame(1, agent), VEHICLE_COLOURS[agent]), axis=0) == pytest.approx(
-            256, abs=25
+            (276, 256), abs=20
         )
     viewer.view, viewer.size = "field", (1000, 900)
     frame = viewer.frame(1)
