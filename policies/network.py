@@ -84,29 +84,18 @@ class Header(Settings):
     seen_fields: list[str]  # Marks of the fields that it was trained or selected on.
 
 
-@entry
-def _spread(observations: Array, ground: Array, inputs: Array) -> None:
-    """The inputs that `input_names` lists."""
-    width = observations.shape[1]
-    for row in range(len(observations)):
-        for column in range(width):
-            inputs[row, column] = observations[row, column]
-        for place in range(len(ground)):
-            inputs[row, width + place] = max(OBSTACLE_BELOW - observations[row, ground[place]], 0.0)
-
-
-@entry
-def _dense(inputs: Array, layer: Array, floor: float, outputs: Array) -> None:
-    """One row at a time and in one order: a BLAS product rounds differently in each size of batch."""
-    for row in range(len(inputs)):
-        sums = outputs[row]
-        for column in range(len(sums)):
-            sums[column] = layer[-1, column]
-        for place in range(len(layer) - 1):
-            value, weights = inputs[row, place], layer[place]
-            if value != 0 and value > floor:
-                for column in range(len(sums)):
-                    sums[column] += value * weights[column]
+@inline
+def _dense(inputs: Array, layer: Array, floor: float, sums: Array) -> None:
+    """Sum in one order: a BLAS product rounds differently in each size of batch. `layer` is flat."""
+    width = len(sums)
+    for column in range(width):
+        sums[column] = layer[len(inputs) * width + column]
+    for place in range(len(inputs)):
+        value = inputs[place]
+        if value != 0 and value > floor:
+            weights = layer[place * width : (place + 1) * width]
+            for column in range(width):
+                sums[column] += value * weights[column]
 
 
 @inline
@@ -118,23 +107,47 @@ def _dice(observation: Array) -> U64:
     return bits
 
 
+@inline
+def _best(scores: Array, first: int, end: int, heat: float, bits: U64) -> int:
+    """The place of the best score or, where there is heat, a draw from the softmax at that temperature."""
+    best, best_score = first, -math.inf
+    for place in range(first, end):
+        score = float(scores[place])
+        if heat > 0:
+            chance = (int(mixed(bits ^ np.uint64(place)) >> np.uint64(12)) + 0.5) * 2.0**-52
+            score -= heat * math.log(-math.log(chance))
+        if score > best_score:
+            best, best_score = place, score
+    return best
+
+
 @entry
-def _choose(
-    observations: Array, heats: Array, scores: Array, levels: Array, counts: Array, actions: Array
+def _act(
+    weights: Array,
+    widths: Array,
+    ground: Array,
+    levels: Array,
+    ends: Array,
+    observations: Array,
+    heats: Array,
+    values: Array,
+    actions: Array,
 ) -> None:
-    """The best level of each part or, where there is heat, a draw from the softmax at that temperature."""
-    for row in range(len(scores)):
-        first, bits = 0, _dice(observations[row]) if heats[row] > 0 else np.uint64(0)
-        for part in range(len(counts)):
-            best = -math.inf
-            for place in range(first, first + counts[part]):
-                score = float(scores[row, place])
-                if heats[row] > 0:
-                    chance = (int(mixed(bits ^ np.uint64(place)) >> np.uint64(12)) + 0.5) * 2.0**-52
-                    score -= heats[row] * math.log(-math.log(chance))
-                if score > best or place == first:
-                    best, actions[row, part] = score, levels[place]
-            first += counts[part]
+    """`weights` holds the layers end to end, and `values` has a row of room for each of `widths`."""
+    count = widths[0] - len(ground)
+    for row in range(len(observations)):
+        for column in range(count):
+            values[0, column] = observations[row, column]
+        for place in range(len(ground)):
+            values[0, count + place] = max(OBSTACLE_BELOW - observations[row, ground[place]], 0.0)
+        start = 0
+        for depth in range(len(widths) - 1):
+            inputs, sums = values[depth, : widths[depth]], values[depth + 1, : widths[depth + 1]]
+            _dense(inputs, weights[start:], 0.0 if depth else -math.inf, sums)
+            start += (len(inputs) + 1) * len(sums)
+        bits = _dice(values[0, :count]) if heats[row] > 0 else np.uint64(0)
+        for part in range(len(ends) - 1):
+            actions[row, part] = levels[_best(values[-1], ends[part], ends[part + 1], heats[row], bits)]
 
 
 @dataclass(eq=False)
@@ -151,42 +164,39 @@ class Network:
     layers: list[Array]
 
     def __post_init__(self) -> None:
-        self._levels = np.concatenate(self.header.levels)
-        self._counts = np.array([len(levels) for levels in self.header.levels])
-        if "fruitless" not in self.header.readings:
+        meanings, counts = self.header.readings, [len(levels) for levels in self.header.levels]
+        if "fruitless" not in meanings:
             raise ValueError("the network lacks the reading 'fruitless'")
-        self._fruitless, self._unease = (
-            self.header.readings.index("fruitless"),
-            np.array(self.header.unease).T,
-        )
-        self._ground, width = ground_columns(self.header.readings), len(input_names(self.header.readings))
+        widths = [len(input_names(meanings))]
         for layer in self.layers:
-            if layer.ndim != 2 or len(layer) != width + 1 or layer.dtype != np.float32:
+            if layer.ndim != 2 or len(layer) != widths[-1] + 1 or layer.dtype != np.float32:
                 raise ValueError("the network's layers do not fit together")
             if not np.isfinite(layer).all():
                 raise ValueError("the network has weights that are not finite")
-            width = layer.shape[1]
-        if not (self.layers and self._counts.all()) or width != len(self._levels) + 1:
+            widths.append(layer.shape[1])
+        if not (self.layers and all(counts)) or widths[-1] != sum(counts) + 1:
             raise ValueError("the network's outputs do not fit its actions")
-        self.layers = [np.array(layer, order="C") for layer in self.layers]
+        self._fruitless, self._room = meanings.index("fruitless"), (len(widths), max(widths))
+        self._unease = tuple(np.array(self.header.unease).T.copy())
+        self._tables = (
+            np.concatenate(self.layers, axis=None),
+            np.array(widths),
+            ground_columns(meanings),
+            np.concatenate(self.header.levels),
+            np.cumsum([0, *counts]),
+        )
 
     def __call__(self, observations: Any) -> Array:
-        """The best-scored actions. Columns past the network's own, as `hard` and fleets add, are ignored."""
+        """An action for each row. Columns past the network's own, as `hard` and fleets add, are ignored."""
         vectors = observations["vector"] if isinstance(observations, dict) else observations
-        values, width = np.ascontiguousarray(vectors, np.float32), len(self.header.readings)
-        if values.ndim == 1:
-            return np.asarray(self(values[np.newaxis])[0])
-        if values.ndim != 2 or values.shape[1] < width:
-            raise ValueError(f"observations must have the shape (rows, {width}), got {values.shape}")
-        own = np.ascontiguousarray(values[:, :width])
-        heats = np.interp(own[:, self._fruitless], *self._unease)
-        values = np.empty((len(own), width + len(self._ground)), np.float32)
-        _spread(own, self._ground, values)
-        for depth, layer in enumerate(self.layers):
-            inputs, values = values, np.empty((len(values), layer.shape[1]), np.float32)
-            _dense(inputs, layer, 0.0 if depth else -np.inf, values)
-        actions = np.empty((len(values), len(self._counts)), np.float32)
-        _choose(own, heats, values, self._levels, self._counts, actions)
+        rows, width = np.ascontiguousarray(vectors, np.float32), len(self.header.readings)
+        if rows.ndim == 1:
+            return np.asarray(self(rows[np.newaxis])[0])
+        if rows.ndim != 2 or rows.shape[1] < width:
+            raise ValueError(f"observations must have the shape (rows, {width}), got {rows.shape}")
+        heats = np.interp(rows[:, self._fruitless], *self._unease)
+        actions = np.empty((len(rows), len(self.header.levels)), np.float32)
+        _act(*self._tables, rows, heats, np.empty(self._room, np.float32), actions)
         return actions
 
     def require_fit(self, config: Config) -> None:
