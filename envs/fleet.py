@@ -46,13 +46,13 @@ class AcresFleetEnv(Host, ParallelEnv[str, Any, Array]):
         )
         self._open(task, 1, render_mode, {**settings, "vehicles": count})
         self.possible_agents = [f"vehicle_{row}" for row in range(count)]
-        self.agents = []
+        self.agents: list[str] = []
         # Each agent has its own spaces, because a space holds the generator that samples it.
         self.observation_spaces = self._copies(self.simulation.observation_space)
         self.action_spaces = self._copies(self.simulation.action_space)
         self.state_space = spaces.Box(-1, 1, (count * len(self.observation_names),), np.float32)
 
-    def _copies(self, space: spaces.Space[Any]) -> ByAgent:
+    def _copies(self, space: spaces.Space[Any]) -> dict[str, spaces.Space[Any]]:
         return {agent: copy.deepcopy(space) for agent in self.possible_agents}
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 from unittest import mock
 
@@ -131,13 +132,20 @@ def _unpacked(setting: _Setting) -> Iterator[tuple[World, Config, dict[str, Path
         yield World(setting.world), with_files(setting.config, places.__getitem__), places
 
 
-def _share_policy(policy: Policy) -> Any:
-    """Modules in the current folder travel with it, because the workers cannot import them."""
-    here, own = Path.cwd(), []
+def _modules_here() -> list[ModuleType]:
+    """The user's imported modules and packages that lie in the current folder."""
+    here, found = Path.cwd(), []
     for name, module in list(sys.modules.items()):
-        places = vars(module).get("__path__") or [vars(module).get("__file__")] if "." not in name else []
-        if name != "acres_env" and any(place and Path(place).absolute().parent == here for place in places):
-            own.append(module)
+        about = getattr(module, "__dict__", {})
+        if about.get("__name__") == name and "." not in name and name != "acres_env":
+            places = about.get("__path__") or [about.get("__file__")]
+            found += [module] * any(place and Path(place).absolute().parent == here for place in places)
+    return found
+
+
+def _share_policy(policy: Policy) -> Any:
+    """Modules of the current folder travel with it, because the workers cannot import them."""
+    own = _modules_here()
     try:
         for module in own:
             ray.cloudpickle.register_pickle_by_value(module)
@@ -154,7 +162,7 @@ def _share_policy(policy: Policy) -> Any:
 def _as_completed(
     function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]
 ) -> Iterator[tuple[int, Any]]:
-    """Run a task for each of `calls`, and yield its number and result. Ray repeats those whose worker dies."""
+    """Run a task for each of `calls`, and yield its number and result. Ray repeats one if its worker dies."""
     remote = ray.remote(function)
     running: dict[Any, int] = {remote.remote(*arguments): number for number, arguments in enumerate(calls)}
     try:
