@@ -94,8 +94,8 @@ def rescore(dataset: "MinariDataset", episode: "EpisodeData", weights: Mapping[s
         raise ValueError(
             f"{dataset.id} has format version {note.get('version')}; this acres-env reads {VERSION}"
         )
-    terms = episode.infos["reward_terms"]
-    return rescored({term: terms[term][1:] for term in note["weights"]}, note["weights"], weights)
+    terms = dict(zip(note["weights"], episode.infos["reward_terms"][1:].T, strict=True))
+    return rescored(terms, note["weights"], weights)
 
 
 def _draw_episodes(fields: Sequence[int], count: int, seed: int) -> list[Episode]:
@@ -144,7 +144,7 @@ def _metadata(dataset_id: str, probe: Simulation, policy: Policy) -> dict[str, A
         "acres_env": {
             "version": VERSION,
             "world_fingerprint": probe.base_world.fingerprint,
-            "weights": probe.reward_weights,
+            "weights": probe.reward_weights,  # In the order of the columns of `reward_terms`.
             "observation_names": probe.observation_names,
         },
     }
@@ -221,5 +221,5 @@ def _piece(number: int, beginning: Episode | None, moments: Array) -> "EpisodeBu
         rewards=reports["reward"],
         terminations=reports["terminated"],
         truncations=reports["truncated"],
-        infos=infos | {"reward_terms": dict(zip(TERMS, seen["terms"].T, strict=True))},
+        infos=infos | {"reward_terms": seen["terms"]},  # One table: each costs time and space in HDF5.
     )

@@ -47,7 +47,7 @@ def record(
         )
     storage = dataset.storage
     print(
-        f"Wrote {dataset.total_episodes:,} episodes ({dataset.total_steps:,} steps, "
-        f"{storage.get_size():,.1f} MB) to {storage.data_path.parent}\n"
-        f'Open them with minari.load_dataset("{dataset.id}")'
+        f"Episodes: {dataset.total_episodes:,}. Steps: {dataset.total_steps:,}. "
+        f"Size: {storage.get_size():,.1f} MB, in {storage.data_path.parent}\n"
+        f'Open the data set with minari.load_dataset("{dataset.id}")'
     )

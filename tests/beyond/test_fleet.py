@@ -8,11 +8,13 @@ import pytest
 import shapely
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 from shapely import affinity
+from world.drawn import layout_of
 
 from acres_env import TASK_IDS
 from acres_env.envs import make_fleet, make_sb3
 from acres_env.farm.events import CRUSHED, HARVESTED
 from acres_env.render.palette import VEHICLE_COLOURS
+from acres_env.world.build import build_world
 from acres_env.world.lattice import SAMPLE_M2
 
 AHEAD, STAND = [0, 1, -1], [0, -0.55, -1]
@@ -51,11 +53,15 @@ def bodies(fleet):
         ("scout", {"vehicles": 2}),
         ("harvest", {"vehicles": 3, "observation": "image"}),
         ("till", {"vehicles": 8, "rewards": "shared"}),
+        ("dig", {"vehicles": 2}),
         ("drill", {"vehicles": 4}),
         ("spray", {"vehicles": 5}),
     ],
 )
 def test_pettingzoo_accepts_it(world, task, settings):
+    if task == "dig":
+        world = build_world(layout_of([shapely.box(30, 25, 70, 55)], crops=["potato"]))
+
     def make():
         return make_fleet(TASK_IDS[task], world=world, max_episode_steps=30, **settings)
 

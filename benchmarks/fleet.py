@@ -1,0 +1,81 @@
+"""Three harvesters against one, and a fleet's steps per second. Prints Markdown tables.
+
+Usage: python benchmarks/fleet.py [SPLIT] [POLICY], by default test and planner.
+"""
+
+import sys
+import time
+
+import numpy as np
+
+from acres_env.envs import make_fleet, make_sb3
+from acres_env.envs.records import STEP_UNENDED
+from acres_env.envs.simulation import Simulation
+from acres_env.policies.actors import make_actor
+from acres_env.policies.evaluation import episode_list
+from acres_env.world.lattice import SAMPLE_M2
+
+LEAST_HA = 2.0
+
+
+def harvest(episodes, vehicles, policy):
+    """For each episode: the time, the shares done and crushed, and whether it was a success."""
+    simulation = Simulation("harvest", len(episodes), split="all", vehicles=vehicles, num_threads=1)
+    actor, over = make_actor(policy, simulation), simulation.episodes["over"]
+    outputs = simulation.begin([each.seed for each in episodes], {"field": [each.field for each in episodes]})
+    while not over.all():
+        simulation.run(STEP_UNENDED, actor(outputs.vectors, ~over.repeat(vehicles)), outputs)
+    reports = outputs.reports.reshape(-1, vehicles)
+    crushed = reports["crushed_m2"].sum(axis=1) / (simulation.episodes["samples"] * SAMPLE_M2)
+    return reports["time_s"][:, 0], reports["done_share"][:, 0], crushed, reports["is_success"][:, 0]
+
+
+def speed_up(split="test", policy="planner"):
+    probe = Simulation("harvest", split=split)
+    episodes = episode_list(
+        field for field in probe.field_pool if probe.world.field(field).area_ha >= LEAST_HA
+    )
+    print(f"{policy} on {len(episodes)} {split} fields of {LEAST_HA:g} ha or more\n")
+    print("| Harvesters | Mean time, min | Done | Crushed | Success |\n|---|---|---|---|---|")
+    times_s = {}
+    for vehicles in (1, 3):
+        times_s[vehicles], *shares = harvest(episodes, vehicles, policy)
+        cells = " | ".join(f"{share.mean():.1%}" for share in shares)
+        print(f"| {vehicles} | {times_s[vehicles].mean() / 60:.1f} | {cells} |")
+    each = times_s[1] / times_s[3]
+    print(
+        f"\nSpeed-up: {times_s[1].sum() / times_s[3].sum():.2f} in all, {each.min():.2f} to {each.max():.2f} "
+        f"by field, and above 2 on {np.count_nonzero(each > 2)} fields.\n"
+    )
+
+
+def steps_per_second(env, actions):
+    """The best of five passes over `actions`, in this process's own CPU time."""
+    times_s = []
+    for _ in range(5):
+        env.reset()
+        start_s = time.process_time()
+        for action in actions:
+            env.step(action)
+        times_s.append(time.process_time() - start_s)
+    return len(actions) / min(times_s)
+
+
+def rates():
+    """Random steering, mostly ahead with the cutter on."""
+    random = np.random.default_rng(0)
+    print("| Interface | Vehicle steps a second |\n|---|---|")
+    fleet = make_fleet("harvest", 3)
+    drawn = random.uniform([-1, 0, -0.2], 1, (1000, 3, 3))
+    actions = [dict(zip(fleet.possible_agents, rows, strict=True)) for rows in drawn]
+    print(f"| `make_fleet`, 3 vehicles | {3 * steps_per_second(fleet, actions):,.0f} |")
+    actions = random.uniform([-1, 0, -0.2], 1, (200, 768, 3))
+    for vehicles in (1, 3, 8):
+        venv = make_sb3("harvest", 768 // vehicles, vehicles=vehicles, num_threads=1)
+        rate = 768 * steps_per_second(venv, actions)
+        print(f"| `make_sb3`, {768 // vehicles} farms x {vehicles} | {rate:,.0f} |")
+
+
+if __name__ == "__main__":
+    speed_up(*sys.argv[1:])
+    rates()
