@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The torch release that the project is tested with. `make run PIP_CONSTRAINT=` takes the newest.
+PIP_CONSTRAINT ?= .ci/constraints.txt
 
 .PHONY: run test lint
 
@@ -7,7 +9,7 @@ run: .venv/.train
 	$(BIN)/acres train harvest --minutes 2
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # mypy sees the folders as they are installed, with envs, policies and configs inside the package.
 lint: .venv/.dev
@@ -17,9 +19,11 @@ lint: .venv/.dev
 	cp -r acres_env build/typed && cp -r envs policies configs build/typed/acres_env
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p acres_env
 
-$(BIN)/python:
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("This needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[$*]"
+.venv/.train .venv/.dev: .venv/.%: pyproject.toml | $(BIN)/pip
+	@echo "Installing into .venv; the first time takes a few minutes."
+	PIP_CONSTRAINT=$(PIP_CONSTRAINT) $(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
