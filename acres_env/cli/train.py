@@ -76,7 +76,7 @@ def train(
         "start_from": start_from,
     }
     with episode_runner(ray) as runner:
-        with _watching(task) as watch:
+        with _watching(task, several) as watch:
             if several:
                 count = 1 if seeds is None else seeds
                 folders = train_seeds(task, count, on_ray=ray is not None, watcher=watch, **settings)
@@ -87,14 +87,14 @@ def train(
 
 
 @contextmanager
-def _watching(task: str) -> Iterator["Watcher"]:
+def _watching(task: str, several: bool) -> Iterator["Watcher"]:
     with progress_bar() as bar:
         job, told = bar.add_task("Starting", total=1), dict[Path, int]()
 
         def watch(folder: Path, standing: "Standing") -> None:
             bar.update(job, completed=standing.share, description=f"{folder}: {standing.steps:,} steps")
-            if told and folder not in told:
-                print(file=sys.stderr)
+            if several and folder not in told:
+                print(f"{folder}:", file=sys.stderr)
             for row in standing.curve[told.get(folder, 0) :]:
                 print(_curve_line(row), file=sys.stderr)
             told[folder] = len(standing.curve)
