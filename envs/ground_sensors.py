@@ -18,7 +18,7 @@ from acres_env.compiled.lanes import (
 )
 from acres_env.compiled.records import Array
 from acres_env.compiled.wishlist import Wishlist, grant
-from acres_env.envs.records import Batch, Task
+from acres_env.envs.records import Batch, Score, Task
 from acres_env.farm.job import LEFT, OF_FIELD
 from acres_env.farm.records import VIEW_COLUMNS, VIEW_ROWS, Farm, Pool
 from acres_env.vehicle.body import hull, seen_from
@@ -28,6 +28,7 @@ from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_X_M, SAMPLE
 
 _VIEW_X, _VIEW_Y = VIEW_COLUMNS * PAGE, VIEW_ROWS * PAGE
 _FAINTEST = 0.3  # What a far page reads with one sample left, so that a small missed patch shows.
+_FAR_GAP_M = 15.0  # No place within the far rings is farther from one of their points, or from the vehicle.
 _MATE_MARGIN_M = 0.5
 
 
@@ -59,14 +60,28 @@ def _view_places(vehicle: Vehicle, points: Array, first: int, at: tuple[float, f
 
 
 @inline
-def read_near(task: Task, wishes: Wishlist, farm: Farm, vehicle: Vehicle, points: Array, vectors: Array, start: int) -> None:
+def read_near(
+    task: Task, wishes: Wishlist, farm: Farm, vehicle: Vehicle, points: Array, vectors: Array, start: int
+) -> None:
     """One sample at each point: work left, other crop, an obstacle (-1) or free ground (0)."""
-    at, obstacles = _in_view(vehicle), farm.view_obstacles & farm.view_wanted
+    at, wanted = _in_view(vehicle), farm.view_wanted
+    plants, apart, obstacles = (
+        farm.view_plants & wanted,
+        farm.view_apart & wanted,
+        farm.view_obstacles & wanted,
+    )
     for first in range(0, points.shape[1], LANES):
         grant(wishes)
         places, bits = _view_places(vehicle, points, first, at)
-        values = where(gather(farm.view_crop, places) & bits == bits, task.crop_value, floats(0))
-        values = where(gather(farm.view_left, places) & bits == bits, task.left_value, values)
+        crop = gather(farm.view_crop, places) if plants else words(0)
+        # Usually each page's work is all its plants or none, and one plane tells both.
+        left = (
+            gather(farm.view_left, places)
+            if apart
+            else crop & words(0) - (words(farm.view_work) >> words(places >> 5) & 1)
+        )
+        values = where(crop & bits == bits, task.crop_value, floats(0))
+        values = where(left & bits == bits, task.left_value, values)
         if obstacles:
             values = where(gather(farm.view_blocked, places) & bits == bits, -1.0, values)
         store(vectors, start + first, values)
@@ -94,6 +109,19 @@ def read_far(
             left = floats(tallies & LEFT) * ((1 - _FAINTEST) / PAGE**2) + _FAINTEST
             values = where(tallies > OF_FIELD, left, where(tallies == OF_FIELD, blocked * -1.0, values))
         store(vectors, start + first, minimum(maximum(values, -1.0), 1.0))
+
+
+@inline
+def show_goal(points: Array, vehicle: Vehicle, score: Score, vector: Array, start: int) -> None:
+    """Work that lies between the far points shows at the nearest of them, so that no missed patch hides."""
+    ahead_m, left_m = seen_from(vehicle, score.goal_x_m, score.goal_y_m)
+    if ahead_m**2 + left_m**2 > _FAR_GAP_M**2:
+        nearest, nearest_m2 = -1, _FAR_GAP_M**2
+        for point in range(points.shape[1]):
+            away_m2 = (points[0, point] - ahead_m) ** 2 + (points[1, point] - left_m) ** 2
+            nearest, nearest_m2 = point if away_m2 < nearest_m2 else nearest, min(away_m2, nearest_m2)
+        if nearest >= 0:
+            vector[start + nearest] = max(vector[start + nearest], _FAINTEST)
 
 
 @kernel

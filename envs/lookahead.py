@@ -17,10 +17,11 @@ from acres_env.compiled.lanes import (
     minimum,
     prefetch,
     ramp,
+    where,
     words,
 )
 from acres_env.compiled.wishlist import Wishlist, wish
-from acres_env.envs.records import Batch, Episode, Score
+from acres_env.envs.records import MOST_POINTS, Batch, Episode, Score
 from acres_env.farm.pages import recent_place
 from acres_env.farm.records import (
     CELLS_WORKED,
@@ -43,7 +44,7 @@ from acres_env.world.lattice import CELL_M, GROUND_M, PAGE, PAGE_X_M, PAGE_Y_M, 
 
 _FEWEST_EPISODES = 48  # A smaller batch stays in the caches.
 _FARM_BYTES = Farm.dtype.fields["view_crop"][1]  # type: ignore[index]
-_POINTS_AT, _EPISODE_BYTES = Episode.dtype.fields["point_x_m"][1], Episode.dtype.itemsize  # type: ignore[index]
+_POINTS_AT = Episode.dtype.fields["point_x_m"][1]  # type: ignore[index]
 _VEHICLE_BYTES, _SCORE_BYTES = Vehicle.dtype.itemsize, Score.dtype.itemsize
 
 
@@ -75,7 +76,10 @@ def _wish_records(pool: Pool, batch: Batch, index: int, wishes: Wishlist) -> Non
     _wish_span(wishes, address(pool.farms, index), _FARM_BYTES)
     _wish_span(wishes, address(batch.vehicles, index), _VEHICLE_BYTES)
     _wish_span(wishes, address(batch.scores, index), _SCORE_BYTES)
-    _wish_span(wishes, address(batch.episodes, index), _EPISODE_BYTES if batch.task[0].points else _POINTS_AT)
+    # The points' four arrays follow the rest, and the first values of each will do.
+    lines = minimum(floor(ramp()), 5 if batch.task[0].points else 1)
+    offsets = where(lines > 1, (lines - 2) * MOST_POINTS + _POINTS_AT // 8 + 2, lines * 8)
+    wish(wishes, address(batch.episodes, index), offsets)
 
 
 @inline
@@ -86,7 +90,7 @@ def _next_place(vehicle: Vehicle) -> tuple[float, float]:
 
 @inline
 def _fetch_directory(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> None:
-    at = int(farm.recent_directories[recent_place(layer, column, row)]) * PAGE_WORDS + (row & 7) * 8
+    at = int(farm.recent[recent_place(layer, column, row)]) * PAGE_WORDS + (row & 7) * 8
     prefetch(address(pool.words, at - 8))
     prefetch(address(pool.words, at + 8))
 
@@ -102,7 +106,12 @@ def _wish_tables(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishe
     if farm.job_field:
         field = world.fields[farm.job_field]
         place = (row - 4 - field.page_row) * field.page_columns + column - field.page_column
-        wish(wishes, address(pool.tallies, index * pool.tallies.shape[1] + place), lines * field.page_columns >> 2)
+        wish(
+            wishes,
+            address(pool.tallies, index * pool.tallies.shape[1] + place),
+            lines * field.page_columns >> 2,
+        )
+    prefetch(address(world.page_planes, 4 * (row * (width - 2) + column)))
     for north_m in (y_m - 3.5, y_m + 3.5):
         prefetch(address(world.ground_index, int(north_m / 8) * world.ground_index.shape[1] + int(x_m / 8)))
     per_m, nodes = 1 / world.terrain[0].step_m, world.heights_m.shape[1]
@@ -125,16 +134,23 @@ def _wish_view(pool: Pool, batch: Batch, index: int, wishes: Wishlist) -> None:
     rows = (minimum(floor(ramp()) * 16 + south, north) & VIEW_ROWS * PAGE - 1) >> 1
     for column in range(int((x_m - radius_m) * (1 / PAGE_X_M)), int((x_m + radius_m) * (1 / PAGE_X_M)) + 1):
         strip = (column & VIEW_COLUMNS - 1) * VIEW_ROWS * PAGE
-        wish(wishes, address(farm.view_crop, strip), rows)
-        wish(wishes, address(farm.view_left, strip), rows)
-        if (farm.view_obstacles & farm.view_wanted) >> strip // PAGE & (1 << VIEW_ROWS) - 1:
+        slots = farm.view_wanted & (1 << VIEW_ROWS) - 1 << strip // PAGE
+        if farm.view_plants & slots:
+            wish(wishes, address(farm.view_crop, strip), rows)
+        if farm.view_apart & farm.view_wanted:
+            wish(wishes, address(farm.view_left, strip), rows)
+        elif farm.view_work & slots:
+            prefetch(address(farm.view_left, strip + ((south + north) // 2 & VIEW_ROWS * PAGE - 1)))
+        if farm.view_obstacles & farm.view_wanted:
             wish(wishes, address(farm.view_blocked, strip), rows)
 
 
 @inline
-def _wish_blocks(pool: Pool, farm: Farm, layer: int, columns: Lanes, rows: Lanes, lines: Lanes, wishes: Wishlist) -> None:
+def _wish_blocks(
+    pool: Pool, farm: Farm, layer: int, columns: Lanes, rows: Lanes, lines: Lanes, wishes: Wishlist
+) -> None:
     """Two lines of the pages at eight places, if their directories are the ones used last."""
-    directories = gather(farm.recent_directories, (columns >> 3 & 1) + (rows >> 2 & 2) + 4 * layer)
+    directories = gather(farm.recent, recent_place(layer, columns, rows))
     pages = gather(pool.words, directories * PAGE_WORDS + words((rows & 7) * 8 + (columns & 7)))
     wish(wishes, address(pool.words, 0), pages * 32 + words(lines) * 8)
     wish(wishes, address(pool.words, 0), pages * 32 + words(lines + (1 if layer == RUTS else 2)) * 8)
@@ -145,7 +161,9 @@ def _wish_pages(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes
     """The pages under the wheels, where they are and where they will be."""
     farm, vehicle, machine = pool.farms[index], batch.vehicles[index], batch.machine[0]
     pairs = floor(ramp() * 0.5)
-    ahead_m = floats(pairs & 1) * (vehicle.speed_mps * ACTION_S) + (floats(pairs >> 1) - 0.5) * machine.wheelbase_m
+    ahead_m = (
+        floats(pairs & 1) * (vehicle.speed_mps * ACTION_S) + (floats(pairs >> 1) - 0.5) * machine.wheelbase_m
+    )
     left_m = (floats(floor(ramp()) & 1) - 0.5) * machine.track_m
     x_m = ahead_m * vehicle.along_x - left_m * vehicle.along_y + vehicle.x_m
     y_m = ahead_m * vehicle.along_y + left_m * vehicle.along_x + vehicle.y_m
@@ -161,7 +179,7 @@ def _wish_pages(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes
     if vehicle.rut_m[2] > 0:
         _wish_blocks(pool, farm, RUTS, columns >> 4, rows >> 4, minimum(rows >> 2 & 3, 2), wishes)
         number = farm.prints // PRINTS_PER_PAGE
-        page = pool.words[farm.recent_directories[recent_place(PRINTS, 0, number >> 3)], number & 63]
+        page = pool.words[farm.recent[recent_place(PRINTS, 0, number >> 3)], number & 63]
         prefetch(address(pool.words, int(page) * PAGE_WORDS) + farm.prints % PRINTS_PER_PAGE * 32)
     if farm.job_tool > DIGGER:
         layer = work_of(farm.job_tool) >> 1

@@ -5,11 +5,34 @@ import math
 import numpy as np
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import LANES, floats, floor, load, maximum, minimum, ramp, store, words
+from acres_env.compiled.lanes import (
+    LANES,
+    Lanes,
+    floats,
+    floor,
+    least,
+    load,
+    maximum,
+    minimum,
+    ramp,
+    raw,
+    store,
+    where,
+    words,
+)
 from acres_env.compiled.records import Array
 from acres_env.envs.chance import mixed
-from acres_env.envs.ground_sensors import mask_mate, read_far, read_image, read_near
-from acres_env.envs.records import DETAILED_POINTS, MOST_MATES, Batch, Episode, Outputs, Score, Task
+from acres_env.envs.ground_sensors import mask_mate, read_far, read_image, read_near, show_goal
+from acres_env.envs.records import (
+    DETAILED_POINTS,
+    MOST_MATES,
+    MOST_POINTS,
+    Batch,
+    Episode,
+    Outputs,
+    Score,
+    Task,
+)
 from acres_env.farm.records import DIGGER, Farm, Pool
 from acres_env.farm.view import VIEW_RADIUS_M, look_around
 from acres_env.vehicle.body import seen_from
@@ -18,6 +41,7 @@ from acres_env.world.arrays import WorldArrays
 
 HALF_WAY_M, HALF_WAY_S = 20.0, 20.0  # The distance and the time that read 0.5.
 _FULL_SLOPE, _FULL_RUT_M = 0.2, 0.1
+_REACHED = 2**31 - 1
 _FULL_KG = 0.5  # A bunker with less room than this reads as full.
 
 
@@ -41,6 +65,8 @@ def observe(
     near, far = at, at + batch.near_points.shape[1]
     read_near(task, pool.wishes[0], farm, vehicle, batch.near_points, vector, near)
     read_far(world, pool, batch, farm, vehicle, vector, far)
+    if not task.points:
+        show_goal(batch.far_points, vehicle, batch.scores[own], vector, far)
     at = far + batch.far_points.shape[1]
     after = _read_place(vehicle, episode.gate_x_m, episode.gate_y_m, vector, at) if task.gate_m else at
     if task.vehicles > 1:
@@ -73,11 +99,9 @@ def _read_place(vehicle: Vehicle, x_m: float, y_m: float, vector: Array, at: int
     """The direction to a place, as its cosine and sine, and its distance squeezed below 1."""
     ahead_m, left_m = seen_from(vehicle, x_m, y_m)
     away_m = math.sqrt(ahead_m**2 + left_m**2) + 1e-9
-    vector[at], vector[at + 1], vector[at + 2] = (
-        ahead_m / away_m,
-        left_m / away_m,
-        away_m / (away_m + HALF_WAY_M),
-    )
+    scale = 1 / (away_m * (away_m + HALF_WAY_M))  # One division for all three.
+    per_m = scale * (away_m + HALF_WAY_M)
+    vector[at], vector[at + 1], vector[at + 2] = ahead_m * per_m, left_m * per_m, away_m**2 * scale
     return at + 3
 
 
@@ -97,26 +121,34 @@ def _read_job(batch: Batch, episode: Episode, farm: Farm, own: int, vector: Arra
 @inline
 def _read_points(task: Task, episode: Episode, vehicle: Vehicle, vector: Array, at: int) -> int:
     """The points not yet reached, nearest first; zeros stand for the rest."""
-    waiting = episode.unreached
+    low, high = _ranks(episode, vehicle, 0), _ranks(episode, vehicle, LANES)
     for rank in range(task.sensed_points):
-        nearest, nearest_m2 = -1, math.inf
-        for point in range(task.points):
-            away_m2 = (episode.point_x_m[point] - vehicle.x_m) ** 2 + (
-                episode.point_y_m[point] - vehicle.y_m
-            ) ** 2
-            away_m2 = away_m2 if waiting >> point & 1 else math.inf
-            nearest, nearest_m2 = point if away_m2 < nearest_m2 else nearest, min(away_m2, nearest_m2)
-        end = at + (6 if rank < DETAILED_POINTS else 3)
-        if nearest < 0:
+        nearest, end = least(minimum(low, high)), at + (6 if rank < DETAILED_POINTS else 3)
+        low, high = where(low == nearest, _REACHED, low), where(high == nearest, _REACHED, high)
+        point = nearest & MOST_POINTS - 1
+        if nearest == _REACHED:
             for place in range(at, end):
                 vector[place] = 0.0
         else:
-            waiting &= ~(1 << nearest)
-            _read_place(vehicle, episode.point_x_m[nearest], episode.point_y_m[nearest], vector, at)
+            _read_place(vehicle, episode.point_x_m[point], episode.point_y_m[point], vector, at)
             if rank < DETAILED_POINTS:
-                _read_place(vehicle, episode.entry_x_m[nearest], episode.entry_y_m[nearest], vector, at + 3)
+                _read_place(vehicle, episode.entry_x_m[point], episode.entry_y_m[point], vector, at + 3)
         at = end
     return at
+
+
+@inline
+def _ranks(episode: Episode, vehicle: Vehicle, first: int) -> Lanes:
+    """For eight points, integers that sort by distance and end in the point's number."""
+    points = floor(ramp()) + first
+    if not episode.unreached >> first:
+        return points * 0 + _REACHED
+    east_m, north_m = (
+        floats(load(episode.point_x_m, first) - vehicle.x_m),
+        floats(load(episode.point_y_m, first) - vehicle.y_m),
+    )
+    ranks = raw(east_m * east_m + north_m * north_m) & -MOST_POINTS | points
+    return where(words(episode.unreached) >> words(points) & 1 == 0, _REACHED, ranks)
 
 
 @kernel

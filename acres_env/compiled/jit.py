@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
-from acres_env.compiled.linking import LinkOnly
+from acres_env.compiled.linking import Announced, LinkOnly
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,7 +37,7 @@ def entry(function: F) -> F:
         return function
     # Numba watches only the function's own file, so the cache's name carries all the rest.
     function.__qualname__ += f"_{_digest(function.__module__)}"
-    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(nogil=True, pipeline_class=Announced, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled.enable_caching()
     return cast(F, compiled)

@@ -94,6 +94,12 @@ def least(lanes: Lanes) -> int:
     return int(lanes.min())
 
 
+@lowered(lambda *_: _FLOATS, lambda emit, *vectors: emit.least_of_each(*vectors))
+def least_of_each(first: Lanes, second: Lanes, third: Lanes, fourth: Lanes) -> Lanes:
+    """The least of each of four float vectors, twice over."""
+    return np.tile([first.min(), second.min(), third.min(), fourth.min()], 2)
+
+
 @lowered(lambda lanes, other: lanes, lambda emit, *_: emit.pick("<"))
 def minimum(lanes: Lanes, other: Any) -> Lanes:
     return np.minimum(lanes, other)

@@ -4,6 +4,7 @@ Left to itself, Numba optimises and assembles every function together with all t
 code six calls deep is built six times. Here only the entry point is built.
 """
 
+import sys
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
@@ -38,3 +39,19 @@ class LinkOnly(Compiler):
         name = object().__sizeof__  # Numba files a function under its entry point: any unique built-in.
         result.target_context.insert_user_function(name, result.fndesc, [result.library])
         return result._replace(entry_point=name)
+
+
+class Announced(Compiler):
+    """Numba's own pipeline, which runs only when the cache has nothing, with a line for whoever waits."""
+
+    said = False
+
+    def compile_extra(self, function: Any) -> Any:
+        if not Announced.said:
+            Announced.said = True
+            print(
+                "Compiling acres-env's kernels; later runs load them from the cache.",
+                file=sys.stderr,
+                flush=True,
+            )
+        return super().compile_extra(function)

@@ -72,10 +72,27 @@ class Emitter:
     def call(self, name: str, value: Any, *rest: Any) -> Any:
         """An LLVM intrinsic that returns the type of its first argument."""
         kind = value.type
-        suffix = f"v{kind.count}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
+        suffix = (
+            f"v{kind.count}{kind.element.intrinsic_name}"
+            if isinstance(kind, ir.VectorType)
+            else kind.intrinsic_name
+        )
         shape = ir.FunctionType(kind, [kind, *(item.type for item in rest)])
         function = cgutils.get_or_insert_function(self.builder.module, shape, f"llvm.{name}.{suffix}")
         return self.builder.call(function, [value, *rest])
+
+    def least_of_each(self, *vectors: Any) -> Any:
+        """Four reductions at once, by interleaving."""
+
+        def merged(left: Any, right: Any, *orders: list[int]) -> Any:
+            masks = (ir.Constant(ir.VectorType(_I32, 8), order) for order in orders)
+            one, other = (self.builder.shuffle_vector(left, right, mask) for mask in masks)
+            return self.builder.select(self._compare("<", one, other), one, other)
+
+        singles = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
+        pairs = merged(*vectors[:2], *singles), merged(*vectors[2:], *singles)
+        halves = merged(*pairs, [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15])
+        return merged(halves, halves, [0, 1, 2, 3] * 2, [4, 5, 6, 7] * 2)
 
     def fold(self, name: str, value: Any) -> Any:
         """One of LLVM's reductions over int32 lanes."""

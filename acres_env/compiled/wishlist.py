@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from acres_env.compiled.jit import inline
-from acres_env.compiled.lanes import LANES, Lanes, prefetch, store, words
+from acres_env.compiled.lanes import LANES, Lanes, lane, prefetch, store, words
 from acres_env.compiled.records import I64, Array, Record
 
 _ENTRIES = 64
@@ -28,6 +28,9 @@ def wish(wishes: Wishlist, base: int, offsets: Lanes) -> None:
     wishes.bases[at] = base
     store(wishes.offsets, at * LANES, words(offsets))
     wishes.last += 1
+    # A prefetch waits for its address to be translated. Made together here, those waits overlap.
+    prefetch(base + 8 * lane(words(offsets), 0))
+    prefetch(base + 8 * lane(words(offsets), LANES - 1))
 
 
 @inline

@@ -63,7 +63,9 @@ def body(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, z_m: floa
 
 
 @inline
-def use_tool(world: WorldArrays, pool: Pool, farm: Farm, tool: int, strokes: Strokes, z_m: float, depth_m: float) -> float:
+def use_tool(
+    world: WorldArrays, pool: Pool, farm: Farm, tool: int, strokes: Strokes, z_m: float, depth_m: float
+) -> float:
     """A tool's footprints. Returns the kg in the open bunker or, for an implement, the m2 newly worked."""
     if farm.logging:
         room_kg = pool.cursor[0].room_kg - taken_kg(world, pool)

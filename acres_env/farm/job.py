@@ -25,7 +25,7 @@ from acres_env.compiled.lanes import (
 )
 from acres_env.farm.pages import forget, own_page
 from acres_env.farm.records import CROP, CUTTER, DIGGER, JOB_DONE, SAMPLES_WORKED, Farm, Pool
-from acres_env.farm.rectangle import Rectangle, alone, row_bits, set_edges
+from acres_env.farm.rectangle import Rectangle, alone, row_bits
 from acres_env.farm.view import job_bits, job_start, part_of, slot_bits, work_of
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_X_M, SAMPLE_Y_M
@@ -79,7 +79,6 @@ def finish_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) 
     """Count all of the job outside a rectangle as done already, for practice at ending it."""
     field = world.fields[farm.job_field]
     work, strokes = work_of(farm.job_tool), alone(pool, kept)
-    set_edges(pool, strokes, SAMPLE_X_M)
     layer = CROP if farm.job_tool in (CUTTER, DIGGER) else SAMPLES_WORKED + (work >> 1)
     for row in range(field.page_row, field.page_row + field.page_rows):
         for column in range(field.page_column, field.page_column + field.page_columns):
@@ -88,7 +87,7 @@ def finish_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) 
                 own_page(pool, farm, layer, column, row)
                 start = job_start(pool, farm, column, row)
                 for first in range(0, PAGE, LANES):
-                    inside = row_bits(pool, strokes, column * PAGE, row * PAGE + first)
+                    inside = row_bits(pool, strokes, SAMPLE_X_M, column * PAGE, row * PAGE + first)
                     outside = without(slot_bits(world.parts[part].patches, first), inside)
                     store(pool.words, start + first, load(pool.words, start + first) | outside)
     forget(farm)
@@ -120,7 +119,9 @@ def nearest_work(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: fl
         if lowest <= least(raw(floats(radius_m))):
             place = least(where(raw(best_m) > lowest, 1 << 30, places))
             row, column = divmod(place, field.page_columns)
-            return _middle_sample(world, pool, farm, field.page_column + column, field.page_row + row, tally[place] & LEFT)
+            return _middle_sample(
+                world, pool, farm, field.page_column + column, field.page_row + row, tally[place] & LEFT
+            )
         radius_m *= 2
     return x_m, y_m
 

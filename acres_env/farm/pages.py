@@ -4,6 +4,8 @@ A directory page lists 8 x 8 neighbouring pages of one layer. A hash table finds
 each farm remembers those it used last.
 """
 
+from typing import Any
+
 from acres_env.compiled.jit import entry, inline, kernel
 from acres_env.compiled.lanes import LANES, address, load, prefetch, store, words
 from acres_env.compiled.records import Array
@@ -35,18 +37,18 @@ def _search(pool: Pool, key: int) -> int:
 
 
 @inline
-def recent_place(layer: int, column: int, row: int) -> int:
-    return layer * 4 + (column >> 3 & 1) + (row >> 2 & 2)
+def recent_place(layer: int, column: Any, row: Any) -> Any:
+    """Where in `Farm.recent` a page's directory is remembered, just after its tag."""
+    return (column >> 2 & 2) + (row >> 1 & 4) + (layer * 8 + 1)
 
 
 @inline
 def find_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
     """The page at a place of a layer; the blank page 0 if the farm has none there."""
-    key, recent = _key(farm, layer, column, row), recent_place(layer, column, row)
-    if farm.recent_keys[recent] != key:
-        farm.recent_keys[recent] = key
-        farm.recent_directories[recent] = _search(pool, key)
-    return int(pool.words[farm.recent_directories[recent], (row & 7) * 8 + (column & 7)])
+    tag, recent = (column >> 4 & 0xFFFF) << 16 | row >> 4 & 0xFFFF, recent_place(layer, column, row) & 127
+    if farm.recent[recent - 1] != tag:
+        farm.recent[recent - 1], farm.recent[recent] = tag, _search(pool, _key(farm, layer, column, row))
+    return int(pool.words[farm.recent[recent], (row & 7) * 8 + (column & 7)])
 
 
 @inline
@@ -72,11 +74,11 @@ def _blank_page(pool: Pool) -> int:
 @kernel
 def _add_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
     recent = recent_place(layer, column, row)
-    directory = int(farm.recent_directories[recent])
+    directory = int(farm.recent[recent])
     if not directory:
         directory = _blank_page(pool)
-        farm.recent_directories[recent] = directory
-        pool.links[directory, KEY] = farm.recent_keys[recent]
+        farm.recent[recent] = directory
+        pool.links[directory, KEY] = _key(farm, layer, column, row)
         pool.links[directory, NEXT_OF_FARM] = farm.first_directory
         farm.first_directory = directory
         _link(pool, directory)
@@ -119,7 +121,7 @@ def free_pages(pool: Pool, farm: Farm) -> None:
         directory = pool.links[directory, NEXT_OF_FARM]
     pool.cursor[0].free, farm.first_directory = free, 0
     for recent in range(4 * LAYERS):
-        farm.recent_keys[recent] = -1
+        farm.recent[2 * recent] = NO_TAG
     forget(farm)
 
 

@@ -60,9 +60,9 @@ class PagePool:
     def __init__(self, farms: int = 1, tally_pages: int = 0, log_lines: int = 0) -> None:
         table = Farm.table(farms)
         table["index"] = np.arange(farms)
-        for cache in ("known_field", "view_box", "recent_keys"):
+        for cache in ("known_field", "view_box"):
             table[cache] = -1
-        table["view_tags"] = NO_TAG
+        table["view_tags"] = table["recent"][:, ::2] = NO_TAG
         blank = np.zeros((1, PAGE_WORDS), np.uint32)
         self.arrays = Pool(
             *self._views(blank),
@@ -75,6 +75,7 @@ class PagePool:
             log=Stamp.table(log_lines),
             wishes=Wishlist.table(1),
             strokes=Strokes.table(STEERED + 1),
+            grounds=np.zeros((4, 8), np.uint32),
             edges=np.zeros(EDGE_VALUES, np.float32),
         )
         self.reserve(_FIRST_PAGES)
@@ -97,7 +98,7 @@ class PagePool:
         stack[: size - used] = np.arange(size - 1, used - 1, -1)
         stack[size - used : size - used + free] = old.free[:free]
         buckets = np.zeros(1 << (size // 4).bit_length(), np.uint32)
-        self.arrays = Pool(*self._views(words), links, buckets, stack, *old[-7:])
+        self.arrays = Pool(*self._views(words), links, buckets, stack, *old[-8:])
         old.cursor[0].free += size - used
         if old.farms["first_directory"].any():
             pages.rehash(self.arrays)

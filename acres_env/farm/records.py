@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from acres_env.compiled.records import F32, F64, I16, I32, I64, U8, Array, Flag, Record, Table
+from acres_env.compiled.records import F32, F64, I16, I32, I64, U8, U32, Array, Flag, Record, Table
 
 PAGE_BYTES = 256
 PAGE_WORDS = PAGE_BYTES // 4
@@ -67,11 +67,16 @@ class Farm(Record):
     known_growth: F64
     known_drilled: Flag
     view_box: I64  # The pages last looked at, or -1.
-    view_wanted: I64  # A bit for each of their slots.
-    view_obstacles: I64  # A bit for each slot that holds an obstacle.
-    recent_keys: Annotated[Array, (np.int64, 4 * LAYERS)]
-    recent_directories: Annotated[Array, (np.uint32, 4 * LAYERS)]
+    # A bit for each slot of the view:
+    view_wanted: U32  # It is one of those pages.
+    view_obstacles: U32  # It holds an obstacle.
+    view_plants: U32  # It held plants when it was loaded.
+    view_work: U32  # Likewise, work left.
+    view_apart: U32  # Its work left is not just its plants.
+    view_zoned: U32  # It has zones other than crop.
+    view_fields: Annotated[Array, (np.uint16, VIEW_SLOTS)]  # The only field of each slot, or 0.
     view_tags: Annotated[Array, (np.uint32, VIEW_SLOTS)]
+    recent: Annotated[Array, (np.uint32, 8 * LAYERS)]  # For each layer, four times: a tag, its directory.
     view_crop: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]  # Plants that can be crushed.
     view_left: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]  # Work left; without a job, the crop zone.
     view_blocked: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]
@@ -156,6 +161,10 @@ class Strokes(Record):
     speed_mps: Annotated[Array, (np.float64, 8)]
     first: I64  # The rectangles from `first` up to `last` count.
     last: I64
+    column: I64  # A cell, and how many more they reach to its west, east, south and north.
+    row: I64
+    box: Annotated[Array, (np.int32, 8)]
+    edges_pitch_m: F64  # The columns that `Pool.edges` is ready for, or 0.
 
 
 class Cursor(Record):
@@ -185,6 +194,7 @@ class Pool(NamedTuple):
     log: Table  # Stamp
     wishes: Table  # Wishlist (1,)
     strokes: Table  # Strokes (3,): scratch.
+    grounds: Array  # uint32 (4, 8): scratch, the ground under each wheel in each step.
     edges: Array  # float32: scratch of `rectangle.sweep`.
 
 

@@ -60,7 +60,7 @@ def press_rut(pool: Pool, farm: Farm, strokes: Strokes, depth_mm: int) -> int:
 @inline
 def _press_block(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
     farm, depth_mm = context
-    bits = row_bits(pool, strokes, column * 16, row * 16 + first) & 0xFFFF
+    bits = row_bits(pool, strokes, CELL_M, column * 16, row * 16 + first) & 0xFFFF
     if not any_bit(bits):
         return 0
     at = own_page(pool, farm, RUTS, column, row) * PAGE_BYTES + first * 16
@@ -77,7 +77,7 @@ def _level_block(pool: Pool, strokes: Strokes, farm: Farm, column: int, row: int
     page = find_page(pool, farm, RUTS, column, row)
     if page:
         depths = load(pool.octets, page * PAGE_BYTES + first * 16)
-        inside = byte_flags(row_bits(pool, strokes, column * 16, row * 16 + first))
+        inside = byte_flags(row_bits(pool, strokes, CELL_M, column * 16, row * 16 + first))
         store(pool.octets, page * PAGE_BYTES + first * 16, where(inside, 0, depths))
         farm.counts[RUT_CELLS] -= count_bits(inside & (depths > RUT_AREA_MM))
     return 0
@@ -124,14 +124,16 @@ def _set_work(
 @inline
 def _work_cells(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
     farm, tool = context
-    bits = row_bits(pool, strokes, column * PAGE, row * PAGE + first)
-    return _set_work(pool, farm, CELLS_WORKED, work_of(tool), column, row, first, bits) if any_bit(bits) else 0
+    bits = row_bits(pool, strokes, CELL_M, column * PAGE, row * PAGE + first)
+    return (
+        _set_work(pool, farm, CELLS_WORKED, work_of(tool), column, row, first, bits) if any_bit(bits) else 0
+    )
 
 
 @inline
 def _work_samples(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
     world, farm, tool = context
-    bits = row_bits(pool, strokes, column * PAGE, row * PAGE + first)
+    bits = row_bits(pool, strokes, SAMPLE_X_M, column * PAGE, row * PAGE + first)
     if not any_bit(bits):
         return 0
     if work_of(tool) == work_of(farm.job_tool) and farm.job_tool > DIGGER:
@@ -168,7 +170,9 @@ def _extends(last: Pass, area: Rectangle, speed_mps: float, clock_s: float) -> b
 
 
 @inline
-def _note_passes(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, tool: int, depth_mm: int) -> None:
+def _note_passes(
+    world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, tool: int, depth_mm: int
+) -> None:
     last = _pass_at(pool, farm, max(farm.passes - 1, 0))
     for at in range(strokes.first, strokes.last):
         area, speed_mps, clock_s = stroke_at(strokes, at), strokes.speed_mps[at], strokes.clock_s[at]
@@ -178,7 +182,10 @@ def _note_passes(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, t
             continue
         last = _pass_at(pool, farm, farm.passes)
         farm.passes += 1
-        last.x_m, last.y_m = area.x_m - area.along_x * area.length_m / 2, area.y_m - area.along_y * area.length_m / 2
+        last.x_m, last.y_m = (
+            area.x_m - area.along_x * area.length_m / 2,
+            area.y_m - area.along_y * area.length_m / 2,
+        )
         last.along_x, last.along_y, last.length_m, last.width_m = area[2:]
         last.tool, last.depth_mm, last.speed_mps, last.clock_s = tool, depth_mm, speed_mps, clock_s
         field = int(world.grounds[ground_at(world, area.x_m, area.y_m)].field)

@@ -23,7 +23,7 @@ from acres_env.farm.fields import know_field
 from acres_env.farm.job import strike_off
 from acres_env.farm.pages import find_page, own_page
 from acres_env.farm.records import CROP, CUTTER, DIGGER, JOB_DONE, NO_TOOL, PAGE_WORDS, Farm, Pool, Strokes
-from acres_env.farm.rectangle import Rectangle, alone, row_bits, sweep
+from acres_env.farm.rectangle import Rectangle, alone, among, sweep
 from acres_env.farm.view import page_number, slot_bits, slot_of, view_start
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import plant_height_m
@@ -64,14 +64,6 @@ def crush(
 
 
 @inline
-def among(pool: Pool, strokes: Strokes, column: int, row: int, first: int, samples: Lanes) -> Lanes:
-    """Those of a block's `samples` that lie under the strokes being swept."""
-    return (
-        samples & row_bits(pool, strokes, column * PAGE, row * PAGE + first) if any_bit(samples) else samples
-    )
-
-
-@inline
 def _crush_block(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
     world, farm, clearance_m, z_m = context
     plants = load(farm.view_crop, view_start(world, pool, farm, column, row) + first)
@@ -91,19 +83,11 @@ def _crush_plants(
     clearance_m: float,
     z_m: float,
 ) -> int:
-    number = page_number(world, column, row)
-    shared = world.parts[number].more != 0
-    while clearance_m > 0:
-        part = world.parts[number]
-        know_field(world, pool, farm, part.field)
-        height = plant_height_m(world.crops[farm.known_crop].height_m, farm.known_growth)
-        if height <= clearance_m:
-            if not shared:
-                return 0
-            hit = without(hit, slot_bits(part.patches, first))
-        number = part.more
-        if not number:
-            break
+    field = farm.view_fields[slot_of(column, row)]
+    if clearance_m > 0 and field and not _is_tall(world, pool, farm, int(field), clearance_m):
+        return 0
+    if clearance_m > 0 and not field:
+        hit = _tall_ones(world, pool, farm, page_number(world, column, row), first, hit, clearance_m)
     if not math.isnan(z_m):
         hit = _within_reach(world, column, row, first, hit, z_m)
     if not any_bit(hit):
@@ -117,10 +101,33 @@ def _crush_plants(
     store(farm.view_crop, at, without(load(farm.view_crop, at), hit))
     if farm.job_tool in (NO_TOOL, CUTTER):
         strike_off(world, pool, farm, column, row, at, hit)
-    return count_zones(world, farm, column, row, first, hit, 1)
+    if farm.view_zoned >> slot_of(column, row) & 1:
+        return count_zones(world, farm, column, row, first, hit, 1)
+    farm.counts[ZONE_CROP] += count_bits(hit)
+    return count_bits(hit)
 
 
 @inline
+def _is_tall(world: WorldArrays, pool: Pool, farm: Farm, field: int, clearance_m: float) -> bool:
+    know_field(world, pool, farm, field)
+    return bool(plant_height_m(world.crops[farm.known_crop].height_m, farm.known_growth) > clearance_m)
+
+
+@kernel
+def _tall_ones(
+    world: WorldArrays, pool: Pool, farm: Farm, number: int, first: int, hit: Lanes, clearance_m: float
+) -> Lanes:
+    """In a page that fields share, the plants of those that are tall enough."""
+    while True:
+        part = world.parts[number]
+        if not _is_tall(world, pool, farm, int(part.field), clearance_m):
+            hit = without(hit, slot_bits(part.patches, first))
+        number = part.more
+        if not number:
+            return hit
+
+
+@kernel
 def count_zones(
     world: WorldArrays, farm: Farm, column: int, row: int, first: int, hit: Lanes, sign: int
 ) -> int:
@@ -217,13 +224,11 @@ def _harvest_plants(
 ) -> None:
     if not math.isnan(z_m):
         hit = _within_reach(world, column, row, first, hit, z_m)
-    number = page_number(world, column, row)
-    shared = world.parts[number].more != 0
+    only, number = int(farm.view_fields[slot_of(column, row)]), page_number(world, column, row)
     while True:
-        part = world.parts[number]
-        know_field(world, pool, farm, part.field)
+        know_field(world, pool, farm, only if only else world.parts[number].field)
         if farm.known_growth >= 1 and (farm.known_crop == POTATO) == (tool == DIGGER):
-            taken = hit & slot_bits(part.patches, first) if shared else hit
+            taken = hit if only else hit & slot_bits(world.parts[number].patches, first)
             sample_kg = SAMPLE_M2 * world.crops[farm.known_crop].yield_kg_m2
             bunker, count = pool.cursor[0], count_bits(taken)
             room_kg = bunker.room_kg - taken_kg(world, pool) + 1e-9
@@ -233,7 +238,7 @@ def _harvest_plants(
             if count:
                 bunker.taken[farm.known_crop] += count
                 _mark_harvested(world, pool, farm, column, row, first, taken)
-        number = part.more
+        number = 0 if only else world.parts[number].more
         if not number:
             return
 

@@ -9,7 +9,19 @@ import math
 import numpy as np
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import LANES, Lanes, address, floor, load, prefetch, ramp, store, without, words
+from acres_env.compiled.lanes import (
+    LANES,
+    Lanes,
+    address,
+    any_bit,
+    floor,
+    load,
+    prefetch,
+    ramp,
+    store,
+    without,
+    words,
+)
 from acres_env.compiled.records import U64
 from acres_env.farm.fields import know_field
 from acres_env.farm.pages import find_page
@@ -27,6 +39,7 @@ from acres_env.farm.records import (
     TILLED,
     VIEW_COLUMNS,
     VIEW_ROWS,
+    VIEW_SLOTS,
     Farm,
     Pool,
 )
@@ -75,13 +88,29 @@ def view_start(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int
 
 
 @inline
-def look_around(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: float, radius_m: float) -> None:
-    """Bring every page within `radius_m` of a point into the view."""
-    west, east = math.floor((x_m - radius_m) * (1 / PAGE_X_M)), math.floor((x_m + radius_m) * (1 / PAGE_X_M))
-    south, north = (
+def slots_near(x_m: float, y_m: float, radius_m: float) -> int:
+    """A bit for the slot of each page within `radius_m` of a point."""
+    west, east, south, north = _box(x_m, y_m, radius_m)
+    strip = ((2 << north - south) - 1) << (south & VIEW_ROWS - 1)
+    strip = (strip | strip >> VIEW_ROWS) & (1 << VIEW_ROWS) - 1
+    slots = (strip * 0x01010101 >> VIEW_ROWS * (VIEW_COLUMNS - 1 - east + west)) << slot_of(west, 0)
+    return (slots | slots >> VIEW_SLOTS) & (1 << VIEW_SLOTS) - 1
+
+
+@inline
+def _box(x_m: float, y_m: float, radius_m: float) -> tuple[int, int, int, int]:
+    return (
+        math.floor((x_m - radius_m) * (1 / PAGE_X_M)),
+        math.floor((x_m + radius_m) * (1 / PAGE_X_M)),
         math.floor((y_m - radius_m) * (1 / PAGE_Y_M)),
         math.floor((y_m + radius_m) * (1 / PAGE_Y_M)),
     )
+
+
+@inline
+def look_around(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: float, radius_m: float) -> None:
+    """Bring every page within `radius_m` of a point into the view."""
+    west, east, south, north = _box(x_m, y_m, radius_m)
     box = (west & 0xFFFFFF) << 32 | (south & 0xFFFFFF) << 8 | (east - west) << 4 | north - south
     if farm.view_box != box:
         _load_box(world, pool, farm, west, east, south, north)
@@ -150,20 +179,47 @@ def job_bits(pool: Pool, farm: Farm, slots: Lanes, at: int) -> tuple[Lanes, Lane
     return without(slots, done if farm.job_tool == DIGGER else marked), slots & done
 
 
+@inline
+def _with_bit(bits: int, slot: int, on: bool) -> int:
+    return bits & ~(1 << slot) | int(on) << slot
+
+
 @kernel
 def _load_page(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int) -> None:
     slot, number = slot_of(column, row), page_number(world, column, row)
-    start = slot * PAGE
+    start, planes = slot * PAGE, world.page_planes[row, column] if number >= 0 else world.page_planes[0, 0]
     farm.view_tags[slot], farm.view_box = _tag(column, row), -1
-    obstacles = int(world.page_planes[row, column, _OBSTACLES]) if number >= 0 else _FULL_PLANE
-    if obstacles or farm.view_obstacles >> slot & 1:
-        farm.view_obstacles = farm.view_obstacles & ~(1 << slot) | int(obstacles != 0) << slot
-        for first in range(0, PAGE, LANES):
-            store(farm.view_blocked, start + first, load(world.planes, obstacles * PAGE + first))
-    for first in range(0, PAGE, LANES):
+    obstacles = int(planes[_OBSTACLES]) if number >= 0 else _FULL_PLANE
+    for first in range(0, PAGE if obstacles or farm.view_obstacles >> slot & 1 else 0, LANES):
+        store(farm.view_blocked, start + first, load(world.planes, obstacles * PAGE + first))
+    for first in range(0, PAGE if (farm.view_plants | farm.view_work) >> slot & 1 else 0, LANES):
         store(farm.view_crop, start + first, words(0))
         store(farm.view_left, start + first, words(0))
-    while number >= 0 and world.parts[number].field:
+    plants = work = apart = words(0)
+    if number >= 0 and world.parts[number].field:
+        farm.view_fields[slot] = 0 if world.parts[number].more else world.parts[number].field
+        _load_parts(world, pool, farm, column, row, number)
+        for first in range(0, PAGE, LANES):
+            crop = load(farm.view_crop, start + first)
+            if farm.job_tool == NO_TOOL:  # Of the crop's two zones, the edge band has the odd code.
+                store(
+                    farm.view_left, start + first, without(crop, load(world.planes, planes[0] * PAGE + first))
+                )
+            left = load(farm.view_left, start + first)
+            plants, work, apart = plants | crop, work | left, apart | crop ^ left
+    # Only the cutter, and driving without a tool, always take a sample from both planes at once.
+    differs = any_bit(work) and (any_bit(apart) or farm.job_tool > CUTTER)
+    farm.view_obstacles = _with_bit(farm.view_obstacles, slot, obstacles != 0)
+    farm.view_plants = _with_bit(farm.view_plants, slot, any_bit(plants))
+    farm.view_work = _with_bit(farm.view_work, slot, any_bit(work))
+    farm.view_apart = _with_bit(farm.view_apart, slot, differs)
+    farm.view_zoned = _with_bit(farm.view_zoned, slot, planes[0] | planes[1] | planes[2] != 0)
+
+
+@inline
+def _load_parts(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, number: int) -> None:
+    start = slot_of(column, row) * PAGE
+    while True:
         part = world.parts[number]
         know_field(world, pool, farm, part.field)
         if farm.known_growth > CRUSH_GROWTH:
@@ -177,9 +233,6 @@ def _load_page(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int
             for first in range(0, PAGE, LANES):
                 left, _ = job_bits(pool, farm, slot_bits(part.patches, first), marks + first)
                 store(farm.view_left, start + first, left)
-        number = part.more if part.more else -1
-    if farm.job_tool == NO_TOOL and page_number(world, column, row) >= 0:
-        odd_zones = int(world.page_planes[row, column, 0]) * PAGE  # The edge band's code is odd.
-        for first in range(0, PAGE, LANES):
-            dear = without(load(farm.view_crop, start + first), load(world.planes, odd_zones + first))
-            store(farm.view_left, start + first, dear)
+        number = part.more
+        if not number:
+            return

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from acres_env.checks import Settings
 from acres_env.compiled.records import Table
 from acres_env.farm.records import TOOLS
-from acres_env.vehicle.records import DT_S, Machine
+from acres_env.vehicle.records import ACTION_S, DT_S, Machine
 
 
 class VehicleConfig(Settings):
@@ -75,6 +75,11 @@ def machine_table(vehicle: VehicleConfig, tool: ToolConfig) -> Table:
         vehicle.front_overhang_m,
     )
     row.body_width_m = vehicle.track_m + max(vehicle.front_tyre_width_m, vehicle.rear_tyre_width_m)
+    travel_m = max(vehicle.top_speed_mps, vehicle.reverse_speed_mps) * ACTION_S
+    middle_m = travel_m * math.hypot(1, vehicle.wheelbase_m / 2 / vehicle.turning_radius_m)
+    row.reach_m = (
+        round(middle_m + math.hypot(vehicle.wheelbase_m / 2 + row.overhang_m, row.body_width_m / 2), 2) + 0.01
+    )
     row.clearance_m, row.mass_kg = vehicle.clearance_m, vehicle.mass_kg
     row.engine_w = 1000 * vehicle.engine_kw * vehicle.drivetrain_efficiency
     row.steer_rad = round(math.atan(vehicle.wheelbase_m / vehicle.turning_radius_m), 9)

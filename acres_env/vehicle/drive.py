@@ -11,6 +11,7 @@ from acres_env.farm.ground import ground_at, rut_mm_at, tilled_at
 from acres_env.farm.records import PATH, STEERED, Farm, Pool, Soils
 from acres_env.farm.rectangle import Rectangle
 from acres_env.farm.stamps import occupied, open_bunker, taken_kg
+from acres_env.farm.view import slots_near
 from acres_env.vehicle.body import hull, meets_others, point_on
 from acres_env.vehicle.marking import mark_path, tool_works
 from acres_env.vehicle.motion import (
@@ -56,11 +57,18 @@ class Convoy(NamedTuple):
 
 
 @kernel
-def park(world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, machine: Machine, vehicle: Vehicle) -> None:
+def park(
+    world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, machine: Machine, vehicle: Vehicle
+) -> None:
     """Leave a vehicle standing empty where it is."""
     vehicle.speed_mps = vehicle.steer_rad = vehicle.bunker_kg = 0.0
     vehicle.moved_m = vehicle.taken_kg = vehicle.unloaded_kg = vehicle.swept_m2 = 0.0
-    vehicle.full_at_kg, vehicle.engine_rpm, vehicle.tool_on, vehicle.blocked = math.inf, IDLE_RPM, False, False
+    vehicle.full_at_kg, vehicle.engine_rpm, vehicle.tool_on, vehicle.blocked = (
+        math.inf,
+        IDLE_RPM,
+        False,
+        False,
+    )
     for wheel in range(4):
         x_m, y_m = point_on(vehicle, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
         key = ground_at(world, x_m, y_m) | TILLED_KEY * tilled_at(pool, farm, x_m, y_m)
@@ -70,7 +78,13 @@ def park(world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, machine: Mach
 
 @inline
 def drive(
-    world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, machine: Machine, convoy: Convoy, controls: Controls
+    world: WorldArrays,
+    soils: Soils,
+    pool: Pool,
+    farm: Farm,
+    machine: Machine,
+    convoy: Convoy,
+    controls: Controls,
 ) -> None:
     """The view must hold the ground that the vehicle can reach in this action."""
     vehicle: Vehicle = convoy.vehicles[convoy.own]
@@ -85,7 +99,9 @@ def drive(
 
 
 @inline
-def _move(world: WorldArrays, pool: Pool, farm: Farm, machine: Machine, convoy: Convoy, controls: Controls) -> float:
+def _move(
+    world: WorldArrays, pool: Pool, farm: Farm, machine: Machine, convoy: Convoy, controls: Controls
+) -> float:
     """Take the physics steps and note each in the path. Returns the time spent standing."""
     vehicle: Vehicle = convoy.vehicles[convoy.own]
     may_collide = convoy.last - convoy.first > 1 or _near_obstacle(world, pool, farm, machine, vehicle)
@@ -101,7 +117,9 @@ def _move(world: WorldArrays, pool: Pool, farm: Farm, machine: Machine, convoy: 
         accelerate(machine, vehicle, forces, controls.speed_mps)
         before = vehicle.x_m, vehicle.y_m, vehicle.along_x, vehicle.along_y
         roll(machine, vehicle, sine / cosine)
-        if may_collide and _collides(world, pool, farm, machine, convoy.vehicles, convoy.first, convoy.last, convoy.own):
+        if may_collide and _collides(
+            world, pool, farm, machine, convoy.vehicles, convoy.first, convoy.last, convoy.own
+        ):
             vehicle.x_m, vehicle.y_m, vehicle.along_x, vehicle.along_y = before
             vehicle.speed_mps, vehicle.blocked = 0.0, True
         vehicle.moved_m += abs(vehicle.speed_mps) * DT_S
@@ -118,7 +136,7 @@ def _move(world: WorldArrays, pool: Pool, farm: Farm, machine: Machine, convoy: 
 @inline
 def _near_obstacle(world: WorldArrays, pool: Pool, farm: Farm, machine: Machine, vehicle: Vehicle) -> bool:
     """Whether an obstacle lies anywhere that the body can get to in one action."""
-    if not farm.view_obstacles & farm.view_wanted:
+    if not farm.view_obstacles & slots_near(vehicle.x_m, vehicle.y_m, machine.reach_m):
         return False
     travel_m = (abs(vehicle.speed_mps) + machine.acceleration_mps2 * ACTION_S) * ACTION_S
     turn_rad = travel_m * machine.steer_rad * (4 / math.pi) / machine.wheelbase_m  # At least the tangent.
@@ -129,7 +147,14 @@ def _near_obstacle(world: WorldArrays, pool: Pool, farm: Farm, machine: Machine,
 
 @kernel
 def _collides(
-    world: WorldArrays, pool: Pool, farm: Farm, machine: Machine, vehicles: Table, first: int, last: int, own: int
+    world: WorldArrays,
+    pool: Pool,
+    farm: Farm,
+    machine: Machine,
+    vehicles: Table,
+    first: int,
+    last: int,
+    own: int,
 ) -> bool:
     area = hull(machine, vehicles[own])
     if last - first > 1 and meets_others(machine, area, vehicles, first, last, own):

@@ -7,10 +7,23 @@ same marks as stamping step by step as long as the tool trails the wheels.
 import math
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import Lanes, absolute, any_bit, floats, lane, load, ramp, store, where, words
+from acres_env.compiled.lanes import (
+    LANES,
+    Lanes,
+    absolute,
+    any_bit,
+    floats,
+    lane,
+    load,
+    ramp,
+    store,
+    where,
+    words,
+)
 from acres_env.farm import calls
 from acres_env.farm.ground import grounds_at, tilled_at
 from acres_env.farm.records import DIGGER, FOOTPRINTS, NO_TOOL, PATH, STEERED, Farm, Pool, Soils, Strokes
+from acres_env.farm.rectangle import outline
 from acres_env.farm.stamps import taken_kg
 from acres_env.vehicle.motion import TILLED_KEY, load_key, touch_ground
 from acres_env.vehicle.records import (
@@ -44,6 +57,9 @@ def mark_path(
     """
     together = 1 if farm.logging or world.terrain[0].steep or not machine.tool_trails else PHYSICS_STEPS
     vehicle.rutted, vehicle.swept_m2, first = False, 0.0, 0
+    for wheel in range(4):  # All at once, so that the look-ups overlap.
+        x_m, y_m = _places(pool, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
+        store(pool.grounds, wheel * LANES, grounds_at(world, x_m, y_m))
     while first < PHYSICS_STEPS:
         last = first + together
         for step in range(first, last):
@@ -60,16 +76,25 @@ def mark_path(
 
 
 @inline
-def _footprints(pool: Pool, ahead_m: float, left_m: float, first: int, last: int) -> Strokes:
-    """The places and headings of a point of the vehicle along the path; the caller sets the sizes."""
+def _places(pool: Pool, ahead_m: float, left_m: float) -> tuple[Lanes, Lanes]:
+    """Where a point of the vehicle is along the path."""
     path = pool.strokes[PATH]
-    strokes: Strokes = pool.strokes[FOOTPRINTS]
     along_x, along_y = load(path.along_x, 0), load(path.along_y, 0)
-    store(strokes.x_m, 0, load(path.x_m, 0) + (along_x * ahead_m - along_y * left_m))
-    store(strokes.y_m, 0, load(path.y_m, 0) + (along_y * ahead_m + along_x * left_m))
-    store(strokes.along_x, 0, along_x)
-    store(strokes.along_y, 0, along_y)
-    strokes.first, strokes.last = first, last
+    return (
+        load(path.x_m, 0) + (along_x * ahead_m - along_y * left_m),
+        load(path.y_m, 0) + (along_y * ahead_m + along_x * left_m),
+    )
+
+
+@inline
+def _footprints(pool: Pool, ahead_m: float, left_m: float) -> Strokes:
+    """Rectangles at `_places`, with the vehicle's headings; the caller sets their sizes."""
+    strokes: Strokes = pool.strokes[FOOTPRINTS]
+    x_m, y_m = _places(pool, ahead_m, left_m)
+    store(strokes.x_m, 0, x_m)
+    store(strokes.y_m, 0, y_m)
+    store(strokes.along_x, 0, load(pool.strokes[PATH].along_x, 0))
+    store(strokes.along_y, 0, load(pool.strokes[PATH].along_y, 0))
     return strokes
 
 
@@ -100,9 +125,12 @@ def _height_m(world: WorldArrays, x_m: float, y_m: float) -> float:
 def _stamp_body(world: WorldArrays, pool: Pool, farm: Farm, machine: Machine, first: int, last: int) -> None:
     moving = _speeds_mps(pool) > CREEP_MPS
     if _during(moving, first, last):
-        strokes = _footprints(pool, machine.overhang_m / 2, 0.0, first, last)
-        store(strokes.length_m, 0, floats(_speeds_mps(pool)) * DT_S + (machine.wheelbase_m + machine.overhang_m))
+        strokes = _footprints(pool, machine.overhang_m / 2, 0.0)
+        store(
+            strokes.length_m, 0, floats(_speeds_mps(pool)) * DT_S + (machine.wheelbase_m + machine.overhang_m)
+        )
         store(strokes.width_m, 0, where(moving, machine.body_width_m, floats(-1)))
+        outline(strokes, first, last)
         calls.body(world, pool, farm, strokes, _contact_height_m(world, strokes), machine.clearance_m)
 
 
@@ -121,14 +149,14 @@ def _roll_wheel(
 ) -> None:
     """Read the ground under a wheel in each step, and stamp each run of steps with the same contact."""
     wheel &= 3
-    strokes = _footprints(pool, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel], first, last)
+    strokes = _footprints(pool, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
     if wheel < 2:
         cosine, sine = load(pool.strokes[STEERED].along_x, 0), load(pool.strokes[STEERED].along_y, 0)
         along_x, along_y = load(strokes.along_x, 0), load(strokes.along_y, 0)
         store(strokes.along_x, 0, along_x * cosine - along_y * sine)
         store(strokes.along_y, 0, along_y * cosine + along_x * sine)
     store(strokes.width_m, 0, floats(machine.tyre_width_m[wheel]))
-    keys = grounds_at(world, load(strokes.x_m, 0), load(strokes.y_m, 0)) | load_key(vehicle)
+    keys = load(pool.grounds, wheel * LANES) | load_key(vehicle)
     for step in range(first, last if farm.tilled else 0):
         tilled = TILLED_KEY * tilled_at(pool, farm, strokes.x_m[step], strokes.y_m[step])
         keys = where(ramp() == floats(step), keys | tilled, keys)
@@ -141,10 +169,12 @@ def _roll_wheel(
             while end < last and lane(keys, end) == key:
                 end += 1
         if marks:
-            strokes.first, strokes.last = first, end
             store(strokes.length_m, 0, floats(_speeds_mps(pool)) * DT_S + vehicle.contact_m[wheel])
+            outline(strokes, first, end)
             z_m, pressure_pa = _contact_height_m(world, strokes), vehicle.pressure_pa[wheel] * 1.0
-            vehicle.rutted |= calls.wheel(world, pool, farm, strokes, z_m, pressure_pa, vehicle.rut_m[wheel] * 1.0)[1] > 0
+            vehicle.rutted |= (
+                calls.wheel(world, pool, farm, strokes, z_m, pressure_pa, vehicle.rut_m[wheel] * 1.0)[1] > 0
+            )
         first = end
 
 
@@ -153,7 +183,7 @@ def _stamp_tool(
     world: WorldArrays, pool: Pool, farm: Farm, machine: Machine, vehicle: Vehicle, first: int, last: int
 ) -> None:
     widths_m = load(pool.strokes[PATH].width_m, 0)
-    strokes = _footprints(pool, machine.tool_x_m, machine.tool_y_m, first, last)
+    strokes = _footprints(pool, machine.tool_x_m, machine.tool_y_m)
     store(strokes.length_m, 0, floats(machine.tool_length_m))
     store(strokes.width_m, 0, widths_m)
     store(strokes.speed_mps, 0, _speeds_mps(pool))
@@ -163,7 +193,7 @@ def _stamp_tool(
         # Where the bunker may fill, the order in which samples are taken matters.
         end = first + 1 if machine.tool <= DIGGER and _may_fill(world, pool, machine) else last
         if _during(widths_m > 0.0, first, end):
-            strokes.first, strokes.last = first, end
+            outline(strokes, first, end)
             z_m = _contact_height_m(world, strokes)
             calls.use_tool(world, pool, farm, machine.tool, strokes, z_m, machine.tool_depth_m)
             if pool.cursor[0].refused:

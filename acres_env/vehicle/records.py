@@ -30,6 +30,7 @@ class Machine(Record):
     body_width_m: F64
     overhang_m: F64
     clearance_m: F64
+    reach_m: F64  # In one action, no point of the body gets farther from where its middle was.
     mass_kg: F64
     engine_w: F64  # At the wheels.
     steer_rad: F64  # Full lock.

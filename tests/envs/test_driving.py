@@ -4,6 +4,7 @@ from dataclasses import replace
 import gymnasium as gym
 import numpy as np
 import pytest
+from driving import BACK, FULL, STAND, drive, start
 from farm.plain import PlainFarm, bits_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,18 +12,6 @@ from hypothesis import strategies as st
 from acres_env import TASK_IDS
 from acres_env.farm.records import BODY, TOOL, WHEEL
 from acres_env.world.build import build_world
-
-STAND, FULL, BACK = -0.55, 1.0, -1.0
-
-
-def start(world, task, pose, field=1, **config):
-    env = gym.make(TASK_IDS[task], world=world, config=config).unwrapped
-    env.reset(seed=0, options={"field": field, "pose": pose})
-    return env
-
-
-def drive(env, steps, steer=0.0, speed=FULL, tool=-1.0):
-    return [env.step(np.array([steer, speed, tool][: env.action_space.shape[0]])) for _ in range(steps)]
 
 
 def speed_mps(env):

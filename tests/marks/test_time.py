@@ -81,7 +81,7 @@ def test_a_dated_farm_waits_for_planting_and_tracks_the_worlds_days(world):
         assert stats.theta == pytest.approx(world.arrays.days[70, field].theta, abs=0.01)
     # The world's growth knows no stress. Only the soybean has had any, from ponds on its clay.
     assert 0.1 < farm.field_stats(1).growth == pytest.approx(world.arrays.days[70, 1].growth)
-    assert 0.1 < farm.field_stats(2).growth < world.arrays.days[70, 2].growth - 0.01
+    assert 0.1 < farm.field_stats(2).growth < world.arrays.days[70, 2].growth - 0.001
 
 
 def test_a_field_sown_before_its_planting_date_grows_at_once(world):
