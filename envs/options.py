@@ -38,7 +38,7 @@ def wished_starts(
 
 
 def _fill(target: Array, value: Any, rule: str) -> Array:
-    """Fill `target` from one value for all slots, or one (or None) for each. Returns the slots that got one."""
+    """Fill `target` from one value for all slots, or one (or None) for each. Returns the slots filled."""
     error = ValueError(f"{rule}, or a list with one for each environment; got {value!r:.60}")
     given, shape = np.ones(len(target), bool), target.shape[1:]
     if isinstance(value, list | tuple) and len(value) == len(target) and any(item is None for item in value):

@@ -4,8 +4,8 @@ import sys
 
 import typer
 
+from acres_env.cli import bench, play, record, render, replay, train, world
 from acres_env.cli import eval as evaluation
-from acres_env.cli import play, record, render, replay, train, world
 
 app = typer.Typer(
     help="Farm vehicles that scout, harvest and work fields: train, score, draw and time them.",
@@ -15,6 +15,7 @@ app = typer.Typer(
 )
 app.command()(train.train)
 app.command("eval")(evaluation.eval_)
+app.command()(bench.bench)
 app.command()(render.render)
 app.command()(play.play)
 app.command()(replay.replay)

@@ -95,7 +95,7 @@ def finish_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) 
 
 @kernel
 def nearest_work(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: float) -> tuple[float, float]:
-    """A sample left to do in the nearest page that has any, preferring fuller pages; else the point itself."""
+    """A sample left in the nearest page that has any, preferring fuller pages; else the point itself."""
     field, tally = world.fields[farm.job_field], pool.tallies[farm.index]
     east_m, north_m = x_m - (field.page_column + 0.5) * PAGE_X_M, y_m - (field.page_row + 0.5) * PAGE_Y_M
     radius_m = _FIRST_RADIUS_M

@@ -1,0 +1,108 @@
+"""`acres bench`."""
+
+import itertools
+import json
+import platform
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from acres_env.checks import integer_within, number_within, require_extra
+from acres_env.cli.scores import progress_bar
+from acres_env.files import replacing
+
+_COLUMNS = {
+    "task": "task",
+    "policy": "driver",
+    "num_envs": "envs",
+    "threads": "threads",
+    "steps_per_s": "steps/s",
+    "driven_m_per_step": "driven m",
+    "marked_m2_per_step": "marked m2",
+    "rut_m2_per_step": "rut m2",
+}
+_MOST_RECORDED = 50_000_000
+
+
+def _listed(name: str, text: str) -> list[int]:
+    parts = text.replace(",", " ").split()
+    if not parts or not all(part.isdecimal() and int(part) for part in parts):
+        raise ValueError(f"{name} must be positive integers such as 1,64,1024, got {text!r}")
+    return [int(part) for part in parts]
+
+
+def bench(
+    tasks: Annotated[
+        list[str] | None, typer.Argument(help="By default scout and harvest.", metavar="[TASK]...")
+    ] = None,
+    envs: Annotated[str, typer.Option(help="Batch sizes, with commas between.")] = "16,128,1024",
+    threads: Annotated[str, typer.Option(help="Thread counts, with commas between.")] = "1,2",
+    policy: Annotated[
+        str, typer.Option(help="Whose actions to replay: forward, or as in `acres eval`.")
+    ] = "pretrained",
+    world: Annotated[str, typer.Option(help="A built-in world or a world's folder.")] = "county",
+    config: Annotated[str | None, typer.Option(help="A preset's name or a TOML file.")] = None,
+    observation: Annotated[str, typer.Option(help="vector or image.")] = "vector",
+    steps: Annotated[int, typer.Option(help="The length of the recorded drive.")] = 500,
+    seconds: Annotated[float, typer.Option(help="How long to time each row, at least.")] = 1.0,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the rates in this new PNG, SVG or PDF file.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON object instead of the table.")
+    ] = False,
+) -> None:
+    """Time `gymnasium.make_vec` for each batch size and thread count, on a recorded drive.
+
+    Example: acres bench harvest --envs 64,1024,4096 --threads 1,2 --plot speed.png
+    """
+    from acres_env.envs.config import task_name
+    from acres_env.policies.speed import measure
+
+    sizes, counts = _listed("--envs", envs), _listed("--threads", threads)
+    integer_within("--steps", steps, 1, _MOST_RECORDED // max(sizes))
+    number_within("--seconds", seconds, 0)
+    if plot:
+        require_extra("plot", "matplotlib")
+        if plot.exists() or plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise ValueError(f"--plot must be a new file that ends in .png, .svg or .pdf, got {plot}")
+    cases = list(itertools.product(map(task_name, tasks or ["scout", "harvest"]), counts, sizes))
+    settings, rows = {"world": world, "config": config, "observation": observation}, []
+    with progress_bar() as bar:
+        for task, count, size in bar.track(cases, description="Timing"):
+            rows.append(measure(task, size, count, policy, steps, seconds, **settings))
+    if plot:
+        _draw(rows, plot)
+    if as_json:
+        print(json.dumps({"platform": platform.platform(), "steps": steps, **settings, "rows": rows}))
+        return
+    table = Table(caption="Distance and areas are means per step.")
+    for title in _COLUMNS.values():
+        table.add_column(title, justify="right")
+    for row in rows:
+        table.add_row(*(Text(row[key] if isinstance(row[key], str) else f"{row[key]:,}") for key in _COLUMNS))
+    Console().print(table)
+
+
+def _draw(rows: list[dict[str, Any]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((6.4, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for (task, threads), group in itertools.groupby(rows, lambda row: (row["task"], row["threads"])):
+        sizes, rates = zip(
+            *sorted((row["num_envs"], row["steps_per_s"] / 1000) for row in group), strict=True
+        )
+        axes.plot(sizes, rates, marker="o", label=f"{task}, {threads} thread{'s' * (threads > 1)}")
+    ticks = sorted({row["num_envs"] for row in rows})
+    axes.set(xscale="log", xlabel="environments", ylabel="thousand steps per second", ylim=(0, None))
+    axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    axes.minorticks_off()
+    axes.grid(alpha=0.3)
+    axes.legend(frameon=False)
+    with replacing(path) as draft:
+        figure.savefig(draft)
