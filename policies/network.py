@@ -8,10 +8,10 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from acres_env.checks import Settings, validated
 from acres_env.compiled.jit import entry, inline
@@ -19,6 +19,7 @@ from acres_env.compiled.records import U64, Array
 from acres_env.envs import layout
 from acres_env.envs.chance import mixed
 from acres_env.envs.config import Config
+from acres_env.envs.sensors import HALF_WAY_S
 from acres_env.files import replacing
 
 VERSION = 1
@@ -76,11 +77,21 @@ def ground_columns(meanings: list[str]) -> Array:
     return np.flatnonzero([meaning.startswith(("near ground", "far ground")) for meaning in meanings])
 
 
+def _in_order(pairs: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    if not (np.diff([0, *(time_s for time_s, _ in pairs)]) > 0).all():
+        raise ValueError("the times must be above zero and rise")
+    return pairs
+
+
+# Pairs of seconds without work and the softmax's temperature. After the last, the cycle begins again.
+Unease = Annotated[list[tuple[float, float]], Field(min_length=1), AfterValidator(_in_order)]
+
+
 class Header(Settings):
     task: str
     readings: list[str] = Field(min_length=1)
     levels: list[list[float]] = Field(min_length=2, max_length=3)  # The values that each action may take.
-    unease: list[tuple[float, float]] = Field(min_length=1)  # (`fruitless` reading, temperature) pairs.
+    unease: Unease
     seen_fields: list[str]  # Marks of the fields that it was trained or selected on.
 
 
@@ -108,6 +119,17 @@ def _dice(observation: Array) -> U64:
 
 
 @inline
+def _heat(unease: Array, fruitless: float) -> float:
+    """The temperature for a `fruitless` reading, between the pairs of `unease`."""
+    time_s, heat = HALF_WAY_S * fruitless / max(1.0 - fruitless, 1e-7) % unease[-1, 0], 0.0
+    for pair in range(len(unease) - 1):
+        if time_s >= unease[pair, 0]:
+            share = (time_s - unease[pair, 0]) / (unease[pair + 1, 0] - unease[pair, 0])
+            heat = unease[pair, 1] + share * (unease[pair + 1, 1] - unease[pair, 1])
+    return heat
+
+
+@inline
 def _best(scores: Array, first: int, end: int, heat: float, bits: U64) -> int:
     """The place of the best score or, where there is heat, a draw from the softmax at that temperature."""
     best, best_score = first, -math.inf
@@ -128,8 +150,9 @@ def _act(
     ground: Array,
     levels: Array,
     ends: Array,
+    unease: Array,
+    fruitless: int,
     observations: Array,
-    heats: Array,
     values: Array,
     actions: Array,
 ) -> None:
@@ -145,9 +168,10 @@ def _act(
             inputs, sums = values[depth, : widths[depth]], values[depth + 1, : widths[depth + 1]]
             _dense(inputs, weights[start:], 0.0 if depth else -math.inf, sums)
             start += (len(inputs) + 1) * len(sums)
-        bits = _dice(values[0, :count]) if heats[row] > 0 else np.uint64(0)
+        heat = _heat(unease, observations[row, fruitless])
+        bits = _dice(values[0, :count]) if heat > 0 else np.uint64(0)
         for part in range(len(ends) - 1):
-            actions[row, part] = levels[_best(values[-1], ends[part], ends[part + 1], heats[row], bits)]
+            actions[row, part] = levels[_best(values[-1], ends[part], ends[part + 1], heat, bits)]
 
 
 @dataclass(eq=False)
@@ -157,7 +181,7 @@ class Network:
     Each layer is (inputs + 1, outputs), with its bias as the last row. The last output is the critic's.
 
     Any policy without memory that always takes its best action can repeat a useless loop for ever. So while
-    no work gets done, this one strays more and more from its best action, by a hash of the observation.
+    no work gets done, this one strays now and then from its best action, by a hash of the observation.
     """
 
     header: Header
@@ -177,7 +201,7 @@ class Network:
         if not (self.layers and all(counts)) or widths[-1] != sum(counts) + 1:
             raise ValueError("the network's outputs do not fit its actions")
         self._fruitless, self._room = meanings.index("fruitless"), (len(widths), max(widths))
-        self._unease = tuple(np.array(self.header.unease).T.copy())
+        self._unease = np.array([(0.0, self.header.unease[0][1]), *self.header.unease])
         self._tables = (
             np.concatenate(self.layers, axis=None),
             np.array(widths),
@@ -194,9 +218,8 @@ class Network:
             return np.asarray(self(rows[np.newaxis])[0])
         if rows.ndim != 2 or rows.shape[1] < width:
             raise ValueError(f"observations must have the shape (rows, {width}), got {rows.shape}")
-        heats = np.interp(rows[:, self._fruitless], *self._unease)
         actions = np.empty((len(rows), len(self.header.levels)), np.float32)
-        _act(*self._tables, rows, heats, np.empty(self._room, np.float32), actions)
+        _act(*self._tables, self._unease, self._fruitless, rows, np.empty(self._room, np.float32), actions)
         return actions
 
     def require_fit(self, config: Config) -> None:

@@ -12,7 +12,7 @@ from acres_env import configs
 from acres_env.checks import Settings, validated
 from acres_env.envs.config import Config
 from acres_env.files import write_text
-from acres_env.policies.network import VERSION, require_version
+from acres_env.policies.network import VERSION, Unease, require_version
 
 RUNS = Path("runs")
 RECORD, POLICY, CHECKPOINT, CURVE = "run.json", "policy.npz", "checkpoint.npz", "curve.csv"
@@ -34,7 +34,7 @@ class Recipe(Settings):
     hidden: list[int] = Field(min_length=1, max_length=8)
     state_gain: float = Field(gt=0)
     obstacle_gain: float = Field(gt=0)
-    unease: list[tuple[float, float]] = Field(min_length=1)
+    unease: Unease
     levels: list[list[float]]
     first_odds: list[list[float]]
     edge_weight: float = Field(ge=0)

@@ -63,7 +63,7 @@ def _measure(world: WorldArrays, pool: Pool, boxes: Array, left: Array, lengths_
 
 
 class EdgeGauge:
-    """For a simulation of one thread and one vehicle a farm: call `before` a step, and `shortened_m` after."""
+    """For one thread and one vehicle a farm: call `before` a step, and `shortened_m` after."""
 
     def __init__(self, simulation: Simulation) -> None:
         config = simulation.config

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+import shapely
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
@@ -195,9 +196,13 @@ def _make_learner(run: Run, world: World) -> "Learner":
     if max(world.field(field).area_ha for field in run.trained_fields) > _LARGEST_PARTLY_WORKED_HA:
         config = load_config(run.task, config, {"episode.partly_worked": 0})
     venv = make_sb3(run.task, recipe.num_envs, world=world, config=config, num_threads=1)
-    holed = [field for field in run.trained_fields if world.field(field).polygon.interiors]
+    holed = [field for field in run.trained_fields if _has_holes(world, field)]
     venv.set_field_pool([*run.trained_fields, *holed * (recipe.hole_weight - 1)])
     return Learner(venv, recipe, run.seed)
+
+
+def _has_holes(world: World, field: int) -> bool:
+    return bool(shapely.get_num_interior_rings(shapely.get_parts(world.field(field).polygon)).any())
 
 
 def _warm_start(learner: "Learner", run: Run) -> list[str]:

@@ -38,7 +38,7 @@ def test_at_work_it_takes_the_best_scored_levels():
 
 
 def test_without_work_it_draws_from_the_softmax():
-    network = random_network(unease=[(0.0, 4.0)])
+    network = random_network(unease=[(1.0, 4.0)])
     observations = observations_for(network, 1, 0.9).repeat(8000, axis=0)
     observations[:, 0] += np.arange(8000) * 1e-6
     chances = np.exp(plain_scores(network, observations)[0][0] / 4)
