@@ -33,7 +33,7 @@ VERSION = 1
 MOST_EPISODES = 1_000_000
 WORLD_FOLDER = "world"
 _BLOCK_STEPS = 1024  # Of each running episode, between two writes.
-_BLOCK_BYTES = 128 * 2**20
+_BLOCK_BYTES = 64 * 2**20
 
 
 def record(
@@ -82,7 +82,7 @@ def record(
                 progress(finished, len(drawn))
         # Minari notes only the length of an episode's last piece.
         storage.update_episode_metadata({"total_steps": length} for length in lengths)
-    return minari.load_dataset(dataset_id)
+    return minari.MinariDataset(folder / "data")
 
 
 def rescore(dataset: "MinariDataset", episode: "EpisodeData", weights: Mapping[str, float]) -> Array:
@@ -106,7 +106,7 @@ def _draw_episodes(fields: Sequence[int], count: int, seed: int) -> list[Episode
 
 
 def _free_id(task: str, policy: str) -> str:
-    from minari.storage import get_dataset_path
+    from minari.storage.datasets_root_dir import get_dataset_path
 
     name, number = re.sub(r"[^\w-]+", "_", Path(policy).name, flags=re.ASCII) or "policy", 0
     while get_dataset_path(dataset_id := f"acres/{task}/{name}-v{number}").exists():
@@ -116,7 +116,7 @@ def _free_id(task: str, policy: str) -> str:
 
 def _unused_folder(dataset_id: str) -> Path:
     from minari.dataset.minari_dataset import DATASET_ID_RE
-    from minari.storage import get_dataset_path
+    from minari.storage.datasets_root_dir import get_dataset_path
 
     match = DATASET_ID_RE.fullmatch(dataset_id)
     if not (match and match["version"]):
