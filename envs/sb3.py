@@ -31,7 +31,7 @@ class AcresVecEnv(Host, VecEnv):
         super().__init__(
             self.simulation.rows, self.simulation.observation_space, self.simulation.action_space
         )
-        self.metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
+        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
         self._seed: Seeds = None
         self._actions: Array = np.zeros(0)
         self._started_s = time.time()
@@ -41,13 +41,18 @@ class AcresVecEnv(Host, VecEnv):
         self._seed = None if seed is None else checked_seed(seed)
         return [seed] * self.num_envs
 
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        if isinstance(options, list) and len(options) != self.num_envs:
+            raise ValueError(f"options must be a dict, or one for each of the {self.num_envs} environments")
+        super().set_options(options)
+
     def reset(self) -> Any:
         simulation = self.simulation
         each = self._options[:: simulation.vehicles_per_slot]
+        self._reset_options()  # First, so that refused options do not come back.
         keys = {key for options in each for key in options}
         outputs = simulation.begin(self._seed, {key: [options.get(key) for options in each] for key in keys})
         self._seed = None
-        self._reset_options()
         self.reset_infos = [self._info(report, row) for row, report in enumerate(outputs.reports.tolist())]
         return simulation.observations(outputs)
 

@@ -24,7 +24,9 @@ def record(
         typer.Option(metavar="C", help="default, hard or a TOML file. A run folder brings its own."),
     ] = None,
 ) -> None:
-    """Write a policy's episodes as a Minari data set, under MINARI_DATASETS_PATH or ~/.minari/datasets.
+    """Write a policy's episodes as a Minari data set.
+
+    It goes under MINARI_DATASETS_PATH or ~/.minari/datasets.
 
     \b
     Examples:

@@ -27,7 +27,15 @@ def replay(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Rebuild a farm state from its log. Exits with 1 if it is not the recorded state, unless --fresh."""
+    """Rebuild a farm state from its log.
+
+    The exit status is 1 if it is not the recorded state, unless --fresh is given.
+
+    \b
+    Examples:
+      acres replay drive
+      acres replay drive --out rebuilt --geojson tracks.geojson
+    """
     from acres_env.farm import events
     from acres_env.farm.log import FarmLog
 
