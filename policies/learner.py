@@ -19,20 +19,21 @@ from acres_env.compiled.records import Array
 from acres_env.envs.sb3 import AcresVecEnv
 from acres_env.policies.network import OBSTACLE_BELOW, ground_columns, readings
 from acres_env.policies.runs import Recipe
+from acres_env.policies.scout_shaping import WayGauge
 from acres_env.policies.shaping import EdgeGauge
 
 Tensors: TypeAlias = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 
 
 class Practice(VecEnvWrapper):
-    """The task as PPO meets it: each part of an action picks a level, and a short edge earns a bonus."""
+    """The task as PPO meets it: an action picks levels, and a shorter edge or way earns a bonus."""
 
     def __init__(self, venv: AcresVecEnv, recipe: Recipe) -> None:
         counts = [len(each) for each in recipe.levels]
         super().__init__(venv, action_space=spaces.MultiDiscrete(counts))
         self._levels, self._firsts = np.concatenate(recipe.levels), np.cumsum(counts) - counts
-        self._edge_weight = recipe.edge_weight
-        self._gauge = EdgeGauge(venv.simulation) if recipe.edge_weight else None
+        self._weight, gauge = recipe.edge_weight, WayGauge if venv.config.points.count else EdgeGauge
+        self._gauge = gauge(venv.simulation) if self._weight else None
 
     def reset(self) -> Any:
         return self.venv.reset()
@@ -45,7 +46,7 @@ class Practice(VecEnvWrapper):
             return self.venv.step_wait()
         self._gauge.before()
         observations, rewards, dones, infos = self.venv.step_wait()
-        rewards += self._edge_weight * self._gauge.shortened_m() * ~dones
+        rewards += self._weight * self._gauge.shortened_m() * ~dones
         return observations, rewards, dones, infos
 
 

@@ -14,6 +14,7 @@ from acres_env.policies import training
 from acres_env.policies.evaluation import evaluate
 from acres_env.policies.network import Network, read_arrays
 from acres_env.policies.runs import load_recipe, read_curve, read_run
+from acres_env.policies.scout_shaping import CROP_FACTOR, WayGauge
 from acres_env.policies.shaping import EdgeGauge
 
 pytest.importorskip("stable_baselines3")
@@ -145,3 +146,21 @@ def test_the_edge_gauge_adds_up_to_the_change_in_the_whole_edge(world):
         simulation.run(STEP, np.array([[0.0, 1, 1]]))
         shortened_m += gauge.shortened_m()[0]
     assert shortened_m == pytest.approx(first_m - edge_m()) and shortened_m < -20
+
+
+def test_the_way_gauge_goes_round_a_field_and_not_through_it(world):
+    simulation = Simulation("scout", world=world, split="test", config={"points": {"count": 1, "inside": 0}})
+    gauge = WayGauge(simulation)
+
+    def gain_m(start, end):
+        simulation.begin(0, {"field": 6})  # From (270, 20) to (305, 70).
+        simulation.episodes["point_x_m"], simulation.episodes["point_y_m"] = 305, 30
+        simulation.vehicles["x_m"], simulation.vehicles["y_m"] = start
+        gauge.before()
+        simulation.vehicles["x_m"], simulation.vehicles["y_m"] = end
+        return gauge.shortened_m()[0]
+
+    assert gain_m((269, 30), (269, 25)) == pytest.approx(5, abs=0.5)
+    assert gain_m((269, 25), (300, 19)) == pytest.approx(35, abs=1)
+    assert gain_m((269, 35), (276, 35)) < -10
+    assert gain_m((295, 30), (297, 30)) == pytest.approx(2 * CROP_FACTOR, abs=0.1)

@@ -1,0 +1,99 @@
+"""The way left to a scout's next point, which training pays the policy to shorten.
+
+The task's own progress term is a straight line, so it charges for the first half of the way round
+a field. This way follows the field's boundary wherever that is cheaper than going through the crop.
+"""
+
+import math
+
+import numpy as np
+import shapely
+
+from acres_env.compiled.jit import entry, inline
+from acres_env.compiled.records import Array, Table
+from acres_env.envs.records import Episode
+from acres_env.envs.simulation import Simulation
+
+CROP_FACTOR = 4.5  # A metre through crop counts as this many along the boundary.
+_NODES = 128
+_BAND_M = 1.5  # This near the boundary, a scout counts as on it.
+
+
+@inline
+def _through_crop_m(episode: Episode, unreached: int, x_m: float, y_m: float) -> float:
+    nearest_m2 = math.inf
+    for point in range(len(episode.point_x_m)):
+        if unreached >> point & 1:
+            away_m2 = (episode.point_x_m[point] - x_m) ** 2 + (episode.point_y_m[point] - y_m) ** 2
+            nearest_m2 = min(nearest_m2, away_m2)
+    return CROP_FACTOR * math.sqrt(nearest_m2)
+
+
+@inline
+def _spread(episode: Episode, ring: Array, ways_m: Array) -> None:
+    """The way from each node of the closed `ring`: along it, and then straight in."""
+    for node in range(_NODES):
+        ways_m[node] = _through_crop_m(episode, episode.unreached, ring[node, 0], ring[node, 1])
+    for direction in (1, _NODES - 1):
+        for count in range(2 * _NODES):
+            node, after = count * direction % _NODES, (count + 1) * direction % _NODES
+            side_m = math.sqrt((ring[after, 0] - ring[node, 0]) ** 2 + (ring[after, 1] - ring[node, 1]) ** 2)
+            ways_m[after] = min(ways_m[after], ways_m[node] + side_m)
+    ways_m[_NODES] = ways_m[0]
+
+
+@inline
+def _way_m(episode: Episode, unreached: int, ring: Array, ways_m: Array, x_m: float, y_m: float) -> float:
+    best_m, nearest_m, inside = _through_crop_m(episode, unreached, x_m, y_m), math.inf, False
+    for node in range(_NODES):
+        to_x, to_y = x_m - ring[node, 0], y_m - ring[node, 1]
+        side_x, side_y = ring[node + 1, 0] - ring[node, 0], ring[node + 1, 1] - ring[node, 1]
+        share = min(max((to_x * side_x + to_y * side_y) / (side_x**2 + side_y**2 + 1e-9), 0.0), 1.0)
+        away_m = math.sqrt((to_x - share * side_x) ** 2 + (to_y - share * side_y) ** 2)
+        onward_m = ways_m[node] + share * (ways_m[node + 1] - ways_m[node])
+        best_m, nearest_m = min(best_m, CROP_FACTOR * away_m + onward_m), min(nearest_m, away_m)
+        crosses = (to_y < 0) != (y_m < ring[node + 1, 1])
+        inside ^= crosses and (to_x * side_y < to_y * side_x) == (side_y > 0)
+    # The stretch to the boundary was counted as crop, which outside and in the band it is not.
+    return best_m - (CROP_FACTOR - 1) * (min(nearest_m, _BAND_M) if inside else nearest_m)
+
+
+@entry
+def _measure(
+    episodes: Table, vehicles: Table, rings: Array, aims: Array, ways_m: Array, lengths_m: Array, renew: bool
+) -> None:
+    """To the points as they were; with `renew`, only where the episode or its points have changed."""
+    for index in range(len(episodes)):
+        episode, vehicle, ring = episodes[index], vehicles[index], rings[episodes[index].field]
+        if renew:
+            if episode.steps and aims[index] == episode.unreached:
+                continue
+            aims[index] = episode.unreached
+            _spread(episode, ring, ways_m[index])
+        lengths_m[index] = _way_m(episode, aims[index], ring, ways_m[index], vehicle.x_m, vehicle.y_m)
+
+
+class WayGauge:
+    """For one vehicle a farm: call `before` a step, and `shortened_m` after."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation, slots = simulation, simulation.slots
+        self._rings = np.zeros((len(simulation.world.fields) + 1, _NODES + 1, 2))
+        for field in set(simulation.field_pool):
+            outline = max(shapely.get_parts(simulation.world.field(field).polygon), key=shapely.area).exterior
+            nodes = shapely.line_interpolate_point(outline, np.linspace(0, 1, _NODES + 1), normalized=True)
+            self._rings[field] = shapely.get_coordinates(nodes)
+        self._aims, self._ways_m = np.zeros(slots, np.int64), np.zeros((slots, _NODES + 1))
+        self._lengths_m = np.zeros(slots)
+
+    def _update(self, renew: bool) -> None:
+        episodes, vehicles = self._simulation.episodes, self._simulation.vehicles
+        _measure(episodes, vehicles, self._rings, self._aims, self._ways_m, self._lengths_m, renew)
+
+    def before(self) -> None:
+        self._update(renew=True)
+
+    def shortened_m(self) -> Array:
+        before_m = self._lengths_m.copy()
+        self._update(renew=False)
+        return np.asarray(before_m - self._lengths_m)
