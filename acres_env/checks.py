@@ -48,7 +48,7 @@ def require_extra(extra: str, *modules: str) -> None:
 
 def number_within(name: str, value: Any, least: float = -_LARGEST, most: float = _LARGEST) -> float:
     """`value` as a float, or a ValueError that names it. NaN is never within."""
-    if not isinstance(value, float | int | numbers.Real) or not least <= value <= most:
+    if not isinstance(value, float | int | numbers.Real) or not least <= float(value) <= most:
         lower, upper = f" of at least {least:g}" * (least > -_LARGEST), f" up to {most:g}" * (most < _LARGEST)
         raise ValueError(f"{name} must be a finite number{lower}{upper}, got {value!r:.60}")
     return float(value)

@@ -76,7 +76,7 @@ def batch() -> None:
     for driver in DRIVERS:
         with ProcessPoolExecutor(1, SPAWN) as pool:
             print(
-                f"scout, {driver}, 16,384 environments: peak {pool.submit(_peak_gib, driver).result():.2f} GiB"
+                f"scout, {driver}, 16,384 envs: peak {pool.submit(_peak_gib, driver).result():.2f} GiB"
             )
     for task in TASKS:
         compare(

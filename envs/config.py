@@ -50,12 +50,12 @@ class SeasonConfig(Settings):
 
 class EpisodeConfig(Settings):
     base_time_s: float = Field(gt=0, le=1e7)
-    time_factor: float = Field(0.0, ge=0, le=1000)  # Adds this times area / (tool width x top speed).
-    longest_s: float | None = Field(None, gt=0, le=1e9)  # Cuts episodes shorter, for training.
+    time_factor: float = Field(default=0.0, ge=0, le=1000)  # Adds this times area / (tool width x top speed).
+    longest_s: float | None = Field(default=None, gt=0, le=1e9)  # Cuts episodes shorter, for training.
     end_share: Share = 0.005
     success_share: Share = 0.95
     partly_worked: Share = 0.0  # The chance of starting with only a rectangle of the field left to do.
-    gate_m: float = Field(0.0, ge=0)  # Above 0, the bunker empties only this near the start.
+    gate_m: float = Field(default=0.0, ge=0)  # Above 0, the bunker empties only this near the start.
     sown_crop: Annotated[Literal["corn", "soybean", "potato"], AS_WORD] = "soybean"
     tool_on: bool = False  # Start with the tool on and the engine at working speed.
     leave_marks: bool = True
@@ -65,11 +65,11 @@ class EpisodeConfig(Settings):
 
 
 class PointsConfig(Settings):
-    count: int = Field(0, ge=0, le=MOST_POINTS)
-    inside: int = Field(0, ge=0, le=MOST_POINTS)  # How many lie deep in the crop.
-    sensed: int = Field(5, ge=1, le=MOST_POINTS)
-    reach_m: float = Field(3.0, gt=0, le=100)
-    range_m: float = Field(400.0, gt=0)  # From the start, which matters in very large fields.
+    count: int = Field(default=0, ge=0, le=MOST_POINTS)
+    inside: int = Field(default=0, ge=0, le=MOST_POINTS)  # How many lie deep in the crop.
+    sensed: int = Field(default=5, ge=1, le=MOST_POINTS)
+    reach_m: float = Field(default=3.0, gt=0, le=100)
+    range_m: float = Field(default=400.0, gt=0)  # From the start, which matters in very large fields.
 
 
 class Grid(Settings):
@@ -85,19 +85,19 @@ class Ring(Settings):
 class SensorConfig(Settings):
     near: list[Grid | Ring] = Field(max_length=32)
     far: list[Grid | Ring] = Field(max_length=32)
-    left_value: float = Field(1.0, ge=-1, le=1)
-    crop_value: float = Field(-0.5, ge=-1, le=1)
+    left_value: float = Field(default=1.0, ge=-1, le=1)
+    crop_value: float = Field(default=-0.5, ge=-1, le=1)
     noise: Share = 0.0  # Standard deviation, on the ground readings.
-    image_pixels: int = Field(48, ge=8, le=256, multiple_of=8)
-    image_m: float = Field(24.0, gt=0, le=25)
+    image_pixels: int = Field(default=48, ge=8, le=256, multiple_of=8)
+    image_m: float = Field(default=24.0, gt=0, le=25)
 
 
 class VariationConfig(Settings):
     """Each episode scales these by up to this share, up or down."""
 
-    mass: float = Field(0.0, ge=0, le=0.9)
-    engine: float = Field(0.0, ge=0, le=0.9)
-    steering_rate: float = Field(0.0, ge=0, le=0.9)
+    mass: float = Field(default=0.0, ge=0, le=0.9)
+    engine: float = Field(default=0.0, ge=0, le=0.9)
+    steering_rate: float = Field(default=0.0, ge=0, le=0.9)
 
 
 class Config(Settings):

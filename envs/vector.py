@@ -83,7 +83,7 @@ class AcresVectorEnv(Host, VectorEnv[Any, Array, Array]):
         if mode is AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
             last, slots = np.full(self.num_envs, None, object), np.flatnonzero(ended)
             ended_observations = take_rows(observations, slots)
-            for place, slot in enumerate(slots):
+            for place, slot in enumerate(slots.tolist()):
                 last[slot] = take_rows(ended_observations, place)
             final = {"final_obs": last, "_final_obs": ended.copy()}
             final |= {"final_info": self._infos(outputs, ended), "_final_info": ended}

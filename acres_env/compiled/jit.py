@@ -23,12 +23,12 @@ _IMPORT = re.compile(r"^from (acres_env[\w.]*) import (\w+(?:, \w+)*)?", re.MULT
 
 def kernel(function: F) -> F:
     """Let compiled code call `function`. Called from Python, it stays plain Python."""
-    return cast(F, register_jitable(forceinline=False, pipeline_class=LinkOnly, **_OPTIONS)(function))
+    return register_jitable(forceinline=False, pipeline_class=LinkOnly, **_OPTIONS)(function)
 
 
 def inline(function: F) -> F:
     """A `kernel` that is merged into each compiled caller: for short, hot functions."""
-    return cast(F, register_jitable(forceinline=True, pipeline_class=LinkOnly, **_OPTIONS)(function))
+    return register_jitable(forceinline=True, pipeline_class=LinkOnly, **_OPTIONS)(function)
 
 
 def entry(function: F) -> F:

@@ -19,7 +19,7 @@ class _Unbuilt(JITCodeLibrary):
             # What is not marked `inline` is rare or large, and would crowd its caller's hot loop.
             if not function.is_declaration and "alwaysinline" not in function.attributes:
                 function.attributes.add("noinline")
-        super().add_ir_module(module)
+        JITCodeLibrary.add_ir_module(self, module)
 
     def _optimize_final_module(self) -> None:
         pass
@@ -34,8 +34,8 @@ class LinkOnly(Compiler):
     def compile_extra(self, function: Any) -> Any:
         state = self.state
         state.flags.no_compile = True
-        state.library = _Unbuilt(state.targetctx.codegen(), function.__qualname__)
-        result = super().compile_extra(function)
+        state.library = _Unbuilt(state.targetctx.codegen(), function.__qualname__)  # type: ignore[no-untyped-call]
+        result = Compiler.compile_extra(self, function)
         name = object().__sizeof__  # Numba files a function under its entry point: any unique built-in.
         result.target_context.insert_user_function(name, result.fndesc, [result.library])
         return result._replace(entry_point=name)
@@ -54,4 +54,4 @@ class Announced(Compiler):
                 file=sys.stderr,
                 flush=True,
             )
-        return super().compile_extra(function)
+        return Compiler.compile_extra(self, function)

@@ -19,7 +19,7 @@ T = TypeVar("T")
 class Reference(types.Type):
     def __init__(self, target: Any) -> None:
         self.target = target
-        super().__init__(f"Reference({target.instance_class.__name__})")
+        types.Type.__init__(self, f"Reference({target.instance_class.__name__})")
 
     @property
     def key(self) -> Any:
@@ -36,13 +36,15 @@ class _Model(models.PrimitiveModel):
 class _Members(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, reference: Reference, name: str) -> Any:
+    def generic_resolve(self, reference: Reference, name: str) -> Any:  # type: ignore[override]
         return reference.target[reference.target.fields.index(name)]
 
 
-@lower_getattr_generic(Reference)
 def _member(context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
     return builder.load(cgutils.gep_inbounds(builder, pointer, 0, reference.target.fields.index(name)))
+
+
+lower_getattr_generic(Reference)(_member)
 
 
 @lowered(Reference, lambda emit, members: cgutils.alloca_once_value(emit.builder, members))

@@ -20,7 +20,7 @@ class Vector(types.Type):
 
     def __init__(self, kind: Any, count: int) -> None:
         self.kind, self.count = kind, count
-        super().__init__(f"Vector({kind}, {count})")
+        types.Type.__init__(self, f"Vector({kind}, {count})")
 
 
 @register_model(Vector)
@@ -195,10 +195,10 @@ def lowered(result: Rule, rule: Rule) -> Callable[[F], F]:
         typer.__signature__ = shape  # type: ignore[attr-defined]
         type_callable(function)(lambda context: typer)
 
-        @lower_builtin(function, *[types.Any] * len(shape.parameters))
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return rule(Emitter(context, builder, signature, args, signature.return_type), *args)
 
+        lower_builtin(function, *[types.Any] * len(shape.parameters))(lower)
         return function
 
     return register
@@ -214,6 +214,7 @@ def vector_operator(symbol: Any, rule: Rule, compares: bool = False) -> None:
 
     type_callable(symbol)(lambda context: typer)
 
-    @lower_builtin(symbol, Vector, types.Any)
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return rule(Emitter(context, builder, signature, args, signature.args[0]))
+
+    lower_builtin(symbol, Vector, types.Any)(lower)
