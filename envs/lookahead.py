@@ -177,6 +177,7 @@ def _wish_pages(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes
     samples = floor(x_m * (1 / SAMPLE_X_M)) >> 5
     _wish_blocks(pool, farm, CROP, samples, rows >> 5, rows >> 4 & 1, wishes)
     if vehicle.rut_m[2] > 0:
+        wish(wishes, address(pool.words, farm.next_page * PAGE_WORDS), floor(ramp() * 0.5) * 8)
         _wish_blocks(pool, farm, RUTS, columns >> 4, rows >> 4, minimum(rows >> 2 & 3, 2), wishes)
         number = farm.prints // PRINTS_PER_PAGE
         page = pool.words[farm.recent[recent_place(PRINTS, 0, number >> 3)], number & 63]

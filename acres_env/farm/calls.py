@@ -50,7 +50,8 @@ def wheel(
     """A tyre's footprints. Returns the samples crushed, and whether the rut got deeper."""
     if farm.logging:
         _log(pool, farm, WHEEL, NO_TOOL, stroke_at(strokes, strokes.first), z_m, pressure_pa, rut_m)
-    crushed = crush(world, pool, farm, strokes, 0.0, z_m) if pressure_pa > CRUSH_PRESSURE_PA else 0
+    crushes = pressure_pa > CRUSH_PRESSURE_PA and not pool.cursor[0].bare
+    crushed = crush(world, pool, farm, strokes, 0.0, z_m) if crushes else 0
     return crushed, press_rut(pool, farm, strokes, rut_mm(rut_m)) if rut_mm(rut_m) else 0
 
 
@@ -59,7 +60,7 @@ def body(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, z_m: floa
     """The body's footprints. Returns the samples crushed."""
     if farm.logging:
         _log(pool, farm, BODY, NO_TOOL, stroke_at(strokes, strokes.first), z_m, clearance_m, 0.0)
-    return crush(world, pool, farm, strokes, clearance_m, z_m)
+    return 0 if pool.cursor[0].bare else crush(world, pool, farm, strokes, clearance_m, z_m)
 
 
 @inline

@@ -41,9 +41,18 @@ def _learn_field(world: WorldArrays, pool: Pool, farm: Farm, field: int) -> None
         farm.known_growth = farm.growth if farm.growth >= 0 else world.days[farm.day, field].growth
 
 
-@kernel
+@inline
 def water_and_warmth(world: WorldArrays, pool: Pool, farm: Farm, field: int) -> tuple[float, float, float]:
     """Water content, pond depth in metres, and thermal time."""
+    values = farm.wet_values
+    if farm.wet_field != field:
+        farm.wet_field = field
+        values[0], values[1], values[2] = _water_and_warmth(world, pool, farm, field)
+    return values[0], values[1], values[2]
+
+
+@kernel
+def _water_and_warmth(world: WorldArrays, pool: Pool, farm: Farm, field: int) -> tuple[float, float, float]:
     state, row = _override(pool, farm, field), world.fields[field]
     if state.present:
         return state.theta, state.pond_m, state.thermal_c

@@ -1,16 +1,17 @@
 """Finding, making and freeing a farm's pages.
 
 A directory page lists 8 x 8 neighbouring pages of one layer. A hash table finds directories, and
-each farm remembers those it used last.
+each farm remembers those it used last. A farm takes its pages from the pool a chunk at a time, so
+that those it uses together lie together.
 """
 
 from typing import Any
 
 from acres_env.compiled.jit import entry, inline, kernel
-from acres_env.compiled.lanes import LANES, address, load, prefetch, store, words
+from acres_env.compiled.lanes import LANES, load, store, words
 from acres_env.compiled.records import Array
 from acres_env.compiled.reference import by_reference
-from acres_env.farm.records import LAYERS, NO_TAG, PAGE_WORDS, VIEW_SLOTS, Farm, Pool
+from acres_env.farm.records import CHUNK, LAYERS, NO_TAG, PAGE_WORDS, VIEW_SLOTS, Farm, Pool
 
 KEY, NEXT_IN_BUCKET, NEXT_OF_FARM = range(3)
 _BITS = 19  # Of a directory's column, and of its row, in a key.
@@ -59,15 +60,16 @@ def own_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
 
 
 @inline
-def _blank_page(pool: Pool) -> int:
-    cursor = pool.cursor[0]
-    cursor.free -= 1
-    page = int(pool.free[cursor.free])
+def _blank_page(pool: Pool, farm: Farm) -> int:
+    if not farm.next_page % CHUNK:
+        cursor = pool.cursor[0]
+        chunk = cursor.first_free
+        cursor.first_free, cursor.free = pool.chunks[chunk], cursor.free - CHUNK
+        pool.chunks[chunk], farm.first_chunk, farm.next_page = farm.first_chunk, chunk, chunk * CHUNK
+    page = farm.next_page
+    farm.next_page += 1
     for word in range(0, PAGE_WORDS, LANES):
         store(pool.words, page * PAGE_WORDS + word, words(0))
-    soon = int(pool.free[max(cursor.free - 4, 0)])
-    for line in range(4):
-        prefetch(address(pool.words, soon * PAGE_WORDS) + 64 * line)
     return page
 
 
@@ -76,13 +78,13 @@ def _add_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
     recent = recent_place(layer, column, row)
     directory = int(farm.recent[recent])
     if not directory:
-        directory = _blank_page(pool)
+        directory = _blank_page(pool, farm)
         farm.recent[recent] = directory
         pool.links[directory, KEY] = _key(farm, layer, column, row)
         pool.links[directory, NEXT_OF_FARM] = farm.first_directory
         farm.first_directory = directory
         _link(pool, directory)
-    page = _blank_page(pool)
+    page = _blank_page(pool, farm)
     pool.words[directory, (row & 7) * 8 + (column & 7)] = page
     return page
 
@@ -109,17 +111,15 @@ def _unlink(pool: Pool, directory: int) -> None:
 @kernel
 def free_pages(pool: Pool, farm: Farm) -> None:
     """Give all the farm's pages back, in time proportional to their number."""
-    free, directory = pool.cursor[0].free, farm.first_directory
-    while directory:
-        for place in range(PAGE_WORDS):
-            page = pool.words[directory, place]
-            pool.free[free] = page
-            free += page != 0
-        pool.free[free] = directory
-        free += 1
-        _unlink(pool, directory)
-        directory = pool.links[directory, NEXT_OF_FARM]
-    pool.cursor[0].free, farm.first_directory = free, 0
+    cursor = pool.cursor[0]
+    while farm.first_directory:
+        _unlink(pool, farm.first_directory)
+        farm.first_directory = pool.links[farm.first_directory, NEXT_OF_FARM]
+    while farm.first_chunk:
+        chunk = farm.first_chunk
+        farm.first_chunk, pool.chunks[chunk] = pool.chunks[chunk], cursor.first_free
+        cursor.first_free, cursor.free = chunk, cursor.free + CHUNK
+    farm.next_page = 0
     for recent in range(4 * LAYERS):
         farm.recent[2 * recent] = NO_TAG
     forget(farm)
@@ -128,7 +128,7 @@ def free_pages(pool: Pool, farm: Farm) -> None:
 @kernel
 def forget(farm: Farm) -> None:
     """Drop what the farm has cached about its marks and fields."""
-    farm.known_field = farm.view_box = -1
+    farm.known_field = farm.wet_field = farm.view_box = -1
     farm.tally_stale = True
     for slot in range(VIEW_SLOTS):
         farm.view_tags[slot] = NO_TAG

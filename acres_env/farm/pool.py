@@ -8,6 +8,7 @@ from acres_env.compiled.records import Array, Record, Table
 from acres_env.compiled.wishlist import Wishlist
 from acres_env.farm import pages
 from acres_env.farm.records import (
+    CHUNK,
     NO_TAG,
     PAGE_BYTES,
     PAGE_WORDS,
@@ -60,15 +61,15 @@ class PagePool:
     def __init__(self, farms: int = 1, tally_pages: int = 0, log_lines: int = 0) -> None:
         table = Farm.table(farms)
         table["index"] = np.arange(farms)
-        for cache in ("known_field", "view_box"):
+        for cache in ("known_field", "wet_field", "view_box"):
             table[cache] = -1
         table["view_tags"] = table["recent"][:, ::2] = NO_TAG
-        blank = np.zeros((1, PAGE_WORDS), np.uint32)
+        blank = np.zeros((CHUNK, PAGE_WORDS), np.uint32)
         self.arrays = Pool(
             *self._views(blank),
-            links=np.zeros((1, 3), np.int64),
+            links=np.zeros((CHUNK, 3), np.int64),
             buckets=np.zeros(1, np.uint32),
-            free=np.zeros(0, np.uint32),
+            chunks=np.zeros(1, np.uint32),
             cursor=Cursor.table(1),
             farms=table,
             tallies=np.zeros((farms, tally_pages + 8), np.uint16),
@@ -91,15 +92,15 @@ class PagePool:
         used, free = len(old.words), int(old.cursor[0].free)
         if free >= count:
             return
-        size = used + max(count, used // 2, _FIRST_PAGES)
+        added = -(-max(count, used // 2, _FIRST_PAGES) // CHUNK)
+        size, first = used + added * CHUNK, used // CHUNK
         words, links = _aligned_pages(size), np.empty((size, 3), np.int64)
         words[:used], links[:used] = old.words, old.links
-        stack = np.empty(size, np.uint32)
-        stack[: size - used] = np.arange(size - 1, used - 1, -1)
-        stack[size - used : size - used + free] = old.free[:free]
+        cursor = old.cursor[0]
+        chunks = np.concatenate([old.chunks, np.arange(first + 1, first + added), [cursor.first_free]])
         buckets = np.zeros(1 << (size // 4).bit_length(), np.uint32)
-        self.arrays = Pool(*self._views(words), links, buckets, stack, *old[-8:])
-        old.cursor[0].free += size - used
+        self.arrays = Pool(*self._views(words), links, buckets, chunks.astype(np.uint32), *old[-8:])
+        cursor.first_free, cursor.free = first, free + added * CHUNK
         if old.farms["first_directory"].any():
             pages.rehash(self.arrays)
 
@@ -130,9 +131,9 @@ class PagePool:
 
 
 def _aligned_pages(count: int) -> Array:
-    """Pages that start on cache lines. Only the first is cleared: the rest take memory when they are used."""
-    raw = np.empty((count + 1) * PAGE_WORDS, np.uint32)
-    skip = -raw.ctypes.data % PAGE_BYTES // 4
+    """Pages whose chunks start on the system's own pages. They take memory only when they are used."""
+    raw = np.empty((count + CHUNK) * PAGE_WORDS, np.uint32)
+    skip = -raw.ctypes.data % (CHUNK * PAGE_BYTES) // 4
     return raw[skip : skip + count * PAGE_WORDS].reshape(count, PAGE_WORDS)
 
 

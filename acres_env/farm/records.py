@@ -8,6 +8,7 @@ from acres_env.compiled.records import F32, F64, I16, I32, I64, U8, U32, Array, 
 
 PAGE_BYTES = 256
 PAGE_WORDS = PAGE_BYTES // 4
+CHUNK = 16  # Pages.
 
 # Layers of pages. A page of bits is two planes of 32 words: a word per row, bit c for column c.
 CROP = 0  # Samples: gone (crushed or harvested), then crushed.
@@ -62,6 +63,10 @@ class Farm(Record):
     # Caches: all that follows can be rebuilt from the above and the pages.
     tally_stale: Flag
     first_directory: I64
+    first_chunk: I64
+    next_page: I64  # In that chunk, which is the newest.
+    wet_field: I64  # The field that `wet_values` describes, or -1.
+    wet_values: Annotated[Array, (np.float64, 3)]
     known_field: I64  # The field that the next three describe, or -1.
     known_crop: I64
     known_growth: F64
@@ -168,7 +173,9 @@ class Strokes(Record):
 
 
 class Cursor(Record):
-    free: I64  # Pages on the free stack.
+    free: I64  # Pages in the free chunks.
+    first_free: I64
+    bare: Flag  # No plant is near the body and wheels that stamp now.
     logged: I64
     backward: Flag  # The order in which the farms were last stepped.
     # The bunker during a cut.
@@ -187,7 +194,7 @@ class Pool(NamedTuple):
     prints: Table  # ... as Print (pages, 8)
     links: Array  # int64 (pages, 3), for directories: key, next in the bucket, next of the farm.
     buckets: Array  # uint32 (a power of two,)
-    free: Array  # uint32 (pages,)
+    chunks: Array  # uint32 (pages / CHUNK,): the next chunk of the same farm, or the next free one.
     cursor: Table  # Cursor (1,)
     farms: Table  # Farm (farms,)
     tallies: Array  # uint16 (farms, pages in a field's box): samples left in each page; 8 spare for loads.

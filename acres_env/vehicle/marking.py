@@ -60,6 +60,7 @@ def mark_path(
     for wheel in range(4):  # All at once, so that the look-ups overlap.
         x_m, y_m = _places(pool, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
         store(pool.grounds, wheel * LANES, grounds_at(world, x_m, y_m))
+    pool.cursor[0].bare = not farm.view_plants & farm.view_wanted and not farm.aged
     while first < PHYSICS_STEPS:
         last = first + together
         for step in range(first, last):
@@ -73,6 +74,7 @@ def mark_path(
         if marks and machine.tool != NO_TOOL:
             _stamp_tool(world, pool, farm, machine, vehicle, first, last)
         first = last
+    pool.cursor[0].bare = False
 
 
 @inline
