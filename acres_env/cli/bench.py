@@ -17,7 +17,6 @@ from acres_env.files import replacing
 
 _COLUMNS = {
     "task": "task",
-    "policy": "driver",
     "num_envs": "envs",
     "threads": "threads",
     "steps_per_s": "steps/s",
@@ -80,7 +79,7 @@ def bench(
     if as_json:
         print(json.dumps({"platform": platform.platform(), "steps": steps, **settings, "rows": rows}))
         return
-    table = Table(caption="Distance and areas are means per step.")
+    table = Table(caption=Text(f"Driven by {policy}. Distance and areas are means per step."))
     for title in _COLUMNS.values():
         table.add_column(title, justify="right")
     for row in rows:
