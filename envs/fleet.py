@@ -28,9 +28,6 @@ ByAgent: TypeAlias = dict[str, Any]
 class AcresFleetEnv(Host, ParallelEnv[str, Any, Array]):
     """The agents `vehicle_0`, `vehicle_1`, ... do one job together. An episode ends for all at once."""
 
-    hosts_fleets = True
-    metadata = {"name": "acres_fleet_v0", "render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
-
     def __init__(
         self,
         task: str,

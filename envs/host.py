@@ -13,7 +13,6 @@ from acres_env.vehicle.records import ACTION_S
 from acres_env.world.world import World
 
 if TYPE_CHECKING:
-    from acres_env.envs.log import EpisodeLog
     from acres_env.envs.viewer import Viewer
 
 RENDER_MODES = ["rgb_array", "human"]
@@ -63,10 +62,6 @@ class Host:
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of some reward terms, from the next step on."""
         self.simulation.set_reward_weights(weights)
-
-    def log_of(self, slot: int) -> "EpisodeLog":
-        """The log of a slot's episode so far; it needs the setting `episode.log`."""
-        return self.simulation.log(slot)
 
     def _info(self, report: tuple[Any, ...], row: int) -> dict[str, Any]:
         """One vehicle's info, from its `Report` as a tuple."""

@@ -57,7 +57,10 @@ def bench(
 ) -> None:
     """Time `gymnasium.make_vec` for each batch size and thread count, on a recorded drive.
 
-    Example: acres bench harvest --envs 64,1024,4096 --threads 1,2 --plot speed.png
+    \b
+    Examples:
+      acres bench
+      acres bench harvest --envs 64,1024,4096 --threads 1,2 --plot speed.png
     """
     from acres_env.envs.config import task_name
     from acres_env.policies.speed import measure

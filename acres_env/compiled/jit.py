@@ -23,12 +23,17 @@ _IMPORT = re.compile(r"^from (acres_env[\w.]*) import (\w+(?:, \w+)*)?", re.MULT
 
 def kernel(function: F) -> F:
     """Let compiled code call `function`. Called from Python, it stays plain Python."""
-    return register_jitable(forceinline=False, pipeline_class=LinkOnly, **_OPTIONS)(function)
+    return _callable(function, forceinline=False)
 
 
 def inline(function: F) -> F:
     """A `kernel` that is merged into each compiled caller: for short, hot functions."""
-    return register_jitable(forceinline=True, pipeline_class=LinkOnly, **_OPTIONS)(function)
+    return _callable(function, forceinline=True)
+
+
+def _callable(function: F, forceinline: bool) -> F:
+    _digest(function.__module__)  # Reads the sources now: a later edit is not the code that runs.
+    return register_jitable(forceinline=forceinline, pipeline_class=LinkOnly, **_OPTIONS)(function)
 
 
 def entry(function: F) -> F:
@@ -65,23 +70,26 @@ def fixed_entry(function: F) -> F:
 @cache
 def _digest(module: str) -> str:
     """A hash of `module`, of every module of ours that it imports, and of the bounds-check switch."""
-    sources: dict[str, str] = {}
+    hashes: dict[str, str] = {}
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        if name not in sources:
-            sources[name] = _source(name)
-            for parent, members in _IMPORT.findall(sources[name]):
-                waiting += [parent, *(f"{parent}.{member}" for member in members.split(", ") if member)]
+        if name not in hashes:
+            hashes[name], imported = _read(name)
+            waiting += imported
     checked = numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
-    return hashlib.sha256(repr((sorted(sources.items()), checked)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr((sorted(hashes.items()), checked)).encode()).hexdigest()[:16]
 
 
 @cache
-def _source(name: str) -> str:
-    """A module's text; empty where `name` is a member of a module, not a module."""
+def _read(name: str) -> tuple[str, list[str]]:
+    """A hash of a module's text and the names that it imports; nothing for a member of a module."""
     try:
         spec = importlib.util.find_spec(name)
     except (ModuleNotFoundError, ValueError):
-        return ""
-    return Path(spec.origin).read_text(encoding="utf-8") if spec and spec.origin else ""
+        spec = None
+    text = Path(spec.origin).read_text(encoding="utf-8") if spec and spec.origin else ""
+    imported = []
+    for parent, members in _IMPORT.findall(text):
+        imported += [parent, *(f"{parent}.{member}" for member in members.split(", ") if member)]
+    return hashlib.sha256(text.encode()).hexdigest(), imported

@@ -181,7 +181,7 @@ def job_bits(pool: Pool, farm: Farm, slots: Lanes, at: int) -> tuple[Lanes, Lane
 
 @inline
 def _with_bit(bits: int, slot: int, on: bool) -> int:
-    return bits & ~(1 << slot) | int(on) << slot
+    return int(bits) & ~(1 << slot) | int(on) << slot
 
 
 @kernel
