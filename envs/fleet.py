@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 from acres_env.checks import integer_within
 from acres_env.compiled.records import Array
 from acres_env.envs import snapshots
-from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, take_rows
+from acres_env.envs.host import Host, take_rows
 from acres_env.envs.records import STEP, Outputs
 from acres_env.envs.sharing import checked_rewards, paid
 from acres_env.envs.simulation import MOST_VEHICLES, checked_seed
