@@ -1,10 +1,12 @@
 """Virtual environments that hold the built package and only what it declares, made without a download."""
 
+import csv
 import os
 import subprocess
 import sys
 import sysconfig
 import venv
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -25,18 +27,26 @@ def pip(*arguments):
 
 
 def _needed(own, extras):
-    """Every distribution here that `own` needs with `extras`, directly or not."""
-    found, seen, waiting = {}, set(), [(own, extra) for extra in ("", *extras)]
+    """The names of the distributions that `own` needs with `extras`, directly or not."""
+    seen, waiting = set(), [("acres-env", extra) for extra in ("", *extras)]
     while waiting:
-        distribution, extra = waiting.pop()
-        if (distribution.name, extra) not in seen:
-            seen.add((distribution.name, extra))
-            found[distribution.name] = distribution
-            for each in map(Requirement, distribution.requires or ()):
+        name, extra = waiting.pop()
+        if (name, extra) not in seen:
+            seen.add((name, extra))
+            for each in map(
+                Requirement, (own.requires if name == "acres-env" else metadata.requires(name)) or ()
+            ):
                 if each.marker is None or each.marker.evaluate({"extra": extra}):
-                    target = own if each.name == own.name else metadata.distribution(each.name)
-                    waiting += [(target, name) for name in ("", *each.extras)]
-    return [distribution for distribution in found.values() if distribution is not own]
+                    waiting += [(each.name, wanted) for wanted in ("", *each.extras)]
+    return {name for name, _ in seen} - {"acres-env"}
+
+
+@cache
+def _top_level(name):
+    """A distribution's files and folders in this environment's site-packages."""
+    distribution = metadata.distribution(name)
+    names = {row[0].partition("/")[0] for row in csv.reader(distribution.read_text("RECORD").splitlines())}
+    return [distribution.locate_file(each) for each in names - {"..", "__pycache__"}]
 
 
 class Installation:
@@ -47,10 +57,8 @@ class Installation:
         pip("--python", self.python, "install", "--no-compile", wheel)
         self.own_names = sorted(path.name for path in self.site.iterdir())
         (own,) = metadata.distributions(name="acres-env", path=[str(self.site)])
-        for distribution in _needed(own, extras):
-            for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
-                if not (self.site / name).exists():
-                    (self.site / name).symlink_to(distribution.locate_file(name))
+        for path in {path for name in _needed(own, extras) for path in _top_level(name)}:
+            (self.site / path.name).symlink_to(path)
         self._share_compiled_kernels()
 
     def _share_compiled_kernels(self):
