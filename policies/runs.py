@@ -48,9 +48,10 @@ class Recipe(Settings):
     practice: dict[str, Any]
 
 
-def load_recipe(task: str, changes: dict[str, Any] | None = None) -> Recipe:
+def load_recipe(task: str, changes: dict[str, Any] | None = None, warm: bool = False) -> Recipe:
     recipes = configs.read("recipes/ppo")
-    return validated(Recipe, recipes["all"] | recipes.get(task, {}) | (changes or {}), "recipe")
+    own = recipes["all"] | recipes.get(task, {}) | (recipes["warm_start"] if warm else {})
+    return validated(Recipe, own | (changes or {}), "recipe")
 
 
 class Run(Settings):

@@ -137,7 +137,8 @@ def _plan(
     changes: dict[str, Any] | None,
 ) -> tuple[Run, World]:
     """Settle everything about a new run, before anything is written."""
-    recipe, probe = runs.load_recipe(task, changes), Simulation(task, world=source, config=config)
+    recipe = runs.load_recipe(task, changes, warm=bool(start_from))
+    probe = Simulation(task, world=source, config=config)
     world, config = probe.base_world, probe.config
     if config.observation != "vector":
         raise ValueError("this trainer reads the vector observation; train on images with make_sb3")
@@ -181,7 +182,7 @@ def _require_same(
         "seed": seed in (None, run.seed),
         "config": config is None or load_config(task, config) == run.config,
         "starting policy": start_from is None or os.fspath(start_from) == run.start_from,
-        "recipe": recipe is None or runs.load_recipe(task, recipe) == run.recipe,
+        "recipe": recipe is None or runs.load_recipe(task, recipe, bool(run.start_from)) == run.recipe,
     }
     for name, same in agreements.items():
         if not same:
