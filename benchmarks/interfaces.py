@@ -75,9 +75,7 @@ def _peak_gib(driver: str) -> float:
 def batch() -> None:
     for driver in DRIVERS:
         with ProcessPoolExecutor(1, SPAWN) as pool:
-            print(
-                f"scout, {driver}, 16,384 envs: peak {pool.submit(_peak_gib, driver).result():.2f} GiB"
-            )
+            print(f"scout, {driver}, 16,384 envs: peak {pool.submit(_peak_gib, driver).result():.2f} GiB")
     for task in TASKS:
         compare(
             f"{task}, 16,384 against 1,024", replayer(task, 16_384, FORWARD), replayer(task, 1024, FORWARD), 2
