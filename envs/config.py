@@ -162,10 +162,10 @@ def _changed(task: str, data: dict[str, Any], change: ConfigLike) -> dict[str, A
     season = change.get("season")
     if isinstance(season, dict) and season.get("date") is not None:
         change["season"] = {"growth": None, "wetness": None, **season}
+    if "tractor_json" in change:
+        data = _with_tractor(task, data, change.pop("tractor_json"))
     data = _with_machine(data, change)
-    for expand in (_farm_json, _tractor_json):
-        data = _merged(data, expand(data, change))
-    return _merged(data, change)
+    return _merged(_merged(data, _farm_json(data, change)), change)
 
 
 def _read_file(path: Path) -> dict[str, Any]:
@@ -235,7 +235,13 @@ def _farm_json(data: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
     return {"tool": {**values, "width_m": harvester.width_m, "bunker_kg": part.bunker_capacity_kg}}
 
 
-def _tractor_json(data: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
-    if not isinstance(change.get("tractor_json"), str | os.PathLike):
-        return {}
-    return {"ground": ground_from_tractor_json(change.pop("tractor_json"))}
+def _with_tractor(task: str, data: dict[str, Any], path: Any) -> dict[str, Any]:
+    """The ground of a tractor.json, and the digger in place of the cutter if that is its implement."""
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"config: tractor_json must be a path, got {path!r:.60}")
+    from acres_env.world.tractor_file import read_implement_type
+
+    digs = read_implement_type(path) == "potato_digger" and data["tool"].get("kind") == "cutter"
+    return _changed(
+        task, data, {"ground": ground_from_tractor_json(Path(path))} | ({"tool": "digger"} if digs else {})
+    )

@@ -16,8 +16,6 @@ from acres_env.envs.simulation import Seeds, checked_seed
 class AcresVecEnv(Host, VecEnv):
     """A row for each vehicle. Infos are filled for finished rows only, and then hold `episode` as well."""
 
-    hosts_fleets = True
-
     def __init__(
         self,
         task: str,

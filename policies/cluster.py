@@ -242,6 +242,6 @@ def train_runs(
         with new_folder(folder := folders[seeds[number]]) as draft:
             _write(draft, files)
             # The record names this machine's world and files, so that the run can be resumed here.
-            here = {"world": loaded._reference or loaded.name, "config": config, "start_from": start}
+            here = {"world": loaded.source or loaded.name, "config": config, "start_from": start}
             runs.read_run(draft).model_copy(update=here).save(draft)
         yield folder

@@ -125,7 +125,7 @@ class FarmLog:
     def _parts(farm: FarmState, recording: Recording, loaded: World) -> dict[str, Any]:
         return {
             "world": farm.world,
-            "world_source": loaded._reference,
+            "world_source": loaded.source,
             "ground": farm.ground,
             "start": recording.start,
             "stamps": recording.all_stamps(),

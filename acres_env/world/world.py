@@ -46,7 +46,8 @@ class World:
     """
 
     def __init__(self, contents: Contents, reference: str | None = None) -> None:
-        self._contents, self._reference = contents, reference
+        self._contents = contents
+        self.source = reference  # Its name or folder; None while it exists only in memory.
         if reference is not None:
             OPEN_WORLDS[reference, self.fingerprint] = self
 
@@ -191,14 +192,14 @@ class World:
     def __reduce__(self) -> tuple[Any, ...]:
         from acres_env.world.loading import rebuild, reopen
 
-        if self._reference is None:
+        if self.source is None:
             key = hashlib.sha256(header_text(self._contents).encode()).hexdigest()[:16]
             _, folder = cached(f"pickled-{key}", lambda: self._contents)
             if folder is None:
                 return rebuild, (self._contents.summary, self._contents.description.tobytes())
-            self._reference = str(folder)
-            OPEN_WORLDS[self._reference, self.fingerprint] = self
-        return reopen, (self._reference, self.fingerprint)
+            self.source = str(folder)
+            OPEN_WORLDS[self.source, self.fingerprint] = self
+        return reopen, (self.source, self.fingerprint)
 
     def __copy__(self) -> World:
         return self

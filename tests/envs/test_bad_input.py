@@ -114,3 +114,5 @@ def test_the_specifications_parameter_files_reach_the_environment(yard, tmp_path
         2,
     )
     assert (env.config.ground.soil_class, env.simulation.soils.templates[3].rolling) == ("sand", 0.1)
+    (tmp_path / "tractor.json").write_text('{"soil": {}, "implement": {"type": "potato_digger"}}')
+    assert load_config("harvest", config).tool.kind == "digger"
