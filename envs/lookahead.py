@@ -37,10 +37,10 @@ from acres_env.farm.records import (
     Farm,
     Pool,
 )
-from acres_env.farm.view import work_of
+from acres_env.farm.view import in_view, page_number, pages_within, slot_of, work_of
 from acres_env.vehicle.records import ACTION_S, Vehicle
 from acres_env.world.arrays import WorldArrays
-from acres_env.world.lattice import CELL_M, GROUND_M, PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_X_M
+from acres_env.world.lattice import CELL_M, GROUND_M, PAGE, PAGE_X_M, PAGE_Y_M
 
 _FEWEST_EPISODES = 48  # A smaller batch stays in the caches.
 _FARM_BYTES = Farm.dtype.fields["view_crop"][1]  # type: ignore[index]
@@ -61,6 +61,7 @@ def _look_ahead(world: WorldArrays, pool: Pool, batch: Batch, index: int, stride
     wishes.first = wishes.last = 0
     _wish_records(pool, batch, index + 3 * stride, wishes)
     _wish_pages(world, pool, batch, index + stride, wishes)
+    _wish_marks(world, pool, batch, index + stride, wishes)
     _wish_tables(world, pool, batch, index + 2 * stride, wishes)
     _wish_view(pool, batch, index + stride, wishes)
 
@@ -89,6 +90,14 @@ def _next_place(vehicle: Vehicle) -> tuple[float, float]:
 
 
 @inline
+def _on_ground(vehicle: Vehicle, ahead_m: Lanes, left_m: Lanes) -> tuple[Lanes, Lanes]:
+    return (
+        ahead_m * vehicle.along_x - left_m * vehicle.along_y + vehicle.x_m,
+        ahead_m * vehicle.along_y + left_m * vehicle.along_x + vehicle.y_m,
+    )
+
+
+@inline
 def _fetch_directory(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> None:
     at = int(farm.recent[recent_place(layer, column, row)]) * PAGE_WORDS + (row & 7) * 8
     prefetch(address(pool.words, at - 8))
@@ -112,6 +121,7 @@ def _wish_tables(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishe
             lines * field.page_columns >> 2,
         )
     prefetch(address(world.page_planes, 4 * (row * (width - 2) + column)))
+    _wish_coming(world, farm, pages_within(x_m, y_m, batch.task[0].view_radius_m), wishes)
     for north_m in (y_m - 3.5, y_m + 3.5):
         prefetch(address(world.ground_index, int(north_m / 8) * world.ground_index.shape[1] + int(x_m / 8)))
     per_m, nodes = 1 / world.terrain[0].step_m, world.heights_m.shape[1]
@@ -127,6 +137,22 @@ def _wish_tables(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishe
 
 
 @inline
+def _wish_coming(world: WorldArrays, farm: Farm, box: tuple[int, int, int, int], wishes: Wishlist) -> None:
+    """The world's rows for pages that are about to come into view."""
+    west, east, south, north = box
+    if not (
+        in_view(farm, west, south)
+        & in_view(farm, east, north)
+        & in_view(farm, west, north)
+        & in_view(farm, east, south)
+    ):
+        lanes, columns = floor(ramp()), world.page_planes.shape[1]
+        offsets = (minimum(lanes >> 1, north - south) * columns + (lanes & 1) * (east - west)) * 2
+        wish(wishes, address(world.parts, south * columns + west), offsets)
+        wish(wishes, address(world.page_planes, 4 * (south * columns + west)), offsets)
+
+
+@inline
 def _wish_view(pool: Pool, batch: Batch, index: int, wishes: Wishlist) -> None:
     farm, radius_m = pool.farms[index], batch.task[0].view_radius_m - 2
     x_m, y_m = _next_place(batch.vehicles[index])
@@ -139,8 +165,6 @@ def _wish_view(pool: Pool, batch: Batch, index: int, wishes: Wishlist) -> None:
             wish(wishes, address(farm.view_crop, strip), rows)
         if farm.view_apart & farm.view_wanted:
             wish(wishes, address(farm.view_left, strip), rows)
-        elif farm.view_work & slots:
-            prefetch(address(farm.view_left, strip + ((south + north) // 2 & VIEW_ROWS * PAGE - 1)))
         if farm.view_obstacles & farm.view_wanted:
             wish(wishes, address(farm.view_blocked, strip), rows)
 
@@ -165,8 +189,7 @@ def _wish_pages(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes
         floats(pairs & 1) * (vehicle.speed_mps * ACTION_S) + (floats(pairs >> 1) - 0.5) * machine.wheelbase_m
     )
     left_m = (floats(floor(ramp()) & 1) - 0.5) * machine.track_m
-    x_m = ahead_m * vehicle.along_x - left_m * vehicle.along_y + vehicle.x_m
-    y_m = ahead_m * vehicle.along_y + left_m * vehicle.along_x + vehicle.y_m
+    x_m, y_m = _on_ground(vehicle, ahead_m, left_m)
 
     columns, rows = floor(x_m * (1 / GROUND_M)), floor(y_m * (1 / GROUND_M))
     blocks = maximum((rows >> 4) * world.ground_index.shape[1] + (columns >> 4), 0)
@@ -174,15 +197,35 @@ def _wish_pages(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes
     wish(wishes, address(world.ground_pages, 0), grounds * 64 + words(rows & 15) * 4)
 
     columns, rows = floor(x_m * (1 / CELL_M)), floor(y_m * (1 / CELL_M))
-    samples = floor(x_m * (1 / SAMPLE_X_M)) >> 5
-    _wish_blocks(pool, farm, CROP, samples, rows >> 5, rows >> 4 & 1, wishes)
     if vehicle.rut_m[2] > 0:
         wish(wishes, address(pool.words, farm.next_page * PAGE_WORDS), floor(ramp() * 0.5) * 8)
         _wish_blocks(pool, farm, RUTS, columns >> 4, rows >> 4, minimum(rows >> 2 & 3, 2), wishes)
         number = farm.prints // PRINTS_PER_PAGE
         page = pool.words[farm.recent[recent_place(PRINTS, 0, number >> 3)], number & 63]
         prefetch(address(pool.words, int(page) * PAGE_WORDS) + farm.prints % PRINTS_PER_PAGE * 32)
+
+
+@inline
+def _wish_marks(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes: Wishlist) -> None:
+    """The pages under the tool, or under the front of a vehicle that has none."""
+    farm, vehicle, machine = pool.farms[index], batch.vehicles[index], batch.machine[0]
+    ahead_m = floats(floor(ramp()) & 1) * (vehicle.speed_mps * ACTION_S) + machine.tool_x_m
+    left_m = (floats(floor(ramp() * 0.5)) * (1 / 3) - 0.5) * machine.tool_width_m + machine.tool_y_m
+    x_m, y_m = _on_ground(vehicle, ahead_m, left_m)
+    samples, rows = floor(x_m * (1 / PAGE_X_M)), floor(y_m * (1 / CELL_M))
+    _wish_blocks(pool, farm, CROP, samples, rows >> 5, rows >> 4 & 1, wishes)
     if farm.job_tool > DIGGER:
         layer = work_of(farm.job_tool) >> 1
         _wish_blocks(pool, farm, SAMPLES_WORKED + layer, samples, rows >> 5, rows >> 4 & 1, wishes)
-        _wish_blocks(pool, farm, CELLS_WORKED + layer, columns >> 5, rows >> 5, rows >> 4 & 1, wishes)
+        _wish_blocks(pool, farm, CELLS_WORKED + layer, floor(x_m / 8), rows >> 5, rows >> 4 & 1, wishes)
+    places = (samples & VIEW_COLUMNS - 1) * (VIEW_ROWS * PAGE) + (rows & VIEW_ROWS * PAGE - 1)
+    if not farm.view_apart & farm.view_wanted:
+        wish(wishes, address(farm.view_left, 0), places >> 1)
+    column, row = int(vehicle.x_m * (1 / PAGE_X_M)), int(vehicle.y_m * (1 / PAGE_Y_M))
+    if (farm.view_zoned & farm.view_plants) >> slot_of(column, row) & 1 and page_number(
+        world, column, row
+    ) >= 0:
+        planes = gather(
+            world.page_planes, minimum(floor(ramp() * 0.5), 2) + 4 * page_number(world, column, row)
+        )
+        wish(wishes, address(world.planes, 0), planes * 16 + words(floor(ramp()) & 1) * 8)

@@ -41,7 +41,7 @@ _ALL = 0xFFFFFFFF
 _SAMPLES_PER_CELL = round(CELL_M / SAMPLE_X_M * 2**32)
 _WEST_SHIFT, _EAST_SHIFT = 2**31 - _SAMPLES_PER_CELL // 2 - 2**22, 3 * _SAMPLES_PER_CELL // 2 - 2**31 + 2**22
 # Adding 1.5 * 2**23 rounds a float32 to a whole number, which then stands in its low bits.
-_ROUNDER, _ROUNDER_BITS = 12582912.0, 0x4B400000
+_ROUNDER = 12582912.0
 
 
 class Rectangle(NamedTuple):
@@ -135,6 +135,7 @@ def row_bits(pool: Pool, strokes: Strokes, pitch_m: float, column: int, row: int
     if strokes.edges_pitch_m != pitch_m:
         _set_edges(pool, strokes, pitch_m)
     edges, rows, bits = pool.edges, ramp() + row, words(0)
+    page_west, page_east = floats(_ROUNDER + column), floats(_ROUNDER - column - 31)
     for stroke in range(strokes.first, strokes.last):
         at = stroke & LANES - 1
         north = rows - edges[_ROW + at]
@@ -144,8 +145,8 @@ def row_bits(pool: Pool, strokes: Strokes, pitch_m: float, column: int, row: int
             maximum(floats(edges[_EAST_END + at]) - ends, floats(edges[_EAST_SIDE + at]) - sides)
             + edges[_EAST + at]
         )
-        skip_west = words(maximum(raw(west) - (_ROUNDER_BITS + column), 0))
-        skip_east = words(maximum(raw(east) - (_ROUNDER_BITS - column - 31), 0))
+        skip_west = words(raw(maximum(west, page_west)) - raw(page_west))
+        skip_east = words(raw(maximum(east, page_east)) - raw(page_east))
         bits = bits | (words(_ALL) << skip_west) & (words(_ALL) >> skip_east)
     return bits
 

@@ -12,11 +12,9 @@ from acres_env.compiled.jit import inline, kernel
 from acres_env.compiled.lanes import (
     LANES,
     Lanes,
-    address,
     any_bit,
     floor,
     load,
-    prefetch,
     ramp,
     store,
     without,
@@ -79,18 +77,22 @@ def part_of(world: WorldArrays, field: int, column: int, row: int) -> int:
 
 
 @inline
+def in_view(farm: Farm, column: int, row: int) -> bool:
+    return bool(farm.view_tags[slot_of(column, row)] == _tag(column, row))
+
+
+@inline
 def view_start(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int) -> int:
     """Where a page's rows begin in the view's planes, after loading it if need be."""
-    slot = slot_of(column, row)
-    if farm.view_tags[slot] != _tag(column, row):
+    if not in_view(farm, column, row):
         _load_page(world, pool, farm, column, row)
-    return slot * PAGE
+    return slot_of(column, row) * PAGE
 
 
 @inline
 def slots_near(x_m: float, y_m: float, radius_m: float) -> int:
     """A bit for the slot of each page within `radius_m` of a point."""
-    west, east, south, north = _box(x_m, y_m, radius_m)
+    west, east, south, north = pages_within(x_m, y_m, radius_m)
     strip = ((2 << north - south) - 1) << (south & VIEW_ROWS - 1)
     strip = (strip | strip >> VIEW_ROWS) & (1 << VIEW_ROWS) - 1
     slots = (strip * 0x01010101 >> VIEW_ROWS * (VIEW_COLUMNS - 1 - east + west)) << slot_of(west, 0)
@@ -98,7 +100,8 @@ def slots_near(x_m: float, y_m: float, radius_m: float) -> int:
 
 
 @inline
-def _box(x_m: float, y_m: float, radius_m: float) -> tuple[int, int, int, int]:
+def pages_within(x_m: float, y_m: float, radius_m: float) -> tuple[int, int, int, int]:
+    """The west, east, south and north limits of the pages near a point."""
     return (
         math.floor((x_m - radius_m) * (1 / PAGE_X_M)),
         math.floor((x_m + radius_m) * (1 / PAGE_X_M)),
@@ -110,7 +113,7 @@ def _box(x_m: float, y_m: float, radius_m: float) -> tuple[int, int, int, int]:
 @inline
 def look_around(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: float, radius_m: float) -> None:
     """Bring every page within `radius_m` of a point into the view."""
-    west, east, south, north = _box(x_m, y_m, radius_m)
+    west, east, south, north = pages_within(x_m, y_m, radius_m)
     box = (west & 0xFFFFFF) << 32 | (south & 0xFFFFFF) << 8 | (east - west) << 4 | north - south
     if farm.view_box != box:
         _load_box(world, pool, farm, west, east, south, north)
@@ -122,11 +125,6 @@ def _load_box(
     world: WorldArrays, pool: Pool, farm: Farm, west: int, east: int, south: int, north: int
 ) -> None:
     wanted = 0
-    for row in range(south, north + 1):  # All at once, so that the waits for memory overlap.
-        for column in (west, east):
-            number = row * world.page_planes.shape[1] + column
-            prefetch(address(world.parts, number))
-            prefetch(address(world.page_planes, 4 * number))
     for row in range(south, north + 1):
         for column in range(west, east + 1):
             wanted |= 1 << view_start(world, pool, farm, column, row) // PAGE

@@ -69,6 +69,7 @@ def park(
         False,
         False,
     )
+    vehicle.contact_key[1] = vehicle.contact_key[3] = -1  # The last episode's are not to be copied.
     for wheel in range(4):
         x_m, y_m = point_on(vehicle, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
         key = ground_at(world, x_m, y_m) | TILLED_KEY * tilled_at(pool, farm, x_m, y_m)

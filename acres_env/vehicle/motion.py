@@ -123,13 +123,25 @@ def touch_ground(
     key: int,
 ) -> None:
     """Work out a tyre's contact for the load and the ground that `key` names."""
+    vehicle.contact_key[wheel], other = key, wheel ^ 1
+    if vehicle.contact_key[other] == key:  # The other wheel of the axle has met the same ground.
+        vehicle.contact_m[wheel], vehicle.pressure_pa[wheel] = (
+            vehicle.contact_m[other],
+            vehicle.pressure_pa[other],
+        )
+        vehicle.rut_m[wheel], vehicle.grip_n[wheel] = vehicle.rut_m[other], vehicle.grip_n[other]
+        vehicle.rolling_n[wheel], vehicle.pressing_n[wheel] = (
+            vehicle.rolling_n[other],
+            vehicle.pressing_n[other],
+        )
+        return
     own_kg = machine.mass_kg * vehicle.mass_scale * machine.mass_share[wheel]
     load_n = (own_kg + (key >> 17) * LOAD_STEP_KG * machine.bunker_share[wheel]) * GRAVITY_MPS2
     width_m, diameter_m = machine.tyre_width_m[wheel], machine.tyre_diameter_m[wheel]
     area_m2, pressure_pa, sinkage_m, rolling, pressing, grip = contact_on(
         world, soils, pool, farm, key & 0xFFFF, key & TILLED_KEY != 0, load_n, width_m, diameter_m
     )
-    vehicle.contact_key[wheel], vehicle.pressure_pa[wheel] = key, pressure_pa
+    vehicle.pressure_pa[wheel] = pressure_pa
     vehicle.contact_m[wheel] = footprint_length_m(area_m2, width_m, 0.0, 0.0)
     vehicle.rut_m[wheel], vehicle.grip_n[wheel] = rut_depth_m(sinkage_m), grip * load_n
     vehicle.rolling_n[wheel], vehicle.pressing_n[wheel] = rolling * load_n, pressing * load_n
