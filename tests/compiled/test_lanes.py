@@ -17,6 +17,7 @@ def real_operations(reals, ints, words, out):
         *(v.ramp(), v.floats(2.5), v.floats(whole), v.floats(v.doubles(reals[0]) * 3.0 + a)),
         *(a + b, a - b, a * b, a / b, a * np.float32(0.1), v.rounded_down(a), v.absolute(a)),
         *(v.root(v.absolute(a)), v.minimum(a, b), v.maximum(a, b), v.minimum(a, 0.5), v.maximum(a, 0.5)),
+        v.least_of_each(a, b, a * b, a - b),
         *(v.where(a < b, a, b), v.where(a > 0.0, 7.0, b), v.where(a == b, 1.0, a), v.where(a != b, 1.0, a)),
     )
     for row in range(len(results)):

@@ -33,9 +33,8 @@ def _needed(own, extras):
         name, extra = waiting.pop()
         if (name, extra) not in seen:
             seen.add((name, extra))
-            for each in map(
-                Requirement, (own.requires if name == "acres-env" else metadata.requires(name)) or ()
-            ):
+            lines = own.requires if name == "acres-env" else metadata.requires(name)
+            for each in map(Requirement, lines or ()):
                 if each.marker is None or each.marker.evaluate({"extra": extra}):
                     waiting += [(each.name, wanted) for wanted in ("", *each.extras)]
     return {name for name, _ in seen} - {"acres-env"}
