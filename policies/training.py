@@ -236,11 +236,12 @@ def _learn(
             if run.steps
             else (standing.elapsed_s + reserve_s) / 60 / (run.minutes or 1)
         )
-        standing.share = min(spent, 1.0)
+        standing.share = min(max(spent, standing.share), 1.0)
 
     def checkpoint() -> None:
         write_arrays(folder / runs.CHECKPOINT, standing.model_dump(), learner.state())
 
+    standing.share = 0.0  # A resumed run may have a new budget.
     take_stock()
     try:
         while standing.share < 1 or not standing.curve or standing.curve[-1]["steps"] < standing.steps:
