@@ -29,7 +29,8 @@ class Reference(types.Type):
 @register_model(Reference)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, reference: Reference) -> None:
-        super().__init__(manager, reference, manager.lookup(reference.target).get_value_type().as_pointer())
+        pointer = manager.lookup(reference.target).get_value_type().as_pointer()
+        super().__init__(manager, reference, pointer)  # type: ignore[no-untyped-call]
 
 
 @infer_getattr

@@ -27,7 +27,7 @@ class Vector(types.Type):
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         item = manager.lookup(vector.kind).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(item, vector.count))
+        super().__init__(manager, vector, ir.VectorType(item, vector.count))  # type: ignore[no-untyped-call]
 
 
 class Emitter:
