@@ -13,7 +13,8 @@ from rich.text import Text
 
 from acres_env.checks import integer_within, number_within, require_extra
 from acres_env.cli.scores import progress_bar
-from acres_env.files import replacing
+from acres_env.cli.world import Force
+from acres_env.files import new_file, require_new_file
 
 _COLUMNS = {
     "task": "task",
@@ -48,12 +49,11 @@ def bench(
     observation: Annotated[str, typer.Option(help="vector or image.")] = "vector",
     steps: Annotated[int, typer.Option(help="The length of the recorded drive.")] = 500,
     seconds: Annotated[float, typer.Option(help="How long to time each row, at least.")] = 1.0,
-    plot: Annotated[
-        Path | None, typer.Option(help="Draw the rates in this new PNG, SVG or PDF file.")
-    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the rates in this PNG, SVG or PDF file.")] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print one JSON object instead of the table.")
     ] = False,
+    force: Force = False,
 ) -> None:
     """Time `gymnasium.make_vec` for each batch size and thread count, on a recorded drive.
 
@@ -70,15 +70,17 @@ def bench(
     number_within("--seconds", seconds, 0)
     if plot:
         require_extra("plot", "matplotlib")
-        if plot.exists() or plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise ValueError(f"--plot must be a new file that ends in .png, .svg or .pdf, got {plot}")
+        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise ValueError(f"--plot must end in .png, .svg or .pdf, got {plot}")
+        require_new_file(plot, force, "--force")
     cases = list(itertools.product(map(task_name, tasks or ["scout", "harvest"]), counts, sizes))
     settings, rows = {"world": world, "config": config, "observation": observation}, []
     with progress_bar() as bar:
         for task, count, size in bar.track(cases, description="Timing"):
             rows.append(measure(task, size, count, policy, steps, seconds, **settings))
     if plot:
-        _draw(rows, plot)
+        with new_file(plot, force, "--force") as draft:
+            _draw(rows, draft)
     if as_json:
         print(json.dumps({"platform": platform.platform(), "steps": steps, **settings, "rows": rows}))
         return
@@ -106,5 +108,4 @@ def _draw(rows: list[dict[str, Any]], path: Path) -> None:
     axes.minorticks_off()
     axes.grid(alpha=0.3)
     axes.legend(frameon=False)
-    with replacing(path) as draft:
-        figure.savefig(draft)
+    figure.savefig(path)

@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns bad input into one message and exit status 2."""
 
+import signal
 import sys
 
 import typer
@@ -24,6 +25,8 @@ app.add_typer(world.app, name="world")
 
 
 def main() -> None:
+    # Unwinding, unlike the signal's default, removes drafts and temporary files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except (ValueError, OSError, ModuleNotFoundError) as error:

@@ -10,7 +10,8 @@ import typer
 from acres_env.checks import integer_within, require_extra
 from acres_env.cli.eval import Task
 from acres_env.cli.scores import progress_bar
-from acres_env.files import replacing
+from acres_env.cli.world import Force
+from acres_env.files import new_file, require_new_file
 
 if TYPE_CHECKING:
     from acres_env.compiled.records import Array
@@ -64,7 +65,7 @@ def render(
         int | None,
         typer.Option(metavar="N", help="The most frames; by default 200 in a GIF and 1200 in an MP4."),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    force: Force = False,
 ) -> None:
     """Film a policy on one field, or draw how it left the field.
 
@@ -93,7 +94,7 @@ def render(
         for _ in _counted(playback, most_steps, "Running the episode"):
             pass
         stride = max(math.ceil(playback.steps / max(most_frames - 1, 1)), 1)
-    with replacing(out) as draft:
+    with new_file(out, force, "--force") as draft:
         if kind == ".png":
             _write_png(draft, _frame(viewer, playback))
         else:
@@ -129,8 +130,7 @@ def _checked_frames(out: Path, frames: int | None, size: int, force: bool) -> in
     kind = out.suffix.lower()
     if kind not in _FRAMES:
         raise ValueError(f"{out}: the name must end in .gif, .mp4 or .png")
-    if out.is_dir() or (out.exists() and not force):
-        raise ValueError(f"{out} already exists; choose another name, or replace a file with --force")
+    require_new_file(out, force, "--force")
     if kind == ".mp4":
         require_extra("video", "imageio", "imageio_ffmpeg")
     count = _FRAMES[kind] if frames is None else integer_within("frames", frames, 2, _MOST_FRAMES)

@@ -1,13 +1,14 @@
 """`acres replay`: rebuild a farm state from its log."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from acres_env.cli.world import AsJson
-from acres_env.files import require_unused
+from acres_env.cli.world import AsJson, Force
+from acres_env.files import new_file, new_folder, require_new_file, require_unused
 
 
 def replay(
@@ -23,9 +24,10 @@ def replay(
     ] = False,
     geojson: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A new file for tracks and damage; imported worlds only."),
+        typer.Option(metavar="FILE", help="A file for tracks and damage; imported worlds only."),
     ] = None,
     as_json: AsJson = False,
+    force: Force = False,
 ) -> None:
     """Rebuild a farm state from its log.
 
@@ -41,15 +43,18 @@ def replay(
 
     if out:
         require_unused(out)
-    if geojson and geojson.exists():
-        raise ValueError(f"{geojson} already exists; choose another file or remove it")
+    if geojson:
+        require_new_file(geojson, force, "--force")
     loaded = FarmLog.load(log, world)
     farm, found = loaded.replay_with_events(fresh)
-    if geojson:
-        loaded.write_geojson(geojson, farm)
-    if out:
-        farm.save(out)
-        events.write_csv(out / events.CSV_FILE, found)
+    # The folder appears last, so a GeoJSON file that is refused leaves nothing behind.
+    with new_folder(out) if out else nullcontext() as state:
+        if state:
+            farm.save(state)
+            events.write_csv(state / events.CSV_FILE, found)
+        if geojson:
+            with new_file(geojson, force, "--force") as draft:
+                loaded.write_geojson(draft, farm)
     summary = {
         "world": loaded.world.name,
         "stamps": len(loaded.stamps),

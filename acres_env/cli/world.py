@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -12,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 from acres_env.cli import world_setup
-from acres_env.files import replacing, require_unused
+from acres_env.files import new_file, require_unused
 from acres_env.world.lattice import CROPS, SPLITS
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ app.add_typer(world_setup.app)
 
 WorldName = Annotated[str, typer.Argument(metavar="WORLD", help="tile, county or a world's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 _SKIPPED_SHOWN = 10  # After an import; `info` lists them all.
 
 
@@ -138,6 +140,7 @@ def map_(
     ] = None,
     size: Annotated[int, typer.Option(metavar="PIXELS", help="The longer side of the land.")] = 1400,
     ids: Annotated[bool, typer.Option(help="Write each field's id on it.")] = True,
+    force: Force = False,
 ) -> None:
     """Draw a world's fields, crops and splits.
 
@@ -151,17 +154,17 @@ def map_(
 
     if out is not None and out.suffix.lower() != ".png":
         raise ValueError(f"{out}: the map is a PNG picture, so its name must end in .png")
-    picture = world_map(load_world(world), size, ids)
+    loaded = load_world(world)
     out = out or _unused_png(Path(world).resolve().name)
-    with replacing(out) as draft:
-        picture.save(draft, "PNG")
+    with new_file(out, force, "--force") as draft:
+        world_map(loaded, size, ids).save(draft, "PNG")
     print(f"Wrote {out}")
 
 
 def _unused_png(stem: str) -> Path:
     """A name that we choose must not replace a picture of the user's."""
     names = (Path(f"{stem}-{number}.png" if number > 1 else f"{stem}.png") for number in itertools.count(1))
-    return next(name for name in names if not name.exists())
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def _progress(step: str) -> None:

@@ -78,6 +78,7 @@ def export_acre(world: _Source, out: _Out) -> None:
     from acres_env.world.acre import folder
     from acres_env.world.loading import load_world
 
+    require_unused(out)
     folder.export_acre(load_world(world), out)
     print(f"Wrote {out}")
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from acres_env.checks import Settings, validated
-from acres_env.files import write_text
+from acres_env.files import new_file
 from acres_env.world.acre.parameters import TractorFile
 from acres_env.world.soils import SOIL_CLASSES, constant_soil, surface_values
 from acres_env.world.user_files import AS_WORD, read_json
@@ -27,7 +27,10 @@ def read_implement_type(path: str | os.PathLike[str]) -> str | None:
 
 
 def write_tractor_json(
-    path: str | os.PathLike[str], tractor: TractorFile | None = None, implement_type: str | None = None
+    path: str | os.PathLike[str],
+    tractor: TractorFile | None = None,
+    implement_type: str | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Write every value, the defaults too, so that the file is a start for editing."""
     surfaces, soil_class, soil = tractor or TractorFile({}, "auto", {})
@@ -38,4 +41,5 @@ def write_tractor_json(
         "soil": {"class": soil_class, **dict(constant_soil(soil))},
         "implement": dict(validated(_Implement, {"type": implement_type}, "implement")),
     }
-    write_text(Path(path), json.dumps(blocks, indent=1) + "\n")
+    with new_file(Path(path), overwrite) as draft:
+        draft.write_text(json.dumps(blocks, indent=1) + "\n", encoding="utf-8", newline="")

@@ -63,7 +63,9 @@ def test_map_replaces_no_picture_unasked(acres, tmp_path):
     (tmp_path / "w.png").write_text("mine")
     assert acres("map w --size 400")[:2] == (0, "Wrote w-2.png\n")
     assert (tmp_path / "w.png").read_text() == "mine"
-    acres("map w --out w.png --size 400")
+    status, _, err = acres("map w --out w.png --size 400")
+    assert (status, "--force" in err, (tmp_path / "w.png").read_text()) == (2, True, "mine")
+    acres("map w --out w.png --size 400 --force")
     with Image.open(tmp_path / "w.png") as picture:
         assert len(picture.getcolors(1 << 20)) > 4
 
