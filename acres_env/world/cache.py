@@ -1,41 +1,31 @@
-"""The folder in which baked worlds are kept for later runs and other processes."""
+"""Baked worlds, kept for later runs and other processes."""
 
 import contextlib
 import os
-import shutil
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-import platformdirs
+from acres_env.files import write_text
+from acres_env.world.cache_folder import cache_folder, prune, remove
+from acres_env.world.store import Contents, read_contents, write_contents
 
-from acres_env.world.store import HEADER, Contents, read_contents, write_contents
-
-_KEPT_S = 30 * 86400  # Since an entry's last use.
-_DRAFT_KEPT_S = 86400  # A draft that old was left by a killed process.
+_LABEL = "entry.txt"  # Tells an entry from another whole world that was copied over it.
 
 
-def cache_folder() -> Path:
-    root = os.environ.get("ACRES_CACHE_DIR") or platformdirs.user_cache_dir("acres-env", appauthor=False)
-    return Path(root).expanduser().absolute() / "acres-worlds"
+def _label(folder: Path, contents: Contents) -> str:
+    return f"{folder.name} {contents.summary['fingerprint']}"
 
 
 def _read(folder: Path) -> Contents | None:
     try:
         contents = read_contents(folder)
+        if (folder / _LABEL).read_text(encoding="utf-8") != _label(folder, contents):
+            return None
     except (ValueError, OSError):
         return None
     with contextlib.suppress(OSError):
         os.utime(folder)
     return contents
-
-
-def _prune(root: Path) -> None:
-    for entry in root.iterdir():
-        with contextlib.suppress(OSError):
-            age_s = time.time() - entry.stat().st_mtime
-            if age_s > (_KEPT_S if (entry / HEADER).is_file() else _DRAFT_KEPT_S):
-                shutil.rmtree(entry)
 
 
 def cached(key: str, make: Callable[[], Contents]) -> tuple[Contents, Path | None]:
@@ -52,9 +42,10 @@ def cached(key: str, make: Callable[[], Contents]) -> tuple[Contents, Path | Non
             contents = _read(folder)  # Another process may have made it while this one waited.
             if contents is None:
                 contents = make()
-                _prune(folder.parent)
-                shutil.rmtree(folder, ignore_errors=True)
+                prune()
+                remove(folder)
                 write_contents(folder, contents)
+                write_text(folder / _LABEL, _label(folder, contents))
                 contents = read_contents(folder)
         return contents, folder
     except (OSError, ValueError):

@@ -7,16 +7,12 @@ import sys
 from pathlib import Path
 
 from acres_env import configs
+from acres_env.compiled.sources import source_digest
 from acres_env.world.cache import cached
 from acres_env.world.store import Contents, read_contents
 from acres_env.world.world import OPEN_WORLDS, World
 
 BUILT_IN = ("tile", "county")
-# The modules that decide what a baked world holds.
-_BAKERS = (
-    "arrays build crops description ground lattice layout layout_file lookup patches runs season sites "
-    "soils store surfaces water"
-)
 
 
 def layout_path(name: str) -> Path:
@@ -33,9 +29,9 @@ def _bake(name: str) -> Contents:
 
 @functools.cache
 def _built_in(name: str) -> World:
-    sources = [layout_path(name), configs.FOLDER / "crops.toml", configs.FOLDER / "soils.toml"]
-    sources += [Path(__file__).with_name(f"{module}.py") for module in _BAKERS.split()]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+    data = [layout_path(name), configs.FOLDER / "crops.toml", configs.FOLDER / "soils.toml"]
+    code = source_digest(__name__)  # It covers what `_bake` imports.
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in data) + code.encode()).hexdigest()[:16]
     contents, _ = cached(f"{name}-{digest}", lambda: _bake(name))
     return World(contents, name)
 

@@ -1,4 +1,4 @@
-"""A world's folder: a header, and one memory-mappable file for each array."""
+"""A world's folder: a header, and one raw file for each array."""
 
 import json
 import math
@@ -11,6 +11,7 @@ import numpy as np
 from acres_env.compiled.records import Array
 from acres_env.files import new_folder
 from acres_env.world.arrays import Crop, FieldDay, FieldRow, Ground, Part, Site, Terrain, WorldArrays
+from acres_env.world.snapshot import read_snapshot
 from acres_env.world.validation import check_arrays
 
 FORMAT, VERSION = "acres-env-world", 1
@@ -86,7 +87,7 @@ def write_contents(folder: Path, contents: Contents) -> None:
         (draft / HEADER).write_text(header_text(contents), encoding="utf-8")
 
 
-def _read_array(folder: Path, name: str, entry: dict[str, Any]) -> Array:
+def _checked_size(folder: Path, name: str, entry: dict[str, Any]) -> int:
     file, dtype, axes = _FILES[name]
     path, shape = folder / file, tuple(entry["shape"])
     if len(shape) != axes:
@@ -97,10 +98,19 @@ def _read_array(folder: Path, name: str, entry: dict[str, Any]) -> Array:
     if found != expected:
         fault = "cut short" if found < expected else "too long"
         raise ValueError(f"{file} is {fault}: it has {found:,} bytes instead of {expected:,}")
-    array = frozen(np.memmap(path, dtype, "r", shape=shape) if expected else np.zeros(shape, dtype))
-    if _checksum(array) != entry["checksum"]:
-        raise ValueError(f"{file} is damaged: its checksum does not match")
-    return array
+    return found
+
+
+def _checked_contents(header: dict[str, Any], files: list[Array]) -> Contents:
+    arrays = {}
+    for (name, (file, dtype, _)), data in zip(_FILES.items(), files, strict=True):
+        if _checksum(data) != header["files"][name]["checksum"]:
+            raise ValueError(f"{file} is damaged: its checksum does not match")
+        arrays[name] = frozen(data.view(dtype).reshape(header["files"][name]["shape"]))
+    soils, description = arrays.pop("soils"), arrays.pop("description")
+    contents = Contents(header["summary"], WorldArrays(**arrays), soils, description)
+    check_arrays(contents.arrays, soils, contents.summary)
+    return contents
 
 
 def _read_header(folder: Path) -> dict[str, Any]:
@@ -118,17 +128,16 @@ def _read_header(folder: Path) -> dict[str, Any]:
 
 
 def read_contents(folder: Path) -> Contents:
-    """Map a world's files, or raise a ValueError that says what is wrong with them."""
+    """A snapshot of a world's files, or a ValueError that says what is wrong with them."""
     if not (folder / HEADER).is_file():
         raise ValueError(f"{folder} is not a world: it has no {HEADER}")
     try:
         header = _read_header(folder)
-        arrays = {name: _read_array(folder, name, header["files"][name]) for name in _FILES}
-        soils, description = arrays.pop("soils"), arrays.pop("description")
-        contents = Contents(header["summary"], WorldArrays(**arrays), soils, description)
-        check_arrays(contents.arrays, soils, contents.summary)
+        sizes = {
+            folder / _FILES[name][0]: _checked_size(folder, name, header["files"][name]) for name in _FILES
+        }
+        return read_snapshot(sizes, lambda files: _checked_contents(header, files))
     except (KeyError, TypeError) as error:
         raise ValueError(f"cannot load the world {folder}: {HEADER} is damaged ({error!r})") from None
     except ValueError as error:
         raise ValueError(f"cannot load the world {folder}: {error}") from None
-    return contents

@@ -1,6 +1,6 @@
 """The world: read-only, and shared by every environment, thread and process.
 
-Loading one maps its arrays and no more; polygons, the season and their libraries load on first use.
+Loading one reads its arrays and no more; polygons, the season and their libraries load on first use.
 """
 
 from __future__ import annotations
