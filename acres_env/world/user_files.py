@@ -62,16 +62,20 @@ def read_json(path: Path) -> dict[str, Any]:
     return data
 
 
-def read_model(path: Path, schema: str, model: type[M]) -> M:
-    """A file whose `schema`, if it states one, must be this one, such as "acres-field-setup-1"."""
+def read_model(path: Path, schema: str, model: type[M], earlier: tuple[str, ...] = ()) -> M:
+    """A file whose `schema`, if it states one, must be this one, such as "acres-land-1", or in `earlier`."""
     data = read_json(path)
     found = str(_word(data.pop("schema", schema)))
     (kind, _, version), (our_kind, _, ours) = found.rpartition("-"), schema.rpartition("-")
     if kind == our_kind and version.isdecimal() and int(version) > int(ours):
         raise ValueError(f"{path}: it is of version {version}, newer than {ours}; update acres-env")
-    if found != schema:
+    if found not in (schema, *earlier):
         raise ValueError(f"{path}: its schema must be {schema!r}, got {found!r:.60}")
     return validated(model, data, path)
+
+
+def states_schema(path: Path, schema: str) -> bool:
+    return bool(_word(read_json(path).get("schema")) == schema)
 
 
 def write_json(path: Path, data: dict[str, Any]) -> None:

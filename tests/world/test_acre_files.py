@@ -65,14 +65,41 @@ def test_the_ground_classes_of_the_file_count(folder, tmp_path):
         import_acre(folder)
 
 
-def test_without_polygons_the_surface_cells_count(folder):
+TEMPLATE_CODES = ["asphalt", "concrete", "gravel", "field", "grass_lane", "grass"]
+CLASS_CODES = ["field", "asphalt", "concrete", "gravel", "grass_lane", "grass"]
+
+
+def state_schema(folder, schema):
+    data = json.loads((folder / "fields.json").read_text())
+    del data["schema"]
+    write(folder / "fields.json", data | ({"schema": schema} if schema else {}))
+
+
+@pytest.mark.parametrize(
+    ("schema", "names"),
+    [("acres-fields-2", TEMPLATE_CODES), (None, TEMPLATE_CODES), ("acres-fields-1", CLASS_CODES)],
+)
+def test_without_polygons_the_surface_cells_count(folder, schema, names):
     (folder / "surface_polygons.json").unlink()
+    state_schema(folder, schema)
     codes = np.random.default_rng(0).integers(0, 6, (53, 66), np.uint8)
     codes.tofile(folder / "surfaces.u8")
     row, column = np.indices((52, 65))
-    assert np.array_equal(
-        import_acre(folder).surface_at((column + 0.5) * 1.524, (row + 0.5) * 1.524), codes[::-1][:52, :65]
-    )
+    found = import_acre(folder).surface_at((column + 0.5) * 1.524, (row + 0.5) * 1.524)
+    assert np.array_equal(np.take(SURFACES, found), np.take(names, codes[::-1][:52, :65]))
+
+
+def test_surface_cells_are_written_as_template_codes(folder):
+    codes = np.fromfile(folder / "surfaces.u8", np.uint8).reshape(53, 66)[::-1]
+    assert [TEMPLATE_CODES[code] for code in codes[[0, 2, 20], 5]] == ["grass", "grass_lane", "field"]
+    (folder / "surface_polygons.json").unlink()
+    found = import_acre(folder).surface_at(8, [0.7, 3.8, 31])
+    assert [SURFACES[code] for code in found] == ["grass", "grass_lane", "field"]
+
+
+def test_a_folder_of_the_first_version_keeps_its_fingerprint(farm, folder):
+    state_schema(folder, "acres-fields-1")
+    assert import_acre(folder).fingerprint == farm.fingerprint
 
 
 def test_crossed_rings_and_overlapping_holes_follow_the_even_odd_rule(folder):

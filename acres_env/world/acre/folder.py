@@ -13,7 +13,7 @@ from acres_env.world.description import Description
 from acres_env.world.field_setup import SETUP_FILE, FieldSetup
 from acres_env.world.layout import Layout
 from acres_env.world.season import default_season
-from acres_env.world.user_files import write_json
+from acres_env.world.user_files import states_schema, write_json
 from acres_env.world.world import World
 
 SEASON_FILE = "crops_2026.json"
@@ -51,7 +51,8 @@ def _read_layout(folder: Path) -> Layout:
     if path := _present(folder / "surface_polygons.json"):
         return replace(layout, surfaces=polygons.read_surfaces(path, layout.size_m))
     if path := _present(folder / "surfaces.u8"):
-        return replace(layout, surfaces=rasters.read_surface_cells(path, layout))
+        class_codes = states_schema(folder / "fields.json", polygons.CLASS_CODES_SCHEMA)
+        return replace(layout, surfaces=rasters.read_surface_cells(path, layout, class_codes))
     return layout
 
 

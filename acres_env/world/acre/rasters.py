@@ -20,8 +20,10 @@ from acres_env.world.user_files import read_raster, write_raster
 
 MAX_ZONE_CELLS = 1e9  # 250 km2.
 _MAX_STRIPS = 200_000
+# The class of each template code of surfaces.u8, in the order of the manual's table of templates.
+_TEMPLATE_CLASSES = ("asphalt", "concrete", "gravel", "field", "grass_lane", "grass")
 # By surface class. The file has six codes, so a dirt track is written as the like of it, a grass lane.
-_SURFACE_CODES = (0, 1, 2, 3, 4, 5, 4)
+_SURFACE_CODES = [_TEMPLATE_CLASSES.index("grass_lane" if name == "dirt" else name) for name in SURFACES]
 _SURFACE_COVERS = (0, 6, 7, 8, 4, 3, 5)
 
 
@@ -82,10 +84,12 @@ def write_surface_cells(path: Path, layout: Layout) -> None:
     write_raster(path, np.array(_SURFACE_CODES, np.uint8)[classes], np.uint8)
 
 
-def read_surface_cells(path: Path, layout: Layout) -> tuple[Surface, ...]:
+def read_surface_cells(path: Path, layout: Layout, class_codes: bool = False) -> tuple[Surface, ...]:
     """The cells of each class, joined into polygons."""
     grid = _survey_cells(layout)
     codes = read_raster(path, (grid.rows, grid.columns), np.uint8, 0, max(_SURFACE_CODES))
+    if not class_codes:
+        codes = np.array([SURFACES.index(name) for name in _TEMPLATE_CLASSES], np.uint8)[codes]
     changes = int(np.count_nonzero(np.diff(codes, axis=1)))
     require_within(changes, _MAX_STRIPS, f"{path}: changes of class along its rows", "give polygons instead")
     surfaces = []
