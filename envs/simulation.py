@@ -47,6 +47,7 @@ Seeds: TypeAlias = int | Sequence[int | None] | Array | None
 
 MOST_ENVS = 262_144
 MOST_VEHICLES = 8
+_STATE_TAG = 0xAC7E5  # Above a seed's lowest 64 bits, it says that these are one slot's generator state.
 _NO_ACTIONS = np.zeros((0, 0))
 _ENVS_PER_THREAD = 64  # With fewer, waking a thread takes longer than its work.
 
@@ -312,6 +313,11 @@ def checked_seed(seed: Any) -> int:
     return int(seed)
 
 
+def slot_seeds(seed: int, count: int) -> list[int]:
+    """For each slot of a batch with this seed, the seed that gives a single environment its episodes."""
+    return [_STATE_TAG << 64 | state for state in seed_states(checked_seed(seed), count)[1].tolist()]
+
+
 def seed_states(seeds: Seeds, count: int) -> tuple[Array, Array]:
     """Which of `count` slots get a seed, and their generators' states.
 
@@ -319,7 +325,9 @@ def seed_states(seeds: Seeds, count: int) -> tuple[Array, Array]:
     """
 
     def spread(seed: Any, size: int) -> Array:
-        return np.random.SeedSequence(checked_seed(seed)).generate_state(size, np.uint64)
+        if checked_seed(seed) >> 64 == _STATE_TAG and size == 1:
+            return np.array([seed % 2**64], np.uint64)
+        return np.random.SeedSequence(int(seed)).generate_state(size, np.uint64)
 
     if seeds is None:
         return np.zeros(count, bool), np.zeros(count, np.uint64)
