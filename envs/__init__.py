@@ -15,8 +15,10 @@ def make_sb3(task: str, num_envs: int = 1, **settings: Any) -> "AcresVecEnv":
     With `vehicles` and `rewards`, as in `make_fleet`, it has `num_envs` fleets and a row for each vehicle.
     """
     require_extra("train", "stable_baselines3")
+    from acres_env.envs.registration import resolve
     from acres_env.envs.sb3 import AcresVecEnv
 
+    task, settings = resolve(task, settings)
     return AcresVecEnv(task, num_envs, **settings)
 
 
@@ -27,5 +29,7 @@ def make_fleet(task: str, vehicles: int = 3, **settings: Any) -> "AcresFleetEnv"
     """
     require_extra("fleet", "pettingzoo")
     from acres_env.envs.fleet import AcresFleetEnv
+    from acres_env.envs.registration import resolve
 
+    task, settings = resolve(task, settings)
     return AcresFleetEnv(task, vehicles, **settings)

@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 from acres_env.checks import integer_within
 from acres_env.compiled.records import Array
 from acres_env.envs import snapshots
-from acres_env.envs.host import Host, take_rows
+from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, take_rows
 from acres_env.envs.records import STEP, Outputs
 from acres_env.envs.sharing import checked_rewards, paid
 from acres_env.envs.simulation import MOST_VEHICLES, checked_seed
@@ -42,6 +42,12 @@ class AcresFleetEnv(Host, ParallelEnv[str, Any, Array]):
             checked_rewards(rewards),
         )
         self._open(task, 1, render_mode, {**settings, "vehicles": count})
+        self.metadata = {
+            "name": f"acres_{self.simulation.name}_v0",
+            "render_modes": RENDER_MODES,
+            "render_fps": RENDER_FPS,
+            "is_parallelizable": True,
+        }
         self.possible_agents = [f"vehicle_{row}" for row in range(count)]
         self.agents: list[str] = []
         # Each agent has its own spaces, because a space holds the generator that samples it.

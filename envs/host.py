@@ -1,7 +1,7 @@
 """What the Gymnasium, Stable-Baselines3 and PettingZoo interfaces have in common."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from acres_env.compiled.records import Array
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 RENDER_MODES = ["rgb_array", "human"]
 RENDER_FPS = round(10 / ACTION_S)  # Ten times as fast as life.
+ROW_ATTRIBUTES = ("farm", "pose", "log", "unload", "replant")  # Of which each row of a batch has its own.
 INFO_KEYS = tuple(
     key for key in Report.dtype.fields or () if key not in ("reward", "terminated", "truncated")
 )
@@ -31,8 +32,11 @@ class Host:
     def _open(self, task: str, slots: int, render_mode: str | None, settings: Mapping[str, Any]) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise ValueError(f"unknown render_mode {render_mode!r}; the modes are {', '.join(RENDER_MODES)}")
+        settings = dict(settings)
+        if settings.get("max_episode_steps") == -1:  # Gymnasium's word for no limit but the task's own.
+            del settings["max_episode_steps"]
         self.simulation = Simulation(task, slots, **settings)
-        self.render_mode, self._settings = render_mode, dict(settings)
+        self.render_mode, self._settings = render_mode, settings
 
     @property
     def world(self) -> World:
@@ -72,6 +76,13 @@ class Host:
             )
         return info
 
+    def _row_attribute(self, name: str, row: int) -> Any:
+        """What a single environment has under one of the names of `ROW_ATTRIBUTES`."""
+        simulation = self.simulation
+        if name in ("farm", "log"):
+            return getattr(simulation, name)(row // simulation.vehicles_per_slot)
+        return simulation.pose(row) if name == "pose" else partial(getattr(simulation, name), row)
+
     @cached_property
     def viewer(self) -> "Viewer":
         from acres_env.envs.viewer import Viewer
@@ -106,12 +117,6 @@ class Host:
         if saved["snapshots"]:
             snapshots.restore(simulation, saved["snapshots"], range(simulation.slots))
         vars(self).update(state, simulation=simulation)
-
-
-def one_vehicle(settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    if "vehicles" in settings:
-        raise ValueError("a Gymnasium environment has one vehicle; for more, use acres_env.envs.make_fleet")
-    return settings
 
 
 def take_rows(observations: Any, rows: Any) -> Any:

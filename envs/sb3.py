@@ -4,17 +4,18 @@ import time
 from typing import Any
 
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from acres_env.compiled.records import Array
-from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, take_rows
+from acres_env.envs.host import RENDER_FPS, RENDER_MODES, ROW_ATTRIBUTES, Host, take_rows
 from acres_env.envs.records import STEP
 from acres_env.envs.sharing import checked_rewards, paid
-from acres_env.envs.simulation import Seeds, checked_seed
+from acres_env.envs.simulation import Seeds, slot_seeds
 
 
 class AcresVecEnv(Host, VecEnv):
-    """A row for each vehicle. Infos are filled for finished rows only, and then hold `episode` as well."""
+    """A row for each vehicle. Without `report_terms`, infos are filled for finished rows only."""
 
     def __init__(
         self,
@@ -35,9 +36,11 @@ class AcresVecEnv(Host, VecEnv):
         self._started_s = time.time()
 
     def seed(self, seed: int | None = None) -> list[int | None]:
-        """Seed the next reset. As in `make_vec`, one seed is spread over the environments."""
-        self._seed = None if seed is None else checked_seed(seed)
-        return [seed] * self.num_envs
+        """Seed the next reset, as in `make_vec`; returns the seed that gives each row's episodes alone."""
+        slots, vehicles = self.simulation.slots, self.simulation.vehicles_per_slot
+        each = [None] * slots if seed is None else slot_seeds(seed, slots)
+        self._seed = seed
+        return [own for own in each for _ in range(vehicles)]
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
         if isinstance(options, list) and len(options) != self.num_envs:
@@ -52,6 +55,8 @@ class AcresVecEnv(Host, VecEnv):
         outputs = simulation.begin(self._seed, {key: [options.get(key) for options in each] for key in keys})
         self._seed = None
         self.reset_infos = [self._info(report, row) for row, report in enumerate(outputs.reports.tolist())]
+        if self.render_mode == "human":
+            self.render()
         return simulation.observations(outputs)
 
     def step_async(self, actions: Array) -> None:
@@ -66,7 +71,10 @@ class AcresVecEnv(Host, VecEnv):
         sharing = simulation.vehicles_per_slot, self.reward_mode
         rewards = paid(reports["reward"], *sharing).astype(np.float32)
         dones = reports["terminated"] | reports["truncated"]
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if simulation.config.report_terms:
+            infos = [self._info(report, row) for row, report in enumerate(reports.tolist())]
+        else:
+            infos = [{} for _ in range(self.num_envs)]
         rows = np.flatnonzero(dones)
         if len(rows):
             last, elapsed_s = take_rows(observations, rows), round(time.time() - self._started_s, 6)
@@ -81,18 +89,18 @@ class AcresVecEnv(Host, VecEnv):
             simulation.begin_ended(outputs)
             for row, report in zip(rows.tolist(), reports[rows].tolist(), strict=True):
                 self.reset_infos[row] = self._info(report, row)
+        if self.render_mode == "human":
+            self.render()
         return observations, rewards, dones, infos
 
     def _count(self, indices: VecEnvIndices) -> int:
         return len(list(self._get_indices(indices)))
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """`farm` and `pose` are each row's own; all other attributes are the batch's."""
-        simulation, rows = self.simulation, self._get_indices(indices) if hasattr(self, "num_envs") else [0]
-        if attr_name == "farm":
-            return [simulation.farm(row // simulation.vehicles_per_slot) for row in rows]
-        if attr_name == "pose":
-            return [simulation.pose(row) for row in rows]
+        """The `ROW_ATTRIBUTES` are each row's own; all others are the batch's."""
+        rows = self._get_indices(indices) if hasattr(self, "num_envs") else [0]
+        if attr_name in ROW_ATTRIBUTES:
+            return [self._row_attribute(attr_name, row) for row in rows]
         return [getattr(self, attr_name) for _ in rows]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
@@ -103,7 +111,9 @@ class AcresVecEnv(Host, VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        """Call a method of the batch once, such as `set_field_pool`."""
+        """Call a method of the batch once, such as `set_field_pool`, or one of each row, such as `unload`."""
+        if method_name in ROW_ATTRIBUTES:
+            return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
         method = getattr(self, method_name)
         self._require_all(method_name, indices)
         return [method(*args, **kwargs)] * self.num_envs
@@ -113,7 +123,15 @@ class AcresVecEnv(Host, VecEnv):
             raise ValueError(f"{name} belongs to the whole batch, not to some of its environments")
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False] * self._count(indices)
+        """It does a `Monitor`'s work, so `evaluate_policy` takes its returns from `info["episode"]`."""
+        return [wrapper_class is Monitor] * self._count(indices)
+
+    def render(self, mode: str | None = None) -> Array | None:
+        """The `human` mode shows row 0."""
+        if self.render_mode != "human" or mode not in (None, "human"):
+            return super().render(mode)
+        self.viewer.show(self.viewer.frame(0))
+        return None
 
     def get_images(self) -> list[Array | None]:
         count = self.simulation.vehicles_per_slot

@@ -8,7 +8,8 @@ import numpy as np
 
 from acres_env.compiled.records import Array
 from acres_env.envs import snapshots
-from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, one_vehicle, take_rows
+from acres_env.envs.gymnasium_host import GymnasiumHost
+from acres_env.envs.host import RENDER_FPS, RENDER_MODES, take_rows
 from acres_env.envs.records import STEP, Outputs
 from acres_env.envs.simulation import checked_seed
 from acres_env.farm.state import FarmState
@@ -17,13 +18,15 @@ if TYPE_CHECKING:
     from acres_env.envs.log import EpisodeLog
 
 
-class AcresEnv(Host, gymnasium.Env[Any, Array]):
+class AcresEnv(GymnasiumHost, gymnasium.Env[Any, Array]):
     """A farm vehicle at one task. It takes the keywords `world`, `split`, `config` and `observation`."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(self, task: str, render_mode: str | None = None, **settings: Any) -> None:
-        self._open(task, 1, render_mode, one_vehicle(settings))
+        self._make(task, 1, render_mode, settings)
+
+    def _take_spaces(self) -> None:
         self.observation_space, self.action_space = (
             self.simulation.observation_space,
             self.simulation.action_space,
@@ -43,7 +46,7 @@ class AcresEnv(Host, gymnasium.Env[Any, Array]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         seed = None if seed is None else checked_seed(seed)
-        outputs = self.simulation.begin(seed, options)
+        outputs = self._begin(seed, options)
         super().reset(seed=seed)
         observation, _, _, _, info = self._result(outputs)
         return observation, info

@@ -9,7 +9,8 @@ from gymnasium.vector.utils import batch_space
 
 from acres_env.compiled.records import Array
 from acres_env.envs import snapshots
-from acres_env.envs.host import INFO_KEYS, RENDER_FPS, RENDER_MODES, Host, one_vehicle, take_rows
+from acres_env.envs.gymnasium_host import ASSIGNED, GymnasiumHost
+from acres_env.envs.host import INFO_KEYS, RENDER_FPS, RENDER_MODES, ROW_ATTRIBUTES, take_rows
 from acres_env.envs.records import STEP, STEP_OR_BEGIN, TERMS, Outputs
 from acres_env.envs.simulation import Seeds
 from acres_env.farm.state import FarmState
@@ -17,7 +18,7 @@ from acres_env.farm.state import FarmState
 Info = dict[str, Any]
 
 
-class AcresVectorEnv(Host, VectorEnv[Any, Array, Array]):
+class AcresVectorEnv(GymnasiumHost, VectorEnv[Any, Array, Array]):
     """Many episodes in one compiled call. It takes the keywords of `AcresEnv`, and `num_threads`."""
 
     def __init__(
@@ -29,13 +30,16 @@ class AcresVectorEnv(Host, VectorEnv[Any, Array, Array]):
         **settings: Any,
     ) -> None:
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self._open(task, num_envs, render_mode, one_vehicle(settings))
-        self.num_envs = self.simulation.slots
         self.metadata = {
             "render_modes": RENDER_MODES,
             "render_fps": RENDER_FPS,
             "autoreset_mode": self.autoreset_mode,
         }
+        self._user_attributes: dict[str, tuple[Any, ...]] = {}
+        self._make(task, num_envs, render_mode, settings)
+
+    def _take_spaces(self) -> None:
+        self.num_envs = self.simulation.slots
         self.single_observation_space = self.simulation.observation_space
         self.single_action_space = self.simulation.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -63,9 +67,11 @@ class AcresVectorEnv(Host, VectorEnv[Any, Array, Array]):
             and mask.any()
         ):
             raise ValueError(f"reset_mask must be a bool array of shape ({self.num_envs},) with a True in it")
-        outputs = self.simulation.begin(seed, options, mask)
+        outputs = self._begin(seed, options, mask)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
+        elif seed is not None and self._np_random_seed == ASSIGNED and None not in seed:
+            self._np_random = self._np_random_seed = None  # The seeds take over from it.
         return self.simulation.observations(outputs), self._infos(outputs, mask)
 
     def step(self, actions: Array) -> tuple[Any, Array, Array, Array, Info]:
@@ -74,6 +80,12 @@ class AcresVectorEnv(Host, VectorEnv[Any, Array, Array]):
         if mode is AutoresetMode.DISABLED and simulation.episodes["over"].any():
             slot = int(simulation.episodes["over"].argmax())
             raise ValueError(f"environment {slot} has ended; reset it with options={{'reset_mask': ...}}")
+        if (
+            self._np_random_seed == ASSIGNED
+            and mode is AutoresetMode.NEXT_STEP
+            and np.isfinite(actions).all()
+        ):
+            self._draw_streams(simulation.episodes["over"])
         outputs = simulation.run(STEP_OR_BEGIN if mode is AutoresetMode.NEXT_STEP else STEP, actions)
         reports, observations = outputs.reports, simulation.observations(outputs)
         rewards, terminated, truncated = (
@@ -87,6 +99,8 @@ class AcresVectorEnv(Host, VectorEnv[Any, Array, Array]):
                 last[slot] = take_rows(ended_observations, place)
             final = {"final_obs": last, "_final_obs": ended.copy()}
             final |= {"final_info": self._infos(outputs, ended), "_final_info": ended}
+            if self._np_random_seed == ASSIGNED:
+                self._draw_streams(ended)
             simulation.begin_ended(outputs)
         if self.render_mode == "human":
             self.render()
@@ -110,6 +124,36 @@ class AcresVectorEnv(Host, VectorEnv[Any, Array, Array]):
         masks = np.empty((len(values), self.num_envs), bool)
         masks[:] = True if mask is None else mask
         return values | {f"_{key}": row for key, row in zip(values, masks, strict=True)}
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """An attribute, or a method's result, for each environment. A method of the batch is called once."""
+        if name in ("reset", "step", "restore", "close"):
+            raise ValueError(f"call the batch's own {name}()")
+        if name in self._user_attributes:
+            return self._user_attributes[name]
+        if name in ROW_ATTRIBUTES:
+            each = (self._row_attribute(name, slot) for slot in range(self.num_envs))
+            return tuple(own(*args, **kwargs) if callable(own) else own for own in each)
+        found = getattr(self, f"single_{name}" if name in ("observation_space", "action_space") else name)
+        found = found(*args, **kwargs) if callable(found) else found
+        return tuple(found) if name in ("render", "snapshot") and found else (found,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set one value, or one for each environment. The batch's own attributes have one for all."""
+        each = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
+        if len(each) != self.num_envs:
+            raise ValueError(f"{name} needs one value, or {self.num_envs} in a list; got {len(each)}")
+        if name in ROW_ATTRIBUTES:
+            raise AttributeError(f"{name} cannot be set")
+        if not hasattr(self, name):
+            self._user_attributes[name] = each
+        elif all(value == each[0] for value in each):
+            setattr(self, name, each[0])
+        else:
+            raise ValueError(f"{name} belongs to the whole batch, so it takes one value")
 
     def snapshot(self, slots: Sequence[int] | None = None) -> list[snapshots.Snapshot]:
         """A snapshot of each of `slots`, by default all."""

@@ -2,6 +2,7 @@
 
 import copy
 import cProfile
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -10,15 +11,18 @@ import torch
 from numpy.testing import assert_equal
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import EvalCallback
+from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecMonitor, VecNormalize
 
 from acres_env.envs import make_sb3
 from acres_env.envs.host import take_rows
+from acres_env.envs.viewer import Viewer
 
 SHORT = {"episode.longest_s": 6}
 TINY_PPO = {"n_steps": 16, "batch_size": 32, "n_epochs": 1, "seed": 0, "device": "cpu"}
 both_observations = pytest.mark.parametrize("observation", ["vector", "image"])
+also_monitored = pytest.mark.filterwarnings("ignore:The environment is already wrapped with a `Monitor`")
 # Harvest's limit follows the field's area, so these episodes end at different steps.
 UNEVEN = {"episode.base_time_s": 2, "episode.time_factor": 0.004}
 
@@ -137,6 +141,7 @@ def test_refused_options_do_not_spoil_later_resets(yard):
     assert venv.reset().shape == (2, *venv.observation_space.shape)
 
 
+@also_monitored
 def test_attributes_and_methods_also_through_wrappers(yard):
     native = make_sb3("Acres/Scout-v0", 3, world=yard, config={"episode.longest_s": 0.5})
     venv = VecNormalize(VecMonitor(native))
@@ -144,7 +149,8 @@ def test_attributes_and_methods_also_through_wrappers(yard):
     assert venv.get_attr("world", [0, 2]) == [yard, yard]
     assert len(set(venv.get_attr("pose"))) == len(set(map(id, venv.get_attr("farm")))) == 3
     assert (venv.has_attr("farm"), venv.has_attr("colour")) == (True, False)
-    assert venv.env_is_wrapped(Monitor, 1) == [False]
+    assert venv.env_is_wrapped(Monitor, 1) == [True]
+    assert venv.env_is_wrapped(gym.wrappers.ClipAction, 1) == [False]
 
     assert venv.env_method("set_field_pool", [3]) == [None] * 3
     venv.step(np.zeros((3, 2)))
@@ -173,6 +179,7 @@ def test_only_finished_environments_cost_python_calls(yard):
     assert calls(1024) <= calls(2) + 20  # The pool may have to grow.
 
 
+@also_monitored
 def test_it_trains_with_a_monitor_normalisation_and_evaluation(yard, tmp_path):
     def wrapped(count, **normalise):
         venv = make_sb3("Acres/Harvest-v0", count, world=yard, config=SHORT)
@@ -206,3 +213,43 @@ def test_it_renders_a_tile_for_each_environment(yard):
     first, second = venv.get_images()
     assert not np.array_equal(first, second)
     assert_equal(venv.render(), np.concatenate([first, second]))
+
+
+def test_the_human_mode_shows_each_state_once(yard, monkeypatch):
+    shown = []
+    monkeypatch.setattr(Viewer, "show", lambda self, frame: shown.append(frame))
+    venv = make_sb3("scout", 2, world=yard, render_mode="human")
+    venv.reset()
+    venv.step(np.ones((2, 2)))
+    assert venv.render() is None
+    assert len(shown) == 3
+    assert_equal(shown[-1], venv.get_images()[0])
+
+
+@pytest.mark.filterwarnings("error:Evaluation environment")
+def test_evaluate_policy_reports_unnormalised_returns(yard):
+    def returns(wrap):
+        venv = wrap(make_sb3("harvest", 2, world=yard, config=SHORT))
+        venv.seed(0)
+        ahead = SimpleNamespace(predict=lambda observations, **_: (np.tile([0.1, 1, 1], (2, 1)), None))
+        return evaluate_policy(ahead, venv, 4, return_episode_rewards=True, warn=wrap is VecNormalize)[0]
+
+    assert returns(VecNormalize) == pytest.approx(returns(lambda venv: venv), rel=1e-5)
+
+
+def test_the_seeds_that_it_returns_give_each_rows_episodes(yard):
+    venv, single = make_sb3("scout", 3, world=yard), gym.make("Acres/Scout-v0", world=yard)
+    seeds = venv.seed(7)
+    for seed, first, second in zip(seeds, venv.reset(), venv.reset(), strict=True):
+        assert_equal([single.reset(seed=seed)[0], single.reset()[0]], [first, second])
+    assert len(set(seeds)) == 3
+
+
+def test_with_report_terms_every_step_has_a_whole_info(yard):
+    settings = {"world": yard, "config": SHORT | {"report_terms": True}}
+    venv, single = make_sb3("harvest", 1, **settings), gym.make("Acres/Harvest-v0", **settings)
+    venv.seed(3)
+    venv.reset()
+    single.reset(seed=3)
+    for _ in range(11):
+        assert_equal(venv.step(np.ones((1, 3)))[3], [single.step(np.ones(3))[4]])
