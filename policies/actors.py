@@ -4,48 +4,53 @@ import importlib
 import os
 import re
 import sys
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from acres_env.compiled.jit import entry
-from acres_env.compiled.records import Array, Table
-from acres_env.envs.chance import mixed
-from acres_env.envs.config import Config, task_name
-from acres_env.envs.host import take_rows
+from acres_env.checks import require_extra
+from acres_env.envs.config import Config, ConfigLike, load_config, task_name
 from acres_env.envs.simulation import Simulation
 from acres_env.envs.step import STAND_FROM, STAND_TO
 from acres_env.policies import runs
+from acres_env.policies.draws import uniform_draws
 from acres_env.policies.network import Network
 from acres_env.policies.planning import Planner
+from acres_env.policies.predictors import Actor as Actor
+from acres_env.policies.predictors import ActorMaker, memory_keywords, memoryless, predicting
+
+if TYPE_CHECKING:
+    from acres_env.policies.sb3_models import Model
 
 PolicyLike: TypeAlias = Any  # A name, a path, "module:function", a callable, an SB3 model or a `Policy`.
-BatchFunction: TypeAlias = Callable[[Any], Any]
 
 NAMES = ("idle", "random", "planner", "pretrained")
 WEIGHTS = Path(__file__).with_name("weights")
 
 
-class Actor(Protocol):
-    def __call__(self, observations: Any, active: Array | None = None) -> Array:
-        """An action for every row. Those of rows that are not `active` are finite, and mean nothing."""
-
-
 class Policy(NamedTuple):
     name: str
-    actor: Callable[[Simulation], Actor]
+    actor: ActorMaker
     config: Config | None = None  # A run's own.
     seen_fields: tuple[str, ...] = ()  # Marks of the fields that it was trained or selected on.
+    observation: str | None = None  # The kind that it needs, whatever the config says.
+    deterministic: bool = True  # False: a model that was asked to sample its actions.
+    has_memory: bool = False
+
+    def config_for(self, task: str, config: ConfigLike = None) -> Config:
+        """`config`, by default its own, with the observation that it needs."""
+        needs = {"observation": self.observation} if self.observation else None
+        return load_config(task, self.config if config is None else config, needs)
 
 
-def make_actor(policy: PolicyLike, simulation: Simulation) -> Actor:
-    """What drives `simulation` for a policy: `actions = actor(observations)`."""
-    return load_policy(policy, simulation.name).actor(simulation)
+def make_actor(policy: PolicyLike, simulation: Simulation, *, deterministic: bool = True) -> Actor:
+    """What drives `simulation` for a policy: `actions = actor(observations)`, once for each step."""
+    return load_policy(policy, simulation.name, deterministic=deterministic).actor(simulation)
 
 
-def load_policy(policy: PolicyLike, task: str) -> Policy:
+def load_policy(policy: PolicyLike, task: str, *, deterministic: bool = True) -> Policy:
     """The names win over folders: write "./random" for a run called random."""
     if isinstance(policy, Policy):
         return policy
@@ -53,7 +58,7 @@ def load_policy(policy: PolicyLike, task: str) -> Policy:
         return _network_policy("network", policy)
     if not isinstance(policy, str | os.PathLike):
         name = getattr(policy, "__name__", type(policy).__name__)
-        return Policy(name, _observing(_batch_function(policy, name)))
+        return _object_policy(name, policy, deterministic)
     name = os.fspath(policy)
     built_in = {"idle": _idle, "random": _random, "planner": _planner}
     if isinstance(policy, str) and name in built_in:
@@ -63,7 +68,13 @@ def load_policy(policy: PolicyLike, task: str) -> Policy:
         and re.fullmatch(r"\w[\w.]+:[\w.]+|\w:[\w.]+", name)
         and not Path(name).exists()
     ):
-        return Policy(name, _observing(_batch_function(_imported(name), name)))
+        return _object_policy(name, _imported(name), deterministic)
+    if Path(name).suffix.lower() == ".zip" and Path(name).is_file():
+        require_extra("train", "stable_baselines3")
+        from acres_env.policies.sb3_models import from_file
+
+        _look_in_current_folder()  # For the classes of a user's own network.
+        return _model_policy(name, from_file(Path(name)), deterministic)
     network = load_network(policy, task)
     if network.header.task != task_name(task):
         raise ValueError(f"the policy {name} was trained for {network.header.task}, not {task_name(task)}")
@@ -82,7 +93,7 @@ def load_network(source: str | os.PathLike[str], task: str) -> Network:
     if not path.is_file():
         raise ValueError(
             f"unknown policy {os.fspath(source)!r}: give {', '.join(NAMES)}, a run folder, "
-            "an .npz file or module:function"
+            "an .npz or .zip file, or module:function"
         )
     return Network.load(path)
 
@@ -90,15 +101,14 @@ def load_network(source: str | os.PathLike[str], task: str) -> Network:
 def _network_policy(name: str, network: Network, config: Config | None = None) -> Policy:
     def actor(simulation: Simulation) -> Actor:
         network.require_fit(simulation.config)
-        return _observing(network)(simulation)
+        return memoryless(network)(simulation)
 
     return Policy(name, actor, config, tuple(network.header.seen_fields))
 
 
 def _imported(name: str) -> Any:
     module, _, attributes = name.partition(":")
-    if str(Path.cwd()) not in sys.path:  # A console script does not look in the current folder.
-        sys.path.append(str(Path.cwd()))
+    _look_in_current_folder()
     try:
         found = importlib.import_module(module)
         for attribute in attributes.split("."):
@@ -108,30 +118,34 @@ def _imported(name: str) -> Any:
     return found
 
 
-def _batch_function(thing: Any, name: str) -> BatchFunction:
+def _look_in_current_folder() -> None:
+    if str(Path.cwd()) not in sys.path:  # A console script does not look there.
+        sys.path.append(str(Path.cwd()))
+
+
+def _object_policy(name: str, thing: Any, deterministic: bool) -> Policy:
+    if "stable_baselines3" in sys.modules:  # Otherwise it is none of its models, and torch need not load.
+        from acres_env.policies.sb3_models import from_object
+
+        if model := from_object(thing):
+            return _model_policy(name, model, deterministic)
     if hasattr(thing, "predict"):
-        return lambda observations: thing.predict(observations, deterministic=True)[0]
+        keywords = memory_keywords(thing)
+        actor = predicting(thing, deterministic, keywords)
+        return Policy(name, actor, deterministic=deterministic, has_memory=bool(keywords))
     if not callable(thing):
         raise ValueError(f"the policy {name} is neither callable nor a Stable-Baselines3 model")
-    function: BatchFunction = thing
-    return function
+    return Policy(name, memoryless(thing))
 
 
-def _observing(function: BatchFunction) -> Callable[[Simulation], Actor]:
-    """A policy that sees only the observations of the active rows."""
-
-    def actor(simulation: Simulation) -> Actor:
-        width, everyone = simulation.action_space.shape[0], np.arange(simulation.rows)
-
-        def act(observations: Any, active: Array | None = None) -> Array:
-            rows = everyone if active is None else active.nonzero()[0]
-            actions = np.zeros((simulation.rows, width))
-            actions[rows] = simulation.as_actions(function(take_rows(observations, rows)), (len(rows), width))
-            return actions
-
-        return act
-
-    return actor
+def _model_policy(name: str, model: "Model", deterministic: bool) -> Policy:
+    return Policy(
+        name,
+        partial(model.actor, deterministic=deterministic),
+        observation=model.observation,
+        deterministic=deterministic,
+        has_memory=bool(model.memory_keywords),
+    )
 
 
 def _idle(simulation: Simulation) -> Actor:
@@ -140,25 +154,8 @@ def _idle(simulation: Simulation) -> Actor:
     return lambda observations, active=None: actions.copy()
 
 
-@entry
-def _draw_actions(episodes: Table, actions: Array) -> None:
-    """Uniform draws that follow from the episode's seed and step alone, so from no slot or batch."""
-    each = actions.size // len(episodes)
-    flat = actions.flat
-    for slot in range(len(episodes)):
-        stream = mixed(~episodes[slot].noise_seed)
-        for place in range(each):
-            bits = mixed(stream ^ np.uint64(episodes[slot].steps * each + place))
-            flat[slot * each + place] = (bits >> np.uint64(11)) * 2.0**-52 - 1
-
-
 def _random(simulation: Simulation) -> Actor:
-    def act(observations: Any, active: Array | None = None) -> Array:
-        actions = np.empty((simulation.rows, *simulation.action_space.shape))
-        _draw_actions(simulation.episodes, actions)
-        return actions
-
-    return act
+    return lambda observations, active=None: uniform_draws(simulation)
 
 
 def _planner(simulation: Simulation) -> Actor:

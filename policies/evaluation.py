@@ -1,18 +1,21 @@
 """Scoring any policy on a fixed list of episodes."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from acres_env.checks import integer_within
-from acres_env.envs.config import ConfigLike, load_config
+from acres_env.envs.config import Config, ConfigLike, load_config
 from acres_env.envs.records import STEP_UNENDED, Outputs
+from acres_env.envs.registration import resolve
 from acres_env.envs.simulation import MOST_ENVS, Simulation, WorldLike
 from acres_env.farm.records import RUT_CELLS
-from acres_env.policies.actors import PolicyLike, load_policy
+from acres_env.policies.actors import Policy, PolicyLike, load_policy
 from acres_env.policies.planning import lower_bound_s
 from acres_env.policies.results import EPISODES_VERSION, Results, Row
+from acres_env.vehicle.records import ACTION_S
 from acres_env.world.geography import shared_fields
 from acres_env.world.lattice import CELL_M2, SAMPLE_M2, ZONES
 
@@ -42,10 +45,11 @@ def evaluate(
     task: str,
     policy: PolicyLike,
     *,
-    world: WorldLike = "county",
+    world: WorldLike | None = None,
     split: str | None = None,
     config: ConfigLike = None,
     episodes_per_field: int = 1,
+    deterministic: bool = True,
     num_envs: int = 256,
     progress: Progress | None = None,
     runner: Callable[..., list[Row]] | None = None,
@@ -53,15 +57,18 @@ def evaluate(
     """Score a policy on each suitable field of a split.
 
     Args:
-        policy: "idle", "random", "planner", "pretrained", a run folder, an .npz file, "module:function",
-            a function from a batch of observations to a batch of actions, or a Stable-Baselines3 model.
+        task: A task's name, or a registered id.
+        policy: "idle", "random", "planner", "pretrained", a run folder, an .npz or .zip file,
+            "module:function", a function from a batch of observations to a batch of actions,
+            a Stable-Baselines3 model, or any object with its `predict`.
+        world: By default the one registered with the id, or "county".
         split: By default "test", and then fields that the policy has seen in training are refused.
         config: By default a run's own, and for other policies the task's.
+        deterministic: False lets a model sample its actions. Other policies act as ever.
         num_envs: The most episodes that run at once. It changes no result.
         runner: Stands in for `run_episodes`, to run the episodes elsewhere.
     """
-    loaded = load_policy(policy, task)
-    config = load_config(task, loaded.config if config is None else config)
+    task, loaded, world, config = _setting(task, policy, world, config, deterministic)
     probe = Simulation(task, world=world, split=split or "test", config=config)
     episodes, world = episode_list(probe.field_pool, episodes_per_field), probe.base_world
     seen = shared_fields(loaded.seen_fields, world, probe.field_pool) if loaded.seen_fields else []
@@ -72,14 +79,28 @@ def evaluate(
             "name the split (--split test)"
         )
     rows = (runner or run_episodes)(
-        task, policy, episodes, world=world, config=config, num_envs=num_envs, progress=progress
+        task, loaded, episodes, world=world, config=config, num_envs=num_envs, progress=progress
     )
     for row in rows:
         probe.begin([row["seed"]], {"field": row["field"]})
         row["lower_bound_s"] = float(lower_bound_s(probe)[0])
-    return Results(
-        probe.name, loaded.name, world.name, world.fingerprint, probe.split, config, rows, len(seen)
-    )
+    facts = probe.name, loaded.name, world.name, world.fingerprint, probe.split
+    return Results(*facts, config, rows, len(seen), loaded.deterministic)
+
+
+def _setting(
+    task: str, policy: PolicyLike, world: WorldLike | None, config: ConfigLike, deterministic: bool = True
+) -> tuple[str, Policy, WorldLike, Config]:
+    """The task, policy, world and config to score with. The split that an id registers is for training."""
+    task, given = resolve(task, {} if config is None else {"config": config})
+    loaded = load_policy(policy, task, deterministic=deterministic)
+    config = loaded.config_for(task, given.get("config"))
+    if given.get("observation"):
+        config = loaded.config_for(task, load_config(task, config, {"observation": given["observation"]}))
+    if (steps := given.get("max_episode_steps") or -1) > 0:
+        longest_s = min(steps * ACTION_S, config.episode.longest_s or math.inf)
+        config = load_config(task, config, {"episode.longest_s": longest_s})
+    return task, loaded, given.get("world", "county") if world is None else world, config
 
 
 def run_episodes(
@@ -87,7 +108,7 @@ def run_episodes(
     policy: PolicyLike,
     episodes: Sequence[Episode],
     *,
-    world: WorldLike = "county",
+    world: WorldLike | None = None,
     config: ConfigLike = None,
     num_envs: int = 256,
     progress: Progress | None = None,
@@ -96,7 +117,7 @@ def run_episodes(
     slots = min(integer_within("num_envs", num_envs, 1, MOST_ENVS), len(episodes))
     if not slots:
         return []
-    loaded = load_policy(policy, task)
+    task, loaded, world, config = _setting(task, policy, world, {} if config is None else config)
     simulation = Simulation(task, slots, world=world, split="all", config=config, num_threads=1)
     actor = loaded.actor(simulation)
     # The largest fields go first, so that few slots wait at the end.
@@ -105,7 +126,8 @@ def run_episodes(
     running, active = [0] * slots, np.ones(slots, bool)
     free = np.arange(slots)
     while True:
-        if waiting:
+        # A policy with memory begins its episodes together, so that it can begin each from no state at all.
+        if waiting and (not loaded.has_memory or len(free) == slots):
             active[free[: len(waiting)]] = True
             starts = {int(slot): waiting.pop() for slot in free[: len(waiting)]}
             running = [starts.get(slot, index) for slot, index in enumerate(running)]
@@ -118,9 +140,10 @@ def run_episodes(
         ended = np.count_nonzero(over)
         while np.count_nonzero(over) == ended:
             simulation.run(STEP_UNENDED, actor(observations, active), outputs)
-        free = np.flatnonzero(over & active)
-        active[free] = False
-        for slot in free.tolist():
+        finished = np.flatnonzero(over & active)
+        active[finished] = False
+        free = np.flatnonzero(~active)
+        for slot in finished.tolist():
             episode = episodes[running[slot]]
             rows[running[slot]] = {"policy": loaded.name, **_row(simulation, outputs, slot, episode)}
 

@@ -75,8 +75,8 @@ def write_report(
 
 
 def _merit(row: Row) -> tuple[float, float]:
-    """A field job's return grows with the field's area, so the share that was done comes first."""
-    return row.get("done_share", 0.0), row["return"]
+    """A field job's return grows with the field's area, so a failure in a large field must not lead."""
+    return row["success"], row["return"]
 
 
 def _is_share(metric: str) -> bool:
@@ -90,13 +90,13 @@ def _figure(metric: str, value: float) -> str:
 def _scores(results: Results, columns: Mapping[str, Mapping[str, Interval]]) -> list[Element]:
     def cell(metric: str, interval: Interval) -> Element:
         mean, low, high = (_figure(metric, value) for value in interval)
-        return tag("span", tag("b", mean), " ", tag("small", f"{low} to {high}"))
+        return tag("span", tag("b", mean), " ", tag("small", f"{low} to {high}" * results.has_intervals))
 
     rows: list[list[Element | str]] = [
         [_LABELS.get(metric, metric), *(cell(metric, scores[metric]) for scores in columns.values())]
         for metric in results.metric_names
     ]
-    note = "Means over fields, each with its 95% bootstrap interval."
+    note = results.interval_note
     return [tag("h2", "Scores"), tag("p", note), tag("div", table(["", *columns], rows), class_="scores")]
 
 
@@ -129,7 +129,7 @@ def _extremes(ranked: Sequence[Row]) -> list[tuple[str, Row]]:
 
 
 def _maps(results: Results, ranked: Sequence[Row], policy: PolicyLike, world: WorldLike) -> list[Element]:
-    loaded = load_policy(policy, results.task)
+    loaded = load_policy(policy, results.task, deterministic=results.deterministic)
     shown = _extremes([row for row in ranked if row["policy"] == loaded.name] or ranked)
     simulation = Simulation(results.task, len(shown), world=world, split="all", config=results.config)
     if simulation.base_world.fingerprint != results.world_fingerprint:
@@ -154,8 +154,10 @@ def _maps(results: Results, ranked: Sequence[Row], policy: PolicyLike, world: Wo
         picture = tag("img", src=_embedded(viewer.frame(slot, tracks=playback.tracks(slot))), alt=name)
         caption = tag("figcaption", tag("b", name), *(tag("span", note) for note in notes))
         figures.append(tag("figure", picture, caption))
-    order = "the share done" if "done_share" in ranked[0] else "return"
-    note = f"Episodes of {loaded.name}, ranked by {order}. The track is blue, and crushed crop is red."
+    note = (
+        f"Episodes of {loaded.name}, ranked by success and then by return. "
+        "The track is blue, and crushed crop is red."
+    )
     return [tag("h2", "Best and worst fields"), tag("p", note), tag("div", *figures, class_="grid maps")]
 
 

@@ -42,6 +42,7 @@ class Results:
     config: Config
     rows: list[Row]
     seen_fields: int = 0  # How many of these fields the policy was trained or selected on.
+    deterministic: bool = True  # False: a model sampled its actions.
 
     @property
     def fields(self) -> list[int]:
@@ -51,18 +52,41 @@ class Results:
     def metric_names(self) -> list[str]:
         return [name for name in METRICS if name in self.rows[0]]
 
+    @property
+    def has_intervals(self) -> bool:
+        """One episode of one run says nothing about the spread."""
+        return len(self.rows) > 1
+
+    @property
+    def interval_note(self) -> str:
+        if not self.has_intervals:
+            return "One episode gives no intervals; ask for more episodes per field."
+        over = "fields" if len(self.fields) > 1 else "the episodes of this one field"
+        return f"Means with 95% intervals, over {over}."
+
     def field_means(self, column: str) -> Array:
         """(runs, fields): the mean of a column over each field's episodes."""
+        return self._means(column, "field")
+
+    def samples(self, column: str) -> Array:
+        """What the intervals resample: the `field_means`, or (runs, episodes) where there is one field."""
+        return self._means(column, "field" if len(self.fields) > 1 else "seed")
+
+    def _means(self, column: str, by: str) -> Array:
         values: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
         for row in self.rows:
-            values[row["policy"]][row["field"]].append(row[column])
-        fields = self.fields
-        return np.array([[np.mean(run[field]) for field in fields] for run in values.values()])
+            values[row["policy"]][row[by]].append(row[column])
+        return np.array([[np.mean(run[key]) for key in sorted(run)] for run in values.values()])
 
     def metrics(self) -> dict[str, Interval]:
-        """Each field counts once. The intervals resample the fields, and the runs where there are several."""
-        means = {name: self.field_means(name) for name in self.metric_names}
-        return {name: _interval(each.mean(), _resampled(each, 0, 0)) for name, each in means.items()}
+        """Each field counts once. The intervals resample the `samples`, and the runs if there are several."""
+        samples = {name: self.samples(name) for name in self.metric_names}
+        intervals = {name: _interval(each.mean(), _resampled(each, 0, 0)) for name, each in samples.items()}
+        if "success" in intervals and (share := intervals["success"].mean) in (0, 1):
+            # Resampling equal outcomes would claim certainty, so this is the exact binomial interval.
+            bound = 0.025 ** (1 / samples["success"].shape[1])
+            intervals["success"] = Interval(1.0, bound, 1.0) if share else Interval(0.0, 0.0, 1 - bound)
+        return intervals
 
     def summary(self) -> dict[str, Any]:
         """What `acres eval --json` prints."""
@@ -72,6 +96,7 @@ class Results:
             "episodes": len(self.rows),
             "fields": len(self.fields),
             "seen_fields": self.seen_fields,
+            "deterministic": self.deterministic,
             "metrics": as_dicts(self.metrics()),
         }
 
@@ -116,7 +141,8 @@ def _interval(mean: float, draws: Array) -> Interval:
 def _require_same_episodes(first: Results, second: Results) -> None:
     def key(results: Results) -> tuple[Any, ...]:
         episodes = {(row["field"], row["seed"]) for row in results.rows}
-        return results.task, results.world_fingerprint, results.config, episodes
+        config = results.config.model_dump(exclude={"observation"})  # An image changes no episode.
+        return results.task, results.world_fingerprint, config, episodes
 
     if key(first) != key(second):
         raise ValueError(
@@ -142,7 +168,7 @@ def pooled(each: Sequence[Results]) -> Results:
 def _difference(first: Results, second: Results, field_stream: int, run_stream: int) -> dict[str, Interval]:
     intervals = {}
     for name in first.metric_names:
-        ours, theirs = first.field_means(name), second.field_means(name)
+        ours, theirs = first.samples(name), second.samples(name)
         draws = _resampled(ours, 0, 0) - _resampled(theirs, field_stream, run_stream)
         intervals[name] = _interval(ours.mean() - theirs.mean(), draws)
     return intervals

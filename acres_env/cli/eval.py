@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,7 +13,7 @@ from acres_env.cli.world import AsJson
 from acres_env.files import new_folder, require_unused
 
 if TYPE_CHECKING:
-    from acres_env.policies.results import Results, Row
+    from acres_env.policies.results import Results
 
 Task = Annotated[str, typer.Argument(metavar="TASK", help="scout, harvest, dig, till, drill or spray.")]
 
@@ -24,8 +24,8 @@ def eval_(
         list[str],
         typer.Option(
             metavar="P",
-            help="idle, random, planner, pretrained, a run folder, an .npz file or module:function. "
-            "Repeat it to pool several training seeds.",
+            help="idle, random, planner, pretrained, a run folder, an .npz file, a Stable-Baselines3 .zip "
+            "or module:function. Repeat it to pool several training seeds.",
         ),
     ],
     world: Annotated[str, typer.Option(metavar="W", help="tile, county or a world's folder.")] = "county",
@@ -44,6 +44,9 @@ def eval_(
         list[str] | None, typer.Option(metavar="P", help="Also score this policy, and pair the differences.")
     ] = None,
     gap: Annotated[bool, typer.Option("--gap", help="Also score on train, and show the gap.")] = False,
+    sample: Annotated[
+        bool, typer.Option("--sample", help="Let Stable-Baselines3 models sample their actions.")
+    ] = False,
     num_envs: Annotated[int, typer.Option(metavar="N", help="Episodes at once; it changes no score.")] = 256,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder for the results; by default under runs/.")
@@ -57,12 +60,14 @@ def eval_(
     Examples:
       acres eval harvest --policy pretrained
       acres eval scout --policy runs/scout-1 --compare planner --out scores
+      acres eval scout --policy model.zip --sample
       acres eval till --policy my_agent:act --world my-farm --json
     """
     from acres_env.envs.config import load_config
     from acres_env.policies import results as statistics
     from acres_env.policies.actors import load_policy
     from acres_env.policies.evaluation import evaluate
+    from acres_env.policies.runs import fresh_folder
 
     if out is not None:
         require_unused(out)
@@ -81,6 +86,7 @@ def eval_(
                         split=split,
                         config=settings,
                         episodes_per_field=episodes_per_field,
+                        deterministic=not sample,
                         num_envs=num_envs,
                         progress=progress,
                         runner=runner,
@@ -102,28 +108,17 @@ def eval_(
         excess = statistics.gap(on_train, results)
         summary |= {"train": on_train.summary(), "gap": statistics.as_dicts(excess)}
         columns |= {"on train": on_train.metrics(), "gap": excess}
-    folder = _save(out, results.task, rows, summary)
     if as_json:
-        print(json.dumps(summary))
+        print(json.dumps(summary), flush=True)
     else:
         print_scores(results, columns)
-    if folder:
-        leave_report(folder, results, policy[0], world, columns, as_json)
-
-
-def _save(out: Path | None, task: str, rows: list["Row"], summary: dict[str, Any]) -> Path | None:
-    """The folder with the results. Only one that the user named has to be writable."""
-    from acres_env.policies.results import write_rows
-    from acres_env.policies.runs import fresh_folder
-
     try:
-        folder = out or fresh_folder(f"eval-{task}")
+        folder = out or fresh_folder(f"eval-{results.task}")
         with new_folder(folder) as draft:
-            write_rows(draft / "episodes.csv", rows)
+            statistics.write_rows(draft / "episodes.csv", rows)
             (draft / "summary.json").write_text(json.dumps(summary, indent=1), encoding="utf-8")
+        leave_report(folder, results, policy[0], world, columns, as_json)
     except OSError as error:
-        if out:
+        if out:  # Only a folder that the user named has to be writable.
             raise
         print(f"No report is written ({error}); name a folder with --out.", file=sys.stderr)
-        return None
-    return folder

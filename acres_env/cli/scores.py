@@ -42,9 +42,9 @@ def episode_bar(title: str) -> Iterator["evaluation.Progress"]:
         )
 
 
-def _cell(name: str, interval: "Interval") -> str:
+def _cell(name: str, interval: "Interval", with_bounds: bool) -> str:
     mean, low, high = (f"{value:.1%}" if name in _SHARES else f"{value:,.1f}" for value in interval)
-    return f"{mean}\n[dim]{low} to {high}[/]"
+    return f"{mean}\n[dim]{low} to {high}[/]" if with_bounds else mean
 
 
 def print_scores(results: "Results", columns: Mapping[str, Mapping[str, "Interval"]]) -> None:
@@ -53,14 +53,14 @@ def print_scores(results: "Results", columns: Mapping[str, Mapping[str, "Interva
     console.print(
         Text(
             f"{results.task} on {results.world}, {results.split} split: {len(results.rows)} episodes in "
-            f"{len(results.fields)} fields. Means with 95% intervals."
+            f"{len(results.fields)} fields. {results.interval_note}"
         )
     )
     table = Table("metric")
     for title in columns:
         table.add_column(Text(title), justify="right", overflow="fold")
     for name in results.metric_names:
-        table.add_row(name, *(_cell(name, intervals[name]) for intervals in columns.values()))
+        table.add_row(name, *(_cell(name, each[name], results.has_intervals) for each in columns.values()))
     console.print(table)
     if results.seen_fields:
         console.print(

@@ -11,8 +11,10 @@ from world.plots import SHORT, plots, random_network
 
 from acres_env import TASK_IDS
 from acres_env.cli.main import app
+from acres_env.cli.scores import print_scores
 from acres_env.envs.config import load_config
 from acres_env.policies.evaluation import Episode, episode_list, evaluate, run_episodes
+from acres_env.policies.report import write_report
 from acres_env.policies.results import Results, gap, paired_difference, pooled
 from acres_env.world.geography import field_marks
 
@@ -115,6 +117,51 @@ def test_intervals_are_over_fields_not_episodes():
     mean, low, high = results_of("a", values[:, None].repeat(9, 1)).metrics()["return"]
     half = 1.96 * values.std() / np.sqrt(200)
     assert (mean, mean - low, high - mean) == pytest.approx((values.mean(), half, half), rel=0.1)
+
+
+def test_with_one_field_the_intervals_are_over_its_episodes():
+    values = np.random.default_rng(0).normal(50, 10, (1, 200))
+    one = results_of("a", values)
+    mean, low, high = one.metrics()["return"]
+    half = 1.96 * values.std() / np.sqrt(200)
+    assert (mean, mean - low, high - mean) == pytest.approx((values.mean(), half, half), rel=0.1)
+    _, low, high = paired_difference(results_of("b", 2 * values), one)["return"]
+    assert high - low == pytest.approx(2 * half, rel=0.1)
+    _, low, high = gap(one, one)["return"]
+    assert high - low == pytest.approx(2 * half * np.sqrt(2), rel=0.1)
+
+
+@pytest.mark.parametrize(("success", "expected"), [(1, (1, 0.6915, 1)), (0, (0, 0, 0.3085))])
+def test_ten_equal_outcomes_are_no_certainty(success, expected):
+    results = results_of("a", np.zeros((10, 1)))
+    results = replace(results, rows=[row | {"success": success} for row in results.rows])
+    assert results.metrics()["success"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_one_episode_is_shown_without_intervals(capsys):
+    results = results_of("a", [[2.2]])
+    print_scores(results, {"a": results.metrics()})
+    said = capsys.readouterr().out
+    assert "2.2" in said and "2.2 to 2.2" not in said
+
+
+def test_the_report_ranks_successes_by_return(world):
+    results = evaluate("harvest", "idle", world=world, config=SHORT)
+    outcomes = [(1, 0.9951, 30.0), (1, 0.9953, 20.0), (0, 0.9, 40.0)]
+    rows = [
+        row | dict(zip(("success", "done_share", "return"), outcome, strict=True))
+        for row, outcome in zip(results.rows, outcomes, strict=True)
+    ]
+    write_report("report.html", replace(results, rows=rows), "idle", world)
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert f"Best: field {rows[0]['field_name']}" in page and f"Worst: field {rows[2]['field_name']}" in page
+
+
+def test_the_command_prints_its_scores_though_its_folder_cannot_be_written(world_folder):
+    Path("file").write_text("")
+    command = ["eval", "scout", "--policy", "idle", "--world", world_folder, "--out", "file/scores", "--json"]
+    result = CliRunner().invoke(app, command)
+    assert isinstance(result.exception, OSError) and json.loads(result.stdout)["episodes"] == 3
 
 
 def test_pairing_removes_the_spread_of_fields_but_not_that_of_seeds():

@@ -129,7 +129,7 @@ def test_the_page_stands_alone_and_names_stay_text(tmp_path):
     for source in sources:
         picture = Image.open(io.BytesIO(base64.b64decode(source.removeprefix("data:image/jpeg;base64,"))))
         assert np.array(picture).std() > 10
-    best = max(results.rows, key=lambda row: (row["done_share"], row["return"]))
+    best = max(results.rows, key=lambda row: (row["success"], row["return"]))
     assert re.search(r"Id (\d+)", page.text.split("Best: ")[1])[1] == str(best["field"])
 
 
