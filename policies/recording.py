@@ -14,7 +14,7 @@ from gymnasium.envs.registration import EnvSpec
 from acres_env import TASK_IDS
 from acres_env.checks import integer_within, require_extra
 from acres_env.compiled.records import Array
-from acres_env.envs.config import Config, ConfigLike, load_config
+from acres_env.envs.config import Config, ConfigLike
 from acres_env.envs.host import INFO_KEYS
 from acres_env.envs.log import rescored
 from acres_env.envs.records import STEP_UNENDED, TERMS, Outputs, Report
@@ -61,7 +61,7 @@ def record(
     from minari.dataset.minari_storage import MinariStorage
 
     loaded = load_policy(policy, task)
-    config = load_config(task, loaded.config if config is None else config)
+    config = loaded.config_for(task, config)
     probe = Simulation(task, world=world, split=split, config=config)
     drawn = _draw_episodes(probe.field_pool, integer_within("episodes", episodes, 1, MOST_EPISODES), seed)
     dataset_id = _free_id(probe.name, loaded.name) if dataset_id is None else dataset_id

@@ -39,7 +39,7 @@ def render(
         str,
         typer.Option(
             metavar="P",
-            help="idle, random, planner, pretrained, a run folder, an .npz file or module:function.",
+            help="Any policy that `acres eval` takes.",
         ),
     ] = "pretrained",
     world: World = "county",
@@ -83,7 +83,7 @@ def render(
     most_frames = _checked_frames(out, frames, size, force)
     most_steps: float = math.inf if steps is None else integer_within("steps", steps, 0, 2**62)
     loaded = load_policy(policy, task)
-    simulation = open_simulation(task, world, config or loaded.config, vehicles)
+    simulation = open_simulation(task, world, loaded.config_for(task, config), vehicles)
     viewer = Viewer(simulation)
     viewer.view, viewer.size = view or ("follow" if sensors else "field"), size
     viewer.sensors, viewer.damage = sensors, damage
