@@ -36,7 +36,7 @@ def summary_of(out, task, title, world, preset, policy):
     if not path.exists():
         episodes = SCOUT_EPISODES if task == "scout" else 1
         results = evaluate(task, policy, world=world, config=preset, episodes_per_field=episodes)
-        results.write_csv(path.with_suffix(".csv"))
+        results.write_csv(path.with_suffix(".csv"), overwrite=True)
         write_text(path, json.dumps(results.summary()))
     return json.loads(path.read_text(encoding="utf-8"))
 

@@ -16,7 +16,7 @@ from PIL import Image
 from acres_env.compiled.records import Array
 from acres_env.envs.simulation import Simulation, WorldLike
 from acres_env.envs.viewer import Viewer
-from acres_env.files import write_text
+from acres_env.files import require_new_file, write_text
 from acres_env.policies import runs
 from acres_env.policies.actors import PolicyLike, load_policy
 from acres_env.policies.playback import Playback
@@ -44,12 +44,14 @@ def write_report(
     policy: PolicyLike,
     world: WorldLike = "county",
     columns: Mapping[str, Mapping[str, Interval]] | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Write the page for `results`, which `policy` got on `world`.
 
     The maps come from running the best and worst episodes again. `columns` are the scores to show side
     by side, by default those of `results` alone. A run folder as `policy` adds its learning curve.
     """
+    require_new_file(Path(path), overwrite)
     title = f"{results.task.title()}: {results.policy}"
     facts = (
         f"{len(results.rows):,} episodes in {len(results.fields):,} fields of the {results.split} split of "

@@ -13,7 +13,7 @@ import numpy as np
 
 from acres_env.compiled.records import Array
 from acres_env.envs.config import Config
-from acres_env.files import write_text
+from acres_env.files import require_new_file, write_text
 
 Row: TypeAlias = dict[str, Any]
 
@@ -100,7 +100,8 @@ class Results:
             "metrics": as_dicts(self.metrics()),
         }
 
-    def write_csv(self, path: str | os.PathLike[str]) -> None:
+    def write_csv(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        require_new_file(Path(path), overwrite)
         write_rows(Path(path), self.rows)
 
 

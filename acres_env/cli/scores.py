@@ -81,5 +81,7 @@ def leave_report(
 
     with progress_bar() as bar:
         bar.add_task("Drawing the report", total=None)
-        write_report(folder / REPORT, results, policy, world, columns)
+        write_report(
+            folder / REPORT, results, policy, world, columns, overwrite=True
+        )  # A resumed run has one.
     print(f"Report: {folder / REPORT}", file=sys.stderr if as_json else sys.stdout)

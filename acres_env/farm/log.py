@@ -19,7 +19,7 @@ from acres_env.farm.records import COUNTS, FIELD_STATES, Stamp
 from acres_env.farm.state import FarmState, PathLike
 from acres_env.farm.storage import Clock, Count, TableNote, WorldNote, read_state, write_state
 from acres_env.farm.validation import check_stamps
-from acres_env.files import new_folder
+from acres_env.files import new_folder, require_new_file
 from acres_env.world.lattice import CROPS
 from acres_env.world.loading import load_world
 from acres_env.world.user_files import read_model, write_json
@@ -179,13 +179,14 @@ class FarmLog:
         reach(len(self.stamps), self.ending)
         return farm
 
-    def write_geojson(self, path: PathLike, farm: FarmState | None = None) -> None:
+    def write_geojson(self, path: PathLike, farm: FarmState | None = None, overwrite: bool = False) -> None:
         """Write the tracks, and the damage of `farm` or of a replay, in their true location."""
         from acres_env.farm import export
         from acres_env.world.geography import write_geojson
 
+        require_new_file(Path(path).expanduser(), overwrite)
         features = [*export.tracks(self.stamps), *export.damage(farm or self.replay())]
-        write_geojson(self.world, features, Path(path).expanduser())
+        write_geojson(self.world, features, Path(path).expanduser(), overwrite)
 
     def save(self, folder: PathLike) -> None:
         """Write the log, with farm-events.csv, to a folder that is absent or empty."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from acres_env.checks import require_extra
-from acres_env.files import write_text
+from acres_env.files import require_new_file, write_text
 from acres_env.world.importing.shapes import repaired, simple_parts
 from acres_env.world.layout import Layout
 
@@ -93,9 +93,13 @@ def _is_real(layout: Layout) -> bool:
 
 
 def write_geojson(
-    world: "World", features: Iterable[tuple[BaseGeometry, Mapping[str, Any]]], path: str | Path
+    world: "World",
+    features: Iterable[tuple[BaseGeometry, Mapping[str, Any]]],
+    path: str | Path,
+    overwrite: bool = False,
 ) -> None:
     """Write (geometry in world metres, properties) pairs as GeoJSON in their true location."""
+    require_new_file(Path(path), overwrite)
     pairs = list(features)
     shapes = _lonlat(world.layout, [geometry for geometry, _ in pairs])
     shapes = shapely.orient_polygons(shapely.transform(shapes, lambda xy: xy.round(_DECIMALS)))

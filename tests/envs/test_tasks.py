@@ -259,7 +259,7 @@ def test_bench_reports_vehicles_at_work(tmp_path):
     assert [row["num_envs"] for row in rows] == [2, 8]
     assert all(row["driven_m_per_step"] > 1 and row["marked_m2_per_step"] > 1 for row in rows)
     assert plot.read_bytes().startswith(b"\x89PNG")
-    assert "must be a new file" in str(CliRunner().invoke(app, arguments).exception)
+    assert "already exists" in str(CliRunner().invoke(app, arguments).exception)
 
 
 @pytest.mark.parametrize("task", TASK_IDS)

@@ -43,7 +43,7 @@ def test_geojson(scattered, tmp_path):
     assert (read["kind"][0], read["m"][0], len(read)) == ("track", 2, 3)
     assert read.geometry[0].coords[0] == pytest.approx(ORIGINS[1], abs=1e-7)
     assert read.geometry[1].exterior.is_ccw
-    write_geojson(scattered, [], tmp_path / "out.geojson")
+    write_geojson(scattered, [], tmp_path / "out.geojson", overwrite=True)
     assert json.loads((tmp_path / "out.geojson").read_text())["features"] == []
 
 

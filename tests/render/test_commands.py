@@ -143,7 +143,7 @@ def test_a_map_says_when_it_is_not_the_scored_episode(drawn, tmp_path, monkeypat
     report.write_report(tmp_path / "r.html", results, fickle, drawn)
     assert "acted differently" in Page(tmp_path / "r.html").text
     monkeypatch.setattr(report, "MOST_MAP_STEPS", 5)
-    report.write_report(tmp_path / "r.html", results, fickle, drawn)
+    report.write_report(tmp_path / "r.html", results, fickle, drawn, overwrite=True)
     assert "shows the first" in Page(tmp_path / "r.html").text
 
 
