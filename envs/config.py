@@ -3,7 +3,7 @@
 import datetime
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
@@ -18,6 +18,7 @@ from acres_env.world.user_files import AS_WORD
 
 ConfigLike: TypeAlias = "Config | Mapping[str, Any] | str | os.PathLike[str] | None"
 _LARGEST_FILE_BYTES = 1_000_000
+_NAMED_BY = {"vehicle": "name", "tool": "kind"}  # `tool = "disc"` is short for `tool.kind = "disc"`.
 
 
 def _both_ends(value: Any) -> Any:
@@ -140,8 +141,15 @@ def load_config(task: str, *changes: ConfigLike) -> Config:
     task = task_name(task)
     own, data = configs.read(f"tasks/{task}"), dict[str, Any]()
     base = configs.read(f"tasks/{own.pop('extends')}") if "extends" in own else None
-    for change in (base, own, *changes):
+    data = _changed(task, _changed(task, data, base), own)
+    undated = data.pop("season")  # The task's own growth and wetness, which give way to a date.
+    for change in changes:
         data = _changed(task, data, change)
+        if isinstance(change, Config) and not change.season.date:
+            own_values = validated(SeasonConfig, undated, "config").model_dump().items()
+            data["season"] = dict(data["season"].items() - own_values)
+    if isinstance(season := data.setdefault("season", {}), dict) and season.get("date") is None:
+        data["season"] = undated | season
     return validated(Config, data, "config")
 
 
@@ -159,9 +167,6 @@ def _changed(task: str, data: dict[str, Any], change: ConfigLike) -> dict[str, A
         raise ValueError(f"config must be a preset's name, a TOML path or a dict, got {change!r:.60}")
     change = _nested(change)
     data = _changed(task, data, change.pop("preset", None))
-    season = change.get("season")
-    if isinstance(season, dict) and season.get("date") is not None:
-        change["season"] = {"growth": None, "wetness": None, **season}
     if "tractor_json" in change:
         data = _with_tractor(task, data, change.pop("tractor_json"))
     data = _with_machine(data, change)
@@ -183,14 +188,29 @@ def _read_file(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path}: it is not valid TOML: {error}") from None
 
 
+def _leaves(table: Mapping[Any, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in table.items():
+        path = *above, *str(key).strip().lower().split(".")
+        if isinstance(value, Mapping):
+            yield path, {}
+            yield from _leaves(value, path)
+        elif isinstance(value, str) and len(path) == 1 and path[0] in _NAMED_BY:
+            yield (*path, _NAMED_BY[path[0]]), value
+        else:
+            yield path, value
+
+
 def _nested(flat: Mapping[Any, Any]) -> dict[str, Any]:
-    """Keys in lower case, with "a.b" spelt out as a table."""
+    """Keys in lower case, with "a.b" spelt out as a table. The order of the keys does not matter."""
     data: dict[str, Any] = {}
-    for key, value in flat.items():
-        value = _nested(value) if isinstance(value, Mapping) else value
-        for part in reversed(str(key).strip().lower().split(".")):
-            value = {part: value}
-        data = _merged(data, value)
+    for path, value in _leaves(flat):
+        table: Any = data
+        for key in path[:-1]:
+            table = table.setdefault(key, {}) if isinstance(table, dict) else table
+        found = table.setdefault(path[-1], value) if isinstance(table, dict) else table
+        tables = isinstance(found, dict) and isinstance(value, dict)
+        if not isinstance(table, dict) or not (found is value or tables or found == value):
+            raise ValueError(f"config: {'.'.join(path)} is given twice, as {found!r:.40} and {value!r:.40}")
     return data
 
 
@@ -208,9 +228,7 @@ def _with_machine(data: dict[str, Any], change: dict[str, Any]) -> dict[str, Any
         name: configs.read(f"vehicles/{name}") for name in shipped_names("vehicles") if "vehicle" in change
     }
     tools = configs.read("tools") if "tool" in change else {}
-    for section, key, known in (("vehicle", "name", vehicles), ("tool", "kind", tools)):
-        if isinstance(change.get(section), str):
-            change[section] = {key: change[section]}
+    for (section, key), known in zip(_NAMED_BY.items(), (vehicles, tools), strict=True):
         if isinstance(change.get(section), dict) and key in change[section]:
             name = change[section][key] = str(change[section][key]).strip().lower()
             if name not in known:

@@ -101,7 +101,7 @@ class Host:
             "task": simulation.name,
             "slots": simulation.slots,
             "settings": {**self._settings, "world": simulation.base_world, "config": simulation.config},
-            "field_pool": simulation.field_pool,
+            "field_pool": simulation.fields.chosen,
             "weights": simulation.reward_weights,
             "snapshots": [
                 snapshots.take(simulation, slot) for slot in range(simulation.slots * simulation.begun)

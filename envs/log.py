@@ -13,13 +13,13 @@ from acres_env.compiled.records import Array
 from acres_env.envs.config import Weights
 from acres_env.envs.logbook import Diary
 from acres_env.farm.log import FarmLog
-from acres_env.farm.storage import TableNote
+from acres_env.farm.storage import Count, TableNote
 from acres_env.world.user_files import read_model, write_json
 
 if TYPE_CHECKING:
     from acres_env.envs.simulation import Simulation
 
-SCHEMA = "acres-episode-1"
+SCHEMA = "acres-episode-2"
 EPISODE_FILE, STEPS_FILE = "episode.json", "steps.bin"
 _POSE = 3
 
@@ -28,7 +28,7 @@ class _Reward(Settings):
     weights: Weights
 
 
-def rescored(terms: Mapping[str, Array], weights: Mapping[str, float], changes: Mapping[str, float]) -> Array:
+def rescored(terms: Mapping[str, Array], weights: Mapping[str, Any], changes: Mapping[str, float]) -> Array:
     """The rewards for `terms`, after `changes` to some of the `weights`. It adds as the step does."""
     changed = {**weights, **validated(_Reward, {"weights": changes}, "rescore").weights}
     return np.asarray(sum(changed[term] * values for term, values in terms.items()))
@@ -41,6 +41,7 @@ class EpisodeNote(_Reward):
     field: int = Field(ge=1)
     vehicles: int = Field(ge=1, le=256)
     action_size: int = Field(ge=1, le=256)
+    earlier_weights: dict[Count, Weights]  # By the number of steps after which they were changed.
 
     @property
     def step_dtype(self) -> np.dtype[Any]:
@@ -50,6 +51,11 @@ class EpisodeNote(_Reward):
 class _Stored(Settings):
     episode: EpisodeNote
     steps: TableNote
+
+
+def _from_1(data: dict[str, Any]) -> dict[str, Any]:
+    episode = data.get("episode")
+    return data | {"episode": episode | {"earlier_weights": {}}} if isinstance(episode, dict) else data
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -67,6 +73,7 @@ class EpisodeLog(FarmLog):
             vehicles=simulation.vehicles_per_slot,
             action_size=simulation.action_space.shape[0],
             weights=simulation.reward_weights,
+            earlier_weights=diary.earlier_weights,
         )
         steps = np.frombuffer(b"".join(diary.steps), episode.step_dtype)
         farm = cls._parts(simulation.farm(slot), diary.recording, simulation.base_world)
@@ -93,8 +100,19 @@ class EpisodeLog(FarmLog):
         return self.steps[..., -1]
 
     def rescore(self, weights: Mapping[str, float]) -> Array:
-        """The rewards under other weights for some terms; the rest keep the episode's."""
-        return rescored(self.terms, self.episode.weights, weights)
+        """The rewards under other weights for some terms; the rest keep those that held in each step."""
+        terms, changes = self.terms, validated(_Reward, {"weights": weights}, "rescore").weights
+        held = {term: np.full(self.rewards.shape, self.episode.weights[term]) for term in terms}
+        for steps, earlier in sorted(self.episode.earlier_weights.items(), reverse=True):
+            for term in terms:
+                held[term][:steps] = earlier.get(term, 0.0)
+        if np.allclose(rescored(terms, held, {}), self.rewards) or changes.keys() >= terms.keys():
+            return rescored(terms, held, changes)
+        if changes:  # Version 1 kept only the last weights.
+            raise ValueError(
+                "the weights changed in this episode, and its log lacks the earlier ones; give all"
+            )
+        return self.rewards.copy()
 
     def _write(self, folder: Path) -> None:
         super()._write(folder)
@@ -104,6 +122,9 @@ class EpisodeLog(FarmLog):
 
     @classmethod
     def _read(cls, folder: Path, world: Any) -> dict[str, Any]:
-        farm, stored = super()._read(folder, world), read_model(folder / EPISODE_FILE, SCHEMA, _Stored)
+        farm, stored = (
+            super()._read(folder, world),
+            read_model(folder / EPISODE_FILE, SCHEMA, _Stored, _from_1),
+        )
         steps = stored.steps.read(folder / STEPS_FILE, stored.episode.step_dtype)
         return farm | {"episode": stored.episode, "steps": steps}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from acres_env.compiled.records import Array
-from acres_env.envs.records import BEGIN_CHOSEN, BEGIN_ENDED, STEP_OR_BEGIN, Outputs
+from acres_env.envs.records import Outputs
 from acres_env.farm.core import Recording
 from acres_env.vehicle.records import PHYSICS_STEPS
 
@@ -23,9 +23,10 @@ class Diary(NamedTuple):
 
     recording: Recording
     steps: list[bytes]  # float64 (vehicles, columns) each: the action, the pose, the terms and the reward.
+    earlier_weights: dict[int, dict[str, float]]  # By the number of steps after which they were changed.
 
     def copy(self) -> "Diary":
-        return Diary(self.recording.copy(), list(self.steps))
+        return Diary(self.recording.copy(), list(self.steps), dict(self.earlier_weights))
 
 
 class Logbook:
@@ -37,12 +38,22 @@ class Logbook:
         self._previous: dict[int, EpisodeLog] = {}
 
     def copy(self, slot: int) -> Diary:
-        return self._diaries[slot].copy()
+        diary = self._diaries[slot].copy()
+        self._note_weights(diary)  # It may go on under others.
+        return diary
+
+    def note_weights(self) -> None:
+        """Call this before the reward weights change."""
+        for diary in self._diaries.values():
+            self._note_weights(diary)
+
+    def _note_weights(self, diary: Diary) -> None:
+        diary.earlier_weights.setdefault(len(diary.steps), self._simulation.reward_weights)
 
     def resume(self, slot: int, diary: Diary | None) -> None:
         """Go on from a copy of `diary`; without one, begin at the slot's present state."""
         farm = self._simulation.farm(slot)
-        self._diaries[slot] = diary.copy() if diary else Diary(Recording(farm.marks()), [])
+        self._diaries[slot] = diary.copy() if diary else Diary(Recording(farm.marks()), [], {})
         farm.recording = self._diaries[slot].recording
 
     def read(self, slot: int, previous: bool = False) -> "EpisodeLog":
@@ -60,16 +71,16 @@ class Logbook:
             if slot in self._diaries:
                 self._previous[slot] = self.read(slot)
 
-    def run(self, finish: Callable[["Shard"], None], order: int, actions: Array, outputs: Outputs) -> None:
+    def run(
+        self, finish: Callable[["Shard"], None], beginning: Array, actions: Array, outputs: Outputs
+    ) -> None:
         """Let `finish` carry out an order on each shard, and take down what it did."""
         simulation, episodes = self._simulation, self._simulation.episodes
-        beginning = episodes["over"] & (order in (STEP_OR_BEGIN, BEGIN_ENDED))
-        self.close(beginning)
-        beginning |= episodes["chosen"] & (order == BEGIN_CHOSEN)
         steps_before = episodes["steps"].copy()
         for slot, shard in enumerate(simulation.shards):
             logging = shard.pool.arrays.farms["logging"]
             logging[:] = True
+            shard.pool.arrays.cursor["logged"] = 0
             try:
                 finish(shard)
             finally:
@@ -82,7 +93,6 @@ class Logbook:
     def _add_step(self, slot: int, shard: "Shard", actions: Array, outputs: Outputs) -> None:
         diary, pool, vehicles = self._diaries[slot], shard.pool.arrays, shard.batch.vehicles
         diary.recording.add_stamps(pool.log[: pool.cursor["logged"][0]])
-        pool.cursor["logged"] = 0
         rows = slice(slot * len(vehicles), (slot + 1) * len(vehicles))
         pose = vehicles["x_m"], vehicles["y_m"], np.arctan2(vehicles["along_y"], vehicles["along_x"])
         columns = actions[rows], *pose, shard.batch.scores["terms"], outputs.reports["reward"][rows]

@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 
 from acres_env.compiled.records import Array
-from acres_env.envs.config import Config
-from acres_env.envs.tables import suitable_fields, wanted_crops
 from acres_env.farm.state import FarmState
 from acres_env.vehicle.records import Machine
 from acres_env.world.world import World
 
 
 def wished_starts(
-    world: World, config: Config, machine: Machine, options: Mapping[str, Any], chosen: Array
+    world: World, machine: Machine, options: Mapping[str, Any], chosen: Array
 ) -> tuple[Array, Array]:
     """The field and the pose asked for in each `chosen` slot: 0 and NaN where there is none."""
     for key in options:
@@ -24,9 +22,8 @@ def wished_starts(
     fields, poses = np.zeros(len(chosen), np.int64), np.full((len(chosen), 3), math.nan)
     if options.get("field") is not None:
         given = _fill(fields, options["field"], "the field must be a field's id") & chosen
-        strays = np.setdiff1d(fields[given], suitable_fields(world, config))
-        if len(strays):
-            raise ValueError(f"field {strays[0]} is no {wanted_crops(config)} of the world {world.name}")
+        if (fields[given] == 0).any():
+            raise ValueError(f"field 0 is no field of the world {world.name}")
     if options.get("pose") is not None:
         given = _fill(poses, options["pose"], "the pose must be a finite (x, y, heading)") & chosen
         probe, ahead_m = FarmState(world), machine.overhang_m / 2

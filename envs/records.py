@@ -86,7 +86,10 @@ class Episode(Record):
     fresh: Flag  # Clear the farm at the next beginning, even if marks are kept.
     wanted_field: I64  # For the next beginning only; 0: draw one.
     wanted_pose: Annotated[Array, (np.float64, 3)]  # NaN: draw one.
+    jobless: Flag  # Likewise: no field of the pool has a job left.
     samples: I64  # In the field's patches.
+    job_samples: I64  # The job is the work that was there at the beginning.
+    done_before: I64  # Samples of the field that were done by then.
     gate_x_m: F64
     gate_y_m: F64
     unreached: I64  # A bit for each point.
@@ -107,6 +110,7 @@ class Score(Record):
     driven_m: F64
     fruitless_s: F64  # Since it last did any of its job.
     total: F64  # Of its rewards.
+    cost_m2: F64  # Of the last step.
     terms: Annotated[Array, (np.float64, TERM_COUNT)]  # Of the last step.
 
 

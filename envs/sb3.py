@@ -60,9 +60,8 @@ class AcresVecEnv(Host, VecEnv):
         return simulation.observations(outputs)
 
     def step_async(self, actions: Array) -> None:
-        self._actions = self.simulation.as_actions(
-            actions, (self.num_envs, *self.simulation.action_space.shape)
-        )
+        shape = self.num_envs, *self.simulation.action_space.shape
+        self._actions = self.simulation.as_actions(actions, shape).copy()
 
     def step_wait(self) -> VecEnvStepReturn:
         simulation = self.simulation

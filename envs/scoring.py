@@ -3,6 +3,7 @@
 import math
 
 from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.records import Table
 from acres_env.envs.records import (
     CLOD,
     COLLISIONS,
@@ -68,8 +69,10 @@ def close_books(farm: Farm, vehicle: Vehicle, score: Score) -> None:
     """The terms that every task has."""
     for term in range(_ZONES, TERM_COUNT):
         score.terms[term] = 0.0
+    score.cost_m2 = 0.0
     for zone in range(_ZONES):
         score.terms[zone] = _added(farm, score, zone) * SAMPLE_M2
+        score.cost_m2 += score.terms[zone]
     for place in range(COUNTS):
         score.counts[place] += _added(farm, score, place)
     score.terms[RUT] = _added(farm, score, RUT_CELLS) * CELL_M2
@@ -161,8 +164,11 @@ def standing(task: Task, episode: Episode, farm: Farm) -> tuple[float, bool, boo
         for point in range(task.points):
             left += episode.unreached >> point & 1
         return 1 - left / task.points, left == 0, left == 0
-    share = farm.counts[JOB_DONE] / episode.samples
-    return share, farm.job_left < task.end_share * episode.samples, share >= task.success_share
+    if not episode.job_samples:
+        return 0.0, True, False
+    share = (farm.counts[JOB_DONE] - episode.done_before) / episode.job_samples
+    finished = farm.job_left == 0 or farm.job_left < task.end_share * episode.job_samples
+    return share, finished, share >= task.success_share
 
 
 @inline
@@ -176,14 +182,30 @@ def pay(task: Task, score: Score, succeeded: bool) -> float:
     return reward
 
 
+@kernel
+def charge_diggers(scores: Table, first: int, last: int, ends: bool) -> None:
+    """A crushed potato can still be lifted, so it is lost, and costs, only when the episode ends.
+
+    A fleet's loss is shared among the vehicles that crushed more than they lifted.
+    """
+    lost = blamed = 0
+    for own in range(first, last):
+        crushed = 0
+        for zone in range(_ZONES if ends else 0):
+            crushed += scores[own].counts[zone]
+        scores[own].cost_m2 = max(crushed, 0) * SAMPLE_M2
+        lost, blamed = lost + crushed, blamed + max(crushed, 0)
+    for own in range(first, last if blamed else first):
+        scores[own].cost_m2 *= max(lost, 0) / blamed
+
+
 @inline
 def report_totals(episode: Episode, score: Score, report: Report) -> None:
-    crushed, cost_m2 = 0, 0.0
+    crushed = 0
     for zone in range(_ZONES):
         report.crushed_m2_by_zone[zone] = score.counts[zone] * SAMPLE_M2
         crushed += score.counts[zone]
-        cost_m2 += score.terms[zone]
-    report.crushed_m2, report.cost = crushed * SAMPLE_M2, max(cost_m2, 0.0)
+    report.crushed_m2, report.cost = crushed * SAMPLE_M2, score.cost_m2
     report.field, report.harvested_kg, report.time_s = (
         episode.field,
         score.harvested_kg,

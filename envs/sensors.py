@@ -88,7 +88,7 @@ def _read_self(machine: Machine, vehicle: Vehicle, score: Score, vector: Array) 
     vector[0] = _bounded(vehicle.speed_mps / machine.top_speed_mps)
     vector[1] = vehicle.steer_rad / machine.steer_rad
     vector[2] = vehicle.blocked
-    vector[3] = _bounded(vehicle.slope * (1 / _FULL_SLOPE))
+    vector[3] = _bounded(vehicle.pitch * (1 / _FULL_SLOPE))
     vector[4] = _bounded((vehicle.rut_m[2] + vehicle.rut_m[3]) * (0.5 / _FULL_RUT_M))
     vector[5] = score.fruitless_s / (score.fruitless_s + HALF_WAY_S)
     return 6

@@ -5,6 +5,7 @@ import itertools
 import math
 import numbers
 import os
+import threading
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -14,12 +15,16 @@ from acres_env.checks import integer_within, validated
 from acres_env.compiled.records import Array, Table
 from acres_env.envs import layout, tables
 from acres_env.envs.config import Config, ConfigLike, load_config, task_name
+from acres_env.envs.jobs import FieldPool, loaded_farm
 from acres_env.envs.logbook import LINES_PER_STEP, MOST_LOGGED_ENVS, Logbook
 from acres_env.envs.options import wished_starts
 from acres_env.envs.records import (
     BEGIN_CHOSEN,
     BEGIN_ENDED,
     OBSERVE,
+    STEP,
+    STEP_OR_BEGIN,
+    STEP_UNENDED,
     TERMS,
     Batch,
     Episode,
@@ -31,11 +36,11 @@ from acres_env.envs.step import NOT_FINITE, advance
 from acres_env.envs.threads import MOST_THREADS, run_all
 from acres_env.farm.cloning import write_many
 from acres_env.farm.config import soils_for
+from acres_env.farm.core import locked
 from acres_env.farm.pool import PagePool
 from acres_env.farm.state import FarmState
 from acres_env.vehicle.config import machine_table
 from acres_env.vehicle.records import CREEP_MPS, Vehicle
-from acres_env.world.lattice import SPLITS
 from acres_env.world.loading import load_world
 from acres_env.world.world import World
 
@@ -89,20 +94,15 @@ class Simulation:
         if self.config.farm_json:
             self.world = self.world.changed(crops=self.config.farm_json)
         self.soils = soils_for(self.world, self.config.ground)
-        self.task = tables.task_table(self.world, self.config, vehicles, max_episode_steps)
-        self.machine = machine_table(self.config.vehicle, self.config.tool)
+        self.machine = machine_table(self.config.vehicle, self.config.tool, self.config.variation.mass)
+        self.task = tables.task_table(self.world, self.config, self.machine[0], vehicles, max_episode_steps)
+        self._keeps_marks = bool(self.task[0].keep_marks)
         self.observation_space = layout.observation_space(self.config, vehicles)
         self.observation_names = layout.observation_names(self.config, vehicles)
         self.action_space = layout.action_space(self.config)
 
-        self._split_fields = tables.suitable_fields(self.world, self.config, split)
-        if not len(self._split_fields):
-            wanted = tables.wanted_crops(self.config)
-            others = [name for name in SPLITS if len(tables.suitable_fields(self.world, self.config, name))]
-            raise ValueError(
-                f"the {split!r} split of the world {self.world.name} is empty for {self.name}: "
-                f"it has no {wanted}" + (f"; try the split {' or '.join(others)}" if others else "")
-            )
+        self.fields = FieldPool(self.name, self.world, self.config, split)
+        self.lock = threading.RLock()
         self.episodes = Episode.table(self.slots)
         self.episodes["wanted_pose"] = math.nan
         self.episodes["random"] = np.random.SeedSequence().generate_state(self.slots, np.uint64)
@@ -120,17 +120,23 @@ class Simulation:
         self._image_words = (
             3 * self.config.sensors.image_pixels**2 // 4 if self.config.observation == "image" else 0
         )
+        self._actions_shape = self.rows, *self.action_space.shape
+        self._output_layout: list[tuple[tuple[int, ...], np.dtype[Any]]] = [
+            ((self.rows, len(self.observation_names)), np.dtype(np.float32)),
+            ((self.rows, self._image_words), np.dtype(np.uint32)),
+            ((self.rows,), Report.dtype),
+        ]
 
     def _make_shards(self, threads: int) -> list[Shard]:
         sensors, count = self.config.sensors, self.vehicles_per_slot
         points = layout.near_points(sensors), layout.far_points(sensors), layout.image_points(sensors)
-        constants = self.task, self.machine, self._split_fields, tables.page_cover(self.world), *points
+        constants = self.task, self.machine, self.fields.drawn_by_step, tables.page_cover(self.world), *points
         tally_pages = tables.tally_pages(self.world, self.config)
         shards, log_lines = [], self.config.episode.log * LINES_PER_STEP * count
         for first, last in itertools.pairwise(self.slots * part // threads for part in range(threads + 1)):
             rows = slice(first * count, last * count)
             batch = Batch(*constants, self.episodes[first:last], self.vehicles[rows], self.scores[rows])
-            shards.append(Shard(first, PagePool(last - first, tally_pages, log_lines), batch))
+            shards.append(Shard(first, PagePool(last - first, tally_pages, log_lines, self.lock), batch))
         return shards
 
     def place_of(self, slot: int) -> tuple[PagePool, int]:
@@ -147,6 +153,7 @@ class Simulation:
             )
         return self._farms[slot]
 
+    @locked
     def log(self, slot: int = 0, *, previous: bool = False) -> "EpisodeLog":
         """The log of a slot's episode so far, or that of the episode before it."""
         if self.logbook is None:
@@ -155,6 +162,7 @@ class Simulation:
             raise ValueError("call reset() before asking for the log")
         return self.logbook.read(integer_within("slot", slot, 0, self.slots - 1), previous)
 
+    @locked
     def unload(self, row: int = 0) -> float:
         """Empty a standing vehicle's bunker at once, for no reward; returns the kg."""
         vehicle, episode = self._vehicle(row, "unload"), self.episodes[row // self.vehicles_per_slot]
@@ -168,6 +176,7 @@ class Simulation:
         unloaded_kg, vehicle.bunker_kg = float(vehicle.bunker_kg), 0.0
         return unloaded_kg
 
+    @locked
     def replant(self, row: int = 0) -> int:
         """Replant the field under a vehicle, and return its id."""
         vehicle = self._vehicle(row, "replant")
@@ -189,32 +198,30 @@ class Simulation:
 
     @property
     def field_pool(self) -> tuple[int, ...]:
-        return tuple(self.shards[0].batch.field_pool.tolist())
+        return tuple(self.fields.fields().tolist())
 
+    @locked
     def set_field_pool(self, fields: Sequence[int] | Array | None) -> None:
         """The fields that later episodes draw from; None: the whole split. Repeats weigh a field more."""
-        chosen = self._split_fields if fields is None else np.asarray(fields)
-        if chosen.ndim != 1 or not len(chosen) or chosen.dtype.kind not in "iu":
-            raise ValueError(f"the field pool must be a list of one or more field ids, got {fields!r:.60}")
-        strays = np.setdiff1d(chosen, self._split_fields)
-        if len(strays):
-            raise ValueError(
-                f"field {strays[0]} is no {tables.wanted_crops(self.config)} of the {self.split!r} split"
-            )
-        pool = chosen.astype(np.int32)
+        self.fields.choose(fields)
+        pool = self.fields.drawn_by_step
         self.shards = [shard._replace(batch=shard.batch._replace(field_pool=pool)) for shard in self.shards]
 
     @property
     def reward_weights(self) -> dict[str, float]:
         return dict(zip(TERMS, self.task[0].weights.tolist(), strict=True))
 
+    @locked
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of some terms, from the next step on."""
         config = validated(
             Config, {**dict(self.config), "reward": {**self.reward_weights, **weights}}, "weights"
         )
+        if self.logbook:
+            self.logbook.note_weights()
         self.task[0].weights[:] = tables.weight_row(config.reward)
 
+    @locked
     def begin(
         self, seeds: Seeds = None, options: Mapping[str, Any] | None = None, chosen: Any = None
     ) -> Outputs:
@@ -223,11 +230,18 @@ class Simulation:
         if not (self.begun or chosen.all()):
             raise ValueError("reset all the environments once before resetting some")
         seeded, states = seed_states(seeds, self.slots)
-        fields, poses = wished_starts(self.world, self.config, self.machine[0], options or {}, chosen)
+        fields, poses = wished_starts(self.world, self.machine[0], options or {}, chosen)
         seeded &= chosen
         fresh = seeded if self.begun else chosen
-        saved = self.config.episode.load
-        start = FarmState.load(saved, self.world).marks() if saved and fresh.any() else None
+        kept = chosen & ~fresh & self._keeps_marks
+        loaded = loaded_farm(self.world, self.config) if fresh.any() else None
+        if loaded and (fresh & (fields == 0)).any():
+            self.fields.suitable(loaded)
+        if (named := chosen & ~kept & (fields != 0)).any():
+            self.fields.require_jobs(fields[named], loaded)
+        for slot in np.flatnonzero(kept & (fields != 0)).tolist():
+            self.fields.require_jobs(fields[[slot]], self.farm(slot))
+        start = loaded.marks() if loaded else None
         if self.logbook:
             self.logbook.close(chosen)
         self.episodes["random"][seeded] = states[seeded]
@@ -253,7 +267,7 @@ class Simulation:
         if not self.begun:
             raise ValueError("call reset() before step()")
         try:
-            array = np.array(actions, np.float64, order="C")
+            array = np.asarray(actions, np.float64, order="C")
         except (TypeError, ValueError):
             raise ValueError(f"an action must be numbers of shape {shape}, got {actions!r:.60}") from None
         if array.shape != shape:
@@ -263,12 +277,25 @@ class Simulation:
     def observe(self) -> Outputs:
         return self.run(OBSERVE)
 
+    @locked
     def run(self, order: int, actions: Array = _NO_ACTIONS, outputs: Outputs | None = None) -> Outputs:
-        """Carry out an order of `records`; stepping takes a row of `as_actions` for each vehicle."""
+        """Carry out an order of `records`; stepping takes an action for each vehicle."""
+        # The kernel takes its arguments on trust.
+        if order in (STEP, STEP_OR_BEGIN, STEP_UNENDED):
+            actions = self.as_actions(actions, self._actions_shape)
+        elif order in (BEGIN_CHOSEN, BEGIN_ENDED, OBSERVE):
+            actions = _NO_ACTIONS
+        else:
+            raise ValueError(f"unknown order {order!r:.60}; they are listed in acres_env.envs.records")
+        if not self.begun:
+            raise ValueError("call reset() before running an order")
         if outputs is None:
-            images = np.empty((self.rows, self._image_words), np.uint32)
-            vectors = np.empty((self.rows, len(self.observation_names)), np.float32)
-            outputs = Outputs(vectors, images, np.empty(self.rows, Report.dtype))
+            outputs = Outputs(*[np.empty(shape, dtype) for shape, dtype in self._output_layout])
+        elif [(array.shape, array.dtype) for array in outputs if array.flags.carray] != self._output_layout:
+            raise ValueError("outputs must be those of an earlier call of this simulation")
+        if self.logbook or self._keeps_marks:
+            _require_finite(actions)
+            beginning = self._prepare_beginnings(order)
 
         def finish(shard: Shard) -> None:
             world, offset, done = self.world.arrays, shard.first * self.vehicles_per_slot, 0
@@ -279,17 +306,25 @@ class Simulation:
                 if done == len(shard.batch.episodes):
                     return
                 if done == NOT_FINITE:
-                    row = int(np.flatnonzero(~np.isfinite(actions).all(axis=1))[0])
-                    raise ValueError(
-                        f"actions must be finite, but row {row} has a NaN or an infinity: {actions[row]}"
-                    )
+                    _require_finite(actions)
                 shard.pool.reserve(int(self.task[0].spare_pages))
 
         if self.logbook:
-            self.logbook.run(finish, order, actions, outputs)
+            self.logbook.run(finish, beginning, actions, outputs)
         else:
             run_all(finish, self.shards)
         return outputs
+
+    def _prepare_beginnings(self, order: int) -> Array:
+        """Do what the kernel cannot for the slots in which `order` begins an episode, and return those."""
+        episodes = self.episodes
+        beginning: Array = episodes["over"] & (order in (STEP_OR_BEGIN, BEGIN_ENDED))
+        if self.logbook:
+            self.logbook.close(beginning)
+        beginning |= episodes["chosen"] & (order == BEGIN_CHOSEN)
+        for slot in np.flatnonzero(beginning & ~episodes["fresh"] & self._keeps_marks).tolist():
+            self.fields.prepare(self.farm(slot), episodes[slot])
+        return beginning
 
     def observations(self, outputs: Outputs) -> Any:
         """A row for each vehicle, as the observation space describes it."""
@@ -301,6 +336,11 @@ class Simulation:
     def terms(self) -> Table:
         """(rows, terms): the last step's reward terms, before weighting."""
         return self.scores["terms"].copy()
+
+
+def _require_finite(actions: Array) -> None:
+    for row in np.flatnonzero(~np.isfinite(actions).all(axis=1)).tolist():
+        raise ValueError(f"actions must be finite, but row {row} has a NaN or an infinity: {actions[row]}")
 
 
 def _usable_cores() -> int:

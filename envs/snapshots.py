@@ -11,9 +11,18 @@ from acres_env.compiled.records import Array, Table
 from acres_env.envs.logbook import Diary
 from acres_env.envs.simulation import Seeds, Simulation, seed_states
 from acres_env.farm.cloning import write_many
+from acres_env.farm.core import locked
 from acres_env.farm.pool import Marks, PagePool
 
-_FARM_KEYS = ("job_field", "job_tool", "job_left", "tally_stale", "physics_step")
+_FARM_KEYS = (
+    "job_field",
+    "job_tool",
+    "job_left",
+    "job_repeats",
+    "tally_stale",
+    "has_earthworks",
+    "physics_step",
+)
 
 
 class Snapshot(NamedTuple):
@@ -39,6 +48,7 @@ def _rows(simulation: Simulation, slot: int) -> slice:
     return slice(slot * simulation.vehicles_per_slot, (slot + 1) * simulation.vehicles_per_slot)
 
 
+@locked
 def take(simulation: Simulation, slot: int) -> Snapshot:
     if not simulation.begun:
         raise ValueError("call reset() before snapshot()")
@@ -57,6 +67,7 @@ def take(simulation: Simulation, slot: int) -> Snapshot:
     )
 
 
+@locked
 def restore(
     simulation: Simulation, snapshots: Sequence[Snapshot], slots: Sequence[int], seeds: Seeds = None
 ) -> None:

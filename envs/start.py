@@ -5,12 +5,25 @@ import math
 from acres_env.compiled.jit import inline, kernel
 from acres_env.envs.chance import draw, draw_bits, draw_index, draw_within
 from acres_env.envs.records import TERM_COUNT, Batch, Episode, Score, Task
-from acres_env.farm.clearing import clear_farm, clear_masks
+from acres_env.farm.clearing import clear_farm
 from acres_env.farm.fields import own_field
 from acres_env.farm.ground import ground_at
 from acres_env.farm.job import finish_outside, nearest_work, recount
-from acres_env.farm.pages import forget
-from acres_env.farm.records import COUNTS, DISC, DRILL, NO_TOOL, TINE, Farm, Pool, Soils
+from acres_env.farm.pages import clear_layer, forget
+from acres_env.farm.records import (
+    COUNTS,
+    COVERAGE,
+    CUTTER,
+    DIGGER,
+    DISC,
+    DRILL,
+    JOB_DONE,
+    NO_TOOL,
+    TINE,
+    Farm,
+    Pool,
+    Soils,
+)
 from acres_env.farm.rectangle import Rectangle
 from acres_env.farm.stamps import occupied
 from acres_env.vehicle.body import hull, meets_others
@@ -43,7 +56,7 @@ def begin(world: WorldArrays, soils: Soils, pool: Pool, batch: Batch, index: int
     episode.unreached = (1 << task.points) - 1
     for point in range(task.points):
         _choose_point(world, task, episode, point)
-    episode.over = episode.chosen = episode.fresh = False
+    episode.over = episode.chosen = episode.fresh = episode.jobless = False
     episode.wanted_field, episode.wanted_pose[0] = 0, math.nan
 
 
@@ -52,20 +65,24 @@ def _prepare_farm(
     world: WorldArrays, pool: Pool, task: Task, episode: Episode, farm: Farm, tool: int
 ) -> None:
     day, wetness = draw_within(episode, task.days), draw_within(episode, task.wetness)
-    if episode.fresh or not task.keep_marks:
+    farm.job_repeats = task.keep_marks and not episode.fresh
+    if farm.job_repeats:
+        clear_layer(pool, farm, COVERAGE)
+    else:
+        if tool in (CUTTER, DIGGER) and task.growth < 0:
+            day = _ripe_day(world, task, episode, day)
         clear_farm(pool, farm)
         farm.day, farm.wetness, farm.growth = int(day), wetness, task.growth
     farm.job_tool, farm.job_field = tool, 0 if tool == NO_TOOL else episode.field
     forget(farm)
-    if tool in (TINE, DISC, DRILL):
-        clear_masks(world, pool, farm, episode.field)
+    if tool in (TINE, DISC, DRILL) and not farm.job_repeats:  # Else `FieldPool.prepare` has cleared the crop.
         state = own_field(world, pool, farm, episode.field)
         state.crop, state.gdd_c, state.drilled = (
             task.sown_crop if tool == DRILL else NO_CROP,
             0.0,
             tool == DRILL,
         )
-    if farm.job_field and draw(episode) < task.partly_worked:
+    if farm.job_field and draw(episode) < task.partly_worked and not episode.jobless:
         field = world.fields[episode.field]
         site = world.sites[field.inner_first + draw_index(episode, field.inner_count)]
         heading_rad, length_m = draw(episode) * math.tau, 10 + 90 * draw(episode)
@@ -73,6 +90,16 @@ def _prepare_farm(
         kept = Rectangle(site.x_m, site.y_m, math.cos(heading_rad), math.sin(heading_rad), length_m, width_m)
         finish_outside(world, pool, farm, kept)
     recount(world, pool, farm)
+    episode.job_samples, episode.done_before = 0 if episode.jobless else farm.job_left, farm.counts[JOB_DONE]
+
+
+@inline
+def _ripe_day(world: WorldArrays, task: Task, episode: Episode, day: float) -> float:
+    """`day`, or a later one of the task's range if the field is not ripe yet. It is ripe on the last."""
+    first = int(day)
+    while first < int(task.days[1]) and world.days[first, episode.field].growth < 1:
+        first += 1
+    return day if first == int(day) else first + draw(episode) * (task.days[1] - first)
 
 
 @inline
@@ -122,7 +149,7 @@ def _equip(
         vehicle.tool_on, vehicle.engine_rpm = True, WORKING_RPM
     score: Score = batch.scores[own]
     score.goal_x_m, score.goal_y_m = nearest_work(world, pool, farm, vehicle.x_m, vehicle.y_m)
-    score.harvested_kg = score.driven_m = score.fruitless_s = score.total = 0.0
+    score.harvested_kg = score.driven_m = score.fruitless_s = score.total = score.cost_m2 = 0.0
     for place in range(COUNTS):
         score.counts[place] = 0
     for term in range(TERM_COUNT):

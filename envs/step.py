@@ -18,6 +18,7 @@ from acres_env.envs.records import (
     Task,
 )
 from acres_env.envs.scoring import (
+    charge_diggers,
     close_books,
     follow_goal,
     open_books,
@@ -30,7 +31,7 @@ from acres_env.envs.scoring import (
 from acres_env.envs.sensors import observe
 from acres_env.envs.start import begin
 from acres_env.farm.job import recount
-from acres_env.farm.records import NO_TOOL, PATH, Pool, Soils
+from acres_env.farm.records import DIGGER, JOB_DONE, NO_TOOL, PATH, Pool, Soils
 from acres_env.farm.view import look_around
 from acres_env.vehicle.drive import Controls, Convoy, drive
 from acres_env.vehicle.records import Machine, Vehicle
@@ -95,7 +96,11 @@ def _finite(actions: Array) -> bool:
 @kernel
 def _catch_up(world: WorldArrays, pool: Pool, batch: Batch, index: int) -> None:
     """The farm was changed from outside, so what was worked out from it no longer holds."""
-    recount(world, pool, pool.farms[index])
+    farm, episode = pool.farms[index], batch.episodes[index]
+    recount(world, pool, farm)
+    episode.done_before = min(episode.done_before, farm.counts[JOB_DONE])
+    in_job = farm.job_left + farm.counts[JOB_DONE] - episode.done_before
+    episode.job_samples = max(episode.job_samples, in_job if episode.job_samples else 0)
     for own in range(index * batch.task[0].vehicles, (index + 1) * batch.task[0].vehicles):
         for wheel in range(4):
             batch.vehicles[own].contact_key[wheel] = -1
@@ -156,6 +161,9 @@ def _report(
     task, episode = batch.task[0], batch.episodes[index]
     share, finished, success = standing(task, episode, pool.farms[index])
     terminated, truncated = stepped and finished, stepped and episode.steps >= episode.most_steps
+    if stepped and batch.machine[0].tool == DIGGER:
+        ends = (terminated or truncated) and not episode.over
+        charge_diggers(batch.scores, index * task.vehicles, (index + 1) * task.vehicles, ends)
     for own in range(index * task.vehicles, (index + 1) * task.vehicles):
         report, score = outputs.reports[offset + own], batch.scores[own]
         report.reward = pay(task, score, terminated and success and not episode.over) if stepped else 0.0

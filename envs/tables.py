@@ -12,31 +12,14 @@ from acres_env.envs.layout import near_points
 from acres_env.envs.records import TERMS, Task
 from acres_env.farm.config import DEFAULT_WETNESS
 from acres_env.farm.pool import pages_near
-from acres_env.vehicle.records import ACTION_S
-from acres_env.world.lattice import CORN, CROPS, NO_CROP, POTATO, SOYBEAN
+from acres_env.vehicle.records import ACTION_S, Machine
+from acres_env.world.lattice import CROPS, NO_CROP
 from acres_env.world.lookup import part_pages
 from acres_env.world.world import World
 
-_PLANTED = (CORN, SOYBEAN, POTATO)
-_CROPS_FOR = {"none": _PLANTED, "boom": _PLANTED, "cutter": (CORN, SOYBEAN), "digger": (POTATO,)}
-
-
-def suitable_fields(world: World, config: Config, split: str = "all") -> Array:
-    """The ids of the fields of a split on which the task can be set."""
-    ids = np.array(world.field_ids(split), np.int32)
-    rows, crops = world.arrays.fields[ids], _CROPS_FOR.get(config.tool.kind, (*_PLANTED, NO_CROP))
-    suitable: Array = ids[np.isin(rows["crop"], crops) & (rows["patches"] > 0)]
-    return suitable
-
-
-def wanted_crops(config: Config) -> str:
-    """The kind of field that the task needs, in words."""
-    crops = _CROPS_FOR.get(config.tool.kind)
-    return f"{' or '.join(CROPS[kind] for kind in crops)} field" if crops else "field"
-
 
 def tally_pages(world: World, config: Config) -> int:
-    rows = world.arrays.fields[suitable_fields(world, config)]
+    rows = world.arrays.fields  # Any may be sown.
     return 0 if config.points.count else int((rows["page_rows"] * rows["page_columns"]).max(initial=0))
 
 
@@ -60,7 +43,9 @@ def page_cover(world: World) -> Array:
     return np.pad(cover, 1, constant_values=15 << 4)
 
 
-def task_table(world: World, config: Config, vehicles: int, most_steps: int | None) -> Table:
+def task_table(
+    world: World, config: Config, machine: Machine, vehicles: int, most_steps: int | None
+) -> Table:
     """One `Task` row."""
     table = Task.table(1)
     task: Task = table[0]
@@ -90,10 +75,10 @@ def task_table(world: World, config: Config, vehicles: int, most_steps: int | No
         math.hypot(vehicle.wheelbase_m / 2 + vehicle.front_overhang_m, vehicle.track_m / 2 + 0.75)
         + 1.5 * travel_m
     )
-    tool_m = math.hypot(tool.ahead_m, tool.left_m) + (tool.width_m + tool.length_m) / 2 + travel_m
+    tool_m = math.hypot(tool.ahead_m, tool.left_m) + tool.width_m / 2 + machine.tool_stamp_m + travel_m
     task.view_radius_m = max(float(np.hypot(*near_points(config.sensors)).max(initial=0)) + 0.01, body_m)
     task.spare_pages = vehicles * pages_near(max(body_m, tool_m) + 4)
-    task.spare_pages += 2 * tally_pages(world, config) if episode.partly_worked else 0
+    task.spare_pages += 3 * tally_pages(world, config) if episode.partly_worked else 0
     task.noise, task.left_value, task.crop_value = (
         config.sensors.noise,
         config.sensors.left_value,

@@ -8,8 +8,9 @@ from acres_env.checks import integer_within, number_within
 from acres_env.compiled.records import Array, Table
 from acres_env.envs import layout
 from acres_env.envs.host import RENDER_FPS
+from acres_env.envs.scoring import standing
 from acres_env.envs.simulation import Simulation
-from acres_env.farm.records import JOB_DONE
+from acres_env.farm.core import locked
 from acres_env.render import overlays, palette
 from acres_env.render.canvas import Canvas, Pen
 from acres_env.render.ground import Camera, GroundPainter
@@ -47,6 +48,7 @@ class Viewer:
         self.sensors = self.damage = False
         self.readout = self.scale_bar = True
         self._simulation, self._ground = simulation, GroundPainter(simulation.world)
+        self.lock = simulation.lock
         self._outlines: dict[int, list[Array]] = {}
         self._window: Window | None = None
 
@@ -54,6 +56,7 @@ class Viewer:
         """A new uint8 picture, (height, width, 3). `tracks` are the vehicles' paths, as points x + iy."""
         return self.draw(slot, agent, tracks).pixels()
 
+    @locked
     def draw(
         self, slot: int = 0, agent: int = 0, tracks: Sequence[Array] = (), vehicles: Table | None = None
     ) -> Canvas:
@@ -169,7 +172,7 @@ class Viewer:
             reached = task.points - int(episode.unreached).bit_count()
             share, figures = reached / task.points, [("points", f"{reached} of {task.points}")]
         else:
-            share = farm.counts[JOB_DONE] / episode.samples
+            share = standing(task, episode, farm)[0]
             figures = [("done", f"{math.floor(1000 * share) / 10:.1f}%")]
         if simulation.machine[0].bunker_kg:
             figures.append(("bunker", f"{simulation.vehicles[row].bunker_kg:,.0f} kg"))

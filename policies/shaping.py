@@ -31,11 +31,11 @@ def _edge_m(world: WorldArrays, pool: Pool, farm: Farm, box: Array, left: Array)
         line = (column - west) * left.shape[1]
         for row in range(south, north + 1):
             part, at = part_of(world, farm.job_field, column, row), line + (row - south) * PAGE
-            start = job_start(pool, farm, column, row) if part >= 0 else 0
+            start = job_start(world, pool, farm, column, row)
             for first in range(0, PAGE, LANES):
                 bits = words(0)
                 if part >= 0:
-                    bits, _ = job_bits(pool, farm, slot_bits(world.parts[part].patches, first), start + first)
+                    bits, _ = job_bits(pool, farm, slot_bits(world.parts[part].patches, first), start, first)
                 store(left, at + first, bits)
         left[column - west, height] = left[column - west, height - 1]
         for at in range(line, line + height, LANES):

@@ -114,8 +114,8 @@ def render(
 
 def open_simulation(task: str, world: str, config: "ConfigLike", vehicles: int = 1) -> "Simulation":
     """One slot that draws from the `val` fields, or from all where none of those suits the task."""
+    from acres_env.envs.jobs import suitable_fields
     from acres_env.envs.simulation import Simulation
-    from acres_env.envs.tables import suitable_fields
 
     simulation = Simulation(task, world=world, split="all", config=config, vehicles=vehicles)
     held_out = suitable_fields(simulation.world, simulation.config, "val")

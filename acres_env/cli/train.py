@@ -119,7 +119,7 @@ def _curve_line(row: dict[str, float]) -> str:
 
 def _score(folders: list[Path], world_name: str | None, runner: Runner | None) -> list["Results"]:
     """Score each run, then idle and random, on the most held-out split that the world has."""
-    from acres_env.envs.tables import suitable_fields
+    from acres_env.envs.jobs import suitable_fields
     from acres_env.policies.evaluation import evaluate
     from acres_env.policies.runs import read_run
     from acres_env.world.loading import load_world

@@ -45,14 +45,21 @@ def _log(
 
 @inline
 def wheel(
-    world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, z_m: float, pressure_pa: float, rut_m: float
+    world: WorldArrays,
+    soils: Soils,
+    pool: Pool,
+    farm: Farm,
+    strokes: Strokes,
+    z_m: float,
+    pressure_pa: float,
+    rut_m: float,
 ) -> tuple[int, int]:
     """A tyre's footprints. Returns the samples crushed, and whether the rut got deeper."""
     if farm.logging:
         _log(pool, farm, WHEEL, NO_TOOL, stroke_at(strokes, strokes.first), z_m, pressure_pa, rut_m)
     crushes = pressure_pa > CRUSH_PRESSURE_PA and not pool.cursor[0].bare
     crushed = crush(world, pool, farm, strokes, 0.0, z_m) if crushes else 0
-    return crushed, press_rut(pool, farm, strokes, rut_mm(rut_m)) if rut_mm(rut_m) else 0
+    return crushed, press_rut(world, soils, pool, farm, strokes, rut_mm(rut_m)) if rut_mm(rut_m) else 0
 
 
 @inline
@@ -65,7 +72,14 @@ def body(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, z_m: floa
 
 @inline
 def use_tool(
-    world: WorldArrays, pool: Pool, farm: Farm, tool: int, strokes: Strokes, z_m: float, depth_m: float
+    world: WorldArrays,
+    soils: Soils,
+    pool: Pool,
+    farm: Farm,
+    tool: int,
+    strokes: Strokes,
+    z_m: float,
+    depth_m: float,
 ) -> float:
     """A tool's footprints. Returns the kg in the open bunker or, for an implement, the m2 newly worked."""
     if farm.logging:
@@ -73,7 +87,7 @@ def use_tool(
         amount = max(room_kg, 0.0) if tool <= DIGGER else strokes.speed_mps[strokes.first]
         _log(pool, farm, TOOL, tool, stroke_at(strokes, strokes.first), z_m, amount, depth_m)
     if tool > DIGGER:
-        return work(world, pool, farm, strokes, tool, depth_m) * CELL_M2
+        return work(world, soils, pool, farm, strokes, tool, depth_m) * CELL_M2
     harvest(world, pool, farm, strokes, tool, z_m)
     return taken_kg(world, pool)
 
@@ -86,12 +100,14 @@ def tyre_print(pool: Pool, farm: Farm, area: Rectangle, track_m: float, diameter
 
 
 @kernel
-def apply(world: WorldArrays, pool: Pool, farm: Farm, line: Stamp) -> tuple[float, bool]:
+def apply(world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, line: Stamp) -> tuple[float, bool]:
     """Do what a log line says. Returns m2 or kg, and whether a rut got deeper."""
     area = Rectangle(line.x_m, line.y_m, line.along_x, line.along_y, line.length_m, line.width_m)
     farm.agent, farm.physics_step, farm.clock_s = line.agent, line.physics_step, line.clock_s
     if line.kind == WHEEL:
-        crushed, deeper = wheel(world, pool, farm, alone(pool, area), line.z_m, line.amount, line.depth_m)
+        crushed, deeper = wheel(
+            world, soils, pool, farm, alone(pool, area), line.z_m, line.amount, line.depth_m
+        )
         return crushed * SAMPLE_M2, deeper > 0
     if line.kind == BODY:
         return body(world, pool, farm, alone(pool, area), line.z_m, line.amount) * SAMPLE_M2, False
@@ -99,7 +115,7 @@ def apply(world: WorldArrays, pool: Pool, farm: Farm, line: Stamp) -> tuple[floa
         strokes = alone(pool, area)
         strokes.speed_mps[0], strokes.clock_s[0] = line.amount, line.clock_s
         open_bunker(pool, line.amount)
-        return use_tool(world, pool, farm, int(line.tool), strokes, line.z_m, line.depth_m), False
+        return use_tool(world, soils, pool, farm, int(line.tool), strokes, line.z_m, line.depth_m), False
     if line.kind == PRINT:
         tyre_print(pool, farm, area, line.amount, line.depth_m)
         return 0.0, False
@@ -108,13 +124,13 @@ def apply(world: WorldArrays, pool: Pool, farm: Farm, line: Stamp) -> tuple[floa
 
 @fixed_entry
 def repeat(
-    world: WorldArrays, pool: Pool, index: int, lines: Array, first: int, spare: int
+    world: WorldArrays, soils: Soils, pool: Pool, index: int, lines: Array, first: int, spare: int
 ) -> tuple[int, float, bool]:
     """Apply `lines` from `first` while `spare` pages are free. Returns the next line and the last result."""
-    world, pool = by_reference(world), by_reference(pool)
+    world, soils, pool = by_reference(world), by_reference(soils), by_reference(pool)
     result, deeper = 0.0, False
     while first < len(lines) and pool.cursor[0].free >= spare:
-        result, deeper = apply(world, pool, pool.farms[index], lines[first])
+        result, deeper = apply(world, soils, pool, pool.farms[index], lines[first])
         first += 1
     return first, result, deeper
 

@@ -22,6 +22,7 @@ from acres_env.farm.records import (
     WHEEL,
     Farm,
     Pool,
+    Soils,
     Stamp,
 )
 from acres_env.farm.stamping import spare_pages
@@ -52,6 +53,7 @@ def apply_and_compare(farm: FarmCore, lines: Table) -> Table:
         farm.pool.reserve(spare)
         line, watched, count = _run(
             farm.world.arrays,
+            farm.soils,
             farm.pool.arrays,
             farm.index,
             lines,
@@ -71,6 +73,7 @@ def apply_and_compare(farm: FarmCore, lines: Table) -> Table:
 @fixed_entry
 def _run(
     world: WorldArrays,
+    soils: Soils,
     pool: Pool,
     index: int,
     lines: Table,
@@ -82,12 +85,12 @@ def _run(
     count: int,
 ) -> tuple[int, int, int]:
     """Stops where pages or `changes` run short. With `watched` pages, `line` has only to be compared."""
-    world, pool = by_reference(world), by_reference(pool)
+    world, soils, pool = by_reference(world), by_reference(soils), by_reference(pool)
     farm = pool.farms[index]
     while line < len(lines) and pool.cursor[0].free >= len(places):
         if not watched:
             watched = _watch(pool, farm, lines[line], places, before)
-            apply(world, pool, farm, lines[line])
+            apply(world, soils, pool, farm, lines[line])
         end = count
         for item in range(watched):
             layer, column, row = places[item, 0], places[item, 1], places[item, 2]

@@ -15,14 +15,17 @@ from acres_env.world.lattice import PAGE
 def clear_farm(pool: Pool, farm: Farm) -> None:
     free_pages(pool, farm)
     farm.clock_s, farm.physics_step, farm.passes, farm.prints = 0.0, 0, 0, 0
+    farm.grown_s = 0.0
     farm.overridden = farm.tilled = farm.aged = False
     for place in range(COUNTS):
         farm.counts[place] = 0
 
 
-@kernel
-def clear_masks(world: WorldArrays, pool: Pool, farm: Farm, field: int) -> None:
+@entry
+def clear_field_masks(world: WorldArrays, pool: Pool, index: int, field: int) -> None:
     """Make every sample of a field stand again."""
+    world, pool = by_reference(world), by_reference(pool)
+    farm = pool.farms[index]
     box = world.fields[field]
     for row in range(box.page_row, box.page_row + box.page_rows if farm.first_directory else 0):
         for column in range(box.page_column, box.page_column + box.page_columns):
@@ -36,8 +39,3 @@ def clear_masks(world: WorldArrays, pool: Pool, farm: Farm, field: int) -> None:
                 store(pool.words, at, without(load(pool.words, at), slots))
                 store(pool.words, at + PAGE, without(load(pool.words, at + PAGE), slots))
     forget(farm)
-
-
-@entry
-def clear_field_masks(world: WorldArrays, pool: Pool, index: int, field: int) -> None:
-    clear_masks(by_reference(world), by_reference(pool), pool.farms[index], field)

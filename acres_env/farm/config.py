@@ -53,4 +53,6 @@ def soils_for(world: World, ground: GroundConfig) -> Soils:
             CONSTANT_SOIL if ground.soil_class == "constant" else SOIL_CLASSES.index(ground.soil_class)
         )
         field_classes[[field.id for field in world.fields if field.soil in SOIL_CLASSES]] = -1
-    return Soils(soil_table(ground.constant_soil), templates, field_classes)
+    paved = (~templates["soil"][world.arrays.grounds["surface"]]).astype(np.uint8)
+    paved_pages = np.zeros(len(world.arrays.ground_pages), np.uint8)
+    return Soils(soil_table(ground.constant_soil), templates, field_classes, paved, paved_pages)

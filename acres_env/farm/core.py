@@ -1,20 +1,36 @@
 """What a `FarmState` holds, and the plain reads and writes that its other parts build on."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from acres_env.compiled.records import Array, Table
 from acres_env.farm.config import GroundConfig
 from acres_env.farm.fields import exchange_fields
 from acres_env.farm.pool import Marks, PagePool
-from acres_env.farm.records import JOB_DONE, Farm, FieldState, Soils, Stamp
+from acres_env.farm.records import JOB_DONE, SAVED_LAYERS, Farm, FieldState, Soils, Stamp
 from acres_env.world.world import World
 
 BY_HAND = -1  # The agent of what a Python call did.
 DAY_S = 86_400.0
 LATEST_S = 100 * 365 * DAY_S
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def locked(method: F) -> F:
+    """Run a function while holding its first argument's `lock`, so that no other thread steps or reads meanwhile."""
+
+    @functools.wraps(method)
+    def call(self: Any, *args: Any, **keywords: Any) -> Any:
+        with self.lock:
+            return method(self, *args, **keywords)
+
+    return cast(F, call)
 
 
 class Operation(NamedTuple):
@@ -53,14 +69,17 @@ class FarmCore:
 
     def _attach(self, world: World, ground: GroundConfig, soils: Soils, pool: PagePool, index: int) -> None:
         self.world, self.ground, self.soils, self.pool, self.index = world, ground, soils, pool, index
+        self.lock = pool.lock
         self.record: Farm = pool.arrays.farms[index]
         self.recording: Recording | None = None
 
+    @locked
     def marks(self) -> Marks:
         """A copy of the whole state as plain arrays."""
         marks = self.pool.read(self.index)
         marks.header["counts"][JOB_DONE] = 0  # The job belongs to an episode.
-        return marks
+        count = np.searchsorted(marks.places[:, 0], SAVED_LAYERS)
+        return Marks(marks.header, marks.places[:count], marks.contents[:count])
 
     def note(self, name: str, **arguments: Any) -> None:
         """Add an operation that begins at this moment to the log, if one is kept."""
@@ -69,20 +88,22 @@ class FarmCore:
             plain = {key: np.asarray(value).item() for key, value in arguments.items()}
             self.recording.operations.append(Operation(name, plain, *when))
 
-    def field_states(self, fields: Array | None = None) -> Table:
+    @locked
+    def field_states(self, fields: ArrayLike | None = None) -> Table:
         """A `FieldState` row for each of `fields`, by default all. Field 0 is the land outside them."""
         ids = self._field_ids(fields)
         states = FieldState.table(len(ids))
         exchange_fields(self.world.arrays, self.pool.arrays, self.index, ids, states, False)
         return states
 
+    @locked
     def set_field_states(self, fields: Array | None, states: Table) -> None:
         """The values are neither checked nor logged."""
         ids = self._field_ids(fields)
         self.pool.reserve(2 * len(ids))
         exchange_fields(self.world.arrays, self.pool.arrays, self.index, ids, states, True)
 
-    def _field_ids(self, fields: Array | None) -> Array:
+    def _field_ids(self, fields: ArrayLike | None) -> Array:
         count = len(self.world.arrays.fields)
         ids = np.arange(count, dtype=np.int64) if fields is None else np.array(fields, np.int64)
         if ((ids < 0) | (ids >= count)).any():

@@ -67,6 +67,7 @@ def _water_and_warmth(world: WorldArrays, pool: Pool, farm: Farm, field: int) ->
 def _copy(source: FieldState, target: FieldState) -> None:
     target.gdd_c, target.thermal_c, target.theta = source.gdd_c, source.thermal_c, source.theta
     target.pond_m, target.crop, target.drilled = source.pond_m, source.crop, source.drilled
+    target.cleared_crop = source.cleared_crop
 
 
 @kernel

@@ -3,15 +3,17 @@
 import math
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import Lanes, doubles, floor, gather, lane, load, where, words
+from acres_env.compiled.lanes import Lanes, doubles, floor, gather, lane, load, ramp, where, without, words
 from acres_env.farm.fields import water_and_warmth
 from acres_env.farm.pages import find_page
-from acres_env.farm.records import CELLS_WORKED, RUTS, TILLED, Farm, Pool, Soils
+from acres_env.farm.records import CELLS_WORKED, HEIGHTS, RUTS, TILLED, Farm, Pool, Soils
 from acres_env.farm.view import work_start
 from acres_env.vehicle.tyres import tyre_contact
 from acres_env.world.arrays import WorldArrays
-from acres_env.world.lattice import CELL_M, GROUND_M
+from acres_env.world.lattice import CELL_M, GROUND_M, GROUND_PAGE
 from acres_env.world.soils import Soil
+
+_UNPAVED, _PAVED = 1, 2
 
 
 @inline
@@ -35,6 +37,40 @@ def rut_mm_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> int:
     return int(
         pool.octets[find_page(pool, farm, RUTS, column >> 4, row >> 4), (row & 15) * 16 + (column & 15)]
     )
+
+
+@inline
+def earthwork_m_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> float:
+    """The height of spoil; negative in a pit."""
+    column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
+    page = find_page(pool, farm, HEIGHTS, column >> 3, row >> 3)
+    return float(pool.heights_m[page, (row & 7) * 8 + (column & 7)])
+
+
+@inline
+def on_soil(world: WorldArrays, soils: Soils, farm: Farm, column: int, row: int, cells: Lanes) -> Lanes:
+    """Those of `cells` that are not paved. They lie in eight rows from (`column`, `row`), within 8 m x 8 m."""
+    rows, columns = world.ground_index.shape
+    if not (0 <= column >> 5 < columns and 0 <= row >> 5 < rows):
+        return cells
+    page = world.ground_index[row >> 5, column >> 5]
+    if soils.paved_pages[page] == _UNPAVED or farm.version_1:
+        return cells
+    return without(cells, _paved_cells(world, soils, page, row & 31) >> (column & 31))
+
+
+@kernel
+def _paved_cells(world: WorldArrays, soils: Soils, page: int, first: int) -> Lanes:
+    """The paved cells in eight rows of a ground page. A ground cell is two cells wide and two high."""
+    if not soils.paved_pages[page]:
+        found = _UNPAVED
+        for ground in world.ground_pages[page].flat:
+            found = _PAVED if soils.paved[ground] else found
+        soils.paved_pages[page] = found
+    starts, bits = words(floor((ramp() + first) * 0.5) + page * GROUND_PAGE) * GROUND_PAGE, words(0)
+    for column in range(GROUND_PAGE):
+        bits = bits | gather(soils.paved, gather(world.ground_pages, starts + column)) * 3 << 2 * column
+    return bits
 
 
 @inline

@@ -5,17 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from acres_env.checks import number_within
 from acres_env.compiled.jit import entry, kernel
 from acres_env.compiled.records import Array, Table
-from acres_env.farm.core import DAY_S, LATEST_S, FarmCore
+from acres_env.farm.core import DAY_S, FarmCore
 from acres_env.farm.lookup import read_pages
 from acres_env.farm.pool import as_records
 from acres_env.farm.records import FIELD_STATES, FIELD_STATES_PER_PAGE, FieldState
 from acres_env.farm.validation import NOT_PLANTED_YET
 from acres_env.world.crops import degree_days, growth, water_stress
 from acres_env.world.lattice import NO_CROP, SOYBEAN
-from acres_env.world.soils import theta_at_wetness
 from acres_env.world.water import water_day
 from acres_env.world.world import World
 
@@ -35,7 +33,7 @@ def _planting_days(world: World) -> Array:
     return np.array([0, *map(planting_day, world.fields)], np.int64)
 
 
-def _states_to_change(farm: FarmCore) -> Table:
+def states_to_change(farm: FarmCore) -> Table:
     """All fields. Once overridden, a field can no longer tell from the world that it is not planted yet."""
     states = farm.field_states()
     if farm.record.growth < 0:
@@ -46,29 +44,18 @@ def _states_to_change(farm: FarmCore) -> Table:
     return states
 
 
-def set_wetness(farm: FarmCore, wetness: float, field: int | None = None) -> None:
-    wetness = number_within("wetness", wetness, 0, 1)
-    ids = (
-        np.arange(len(farm.world.arrays.fields)) if field is None else np.array([farm.world.field(field).id])
-    )
-    farm.note("set_wetness", wetness=wetness, field=field)
-    states, rows = _states_to_change(farm)[ids], farm.world.arrays.fields[ids]
-    states["theta"], states["pond_m"] = theta_at_wetness(wetness, rows["wilting"], rows["saturated"]), 0.0
-    farm.set_field_states(ids, states)
-
-
-def advance(farm: FarmCore, seconds: float) -> None:
-    world, now_s = farm.world, float(farm.record.clock_s)
-    end_s = now_s + number_within("seconds", seconds, 0, LATEST_S - now_s)
-    farm.note("advance", seconds=float(seconds))
-    states, planting_days = _states_to_change(farm), _planting_days(world)
+def grow_until(farm: FarmCore, end_s: float) -> None:
+    """Water and grow every field from where that last stopped, and set the clock."""
+    world, now_s = farm.world, float(farm.record.clock_s if farm.record.version_1 else farm.record.grown_s)
+    states, planting_days = states_to_change(farm), _planting_days(world)
     while now_s < end_s:
         passed = math.floor(now_s / DAY_S)
         day, until_s = int(farm.record.day) + passed, min((passed + 1) * DAY_S, end_s)
         states["gdd_c"][(states["gdd_c"] < 0) & (planting_days <= day)] = 0.0
         _grow(states, world.soils, world.arrays.crops, tuple(world.season.weather(day)), now_s, until_s)
         now_s = until_s
-    farm.record.clock_s, farm.record.aged = end_s, True
+    farm.record.clock_s = farm.record.grown_s = end_s
+    farm.record.aged = True
     farm.set_field_states(None, states)
 
 

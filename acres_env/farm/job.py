@@ -2,7 +2,7 @@
 
 import math
 
-from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.jit import entry, inline, kernel
 from acres_env.compiled.lanes import (
     LANES,
     Lanes,
@@ -23,8 +23,19 @@ from acres_env.compiled.lanes import (
     without,
     words,
 )
-from acres_env.farm.pages import forget, own_page
-from acres_env.farm.records import CROP, CUTTER, DIGGER, JOB_DONE, SAMPLES_WORKED, Farm, Pool
+from acres_env.compiled.reference import by_reference
+from acres_env.farm.pages import forget, has_layer, own_page
+from acres_env.farm.records import (
+    COVERAGE,
+    CROP,
+    CUTTER,
+    DIGGER,
+    HEIGHTS,
+    JOB_DONE,
+    SAMPLES_WORKED,
+    Farm,
+    Pool,
+)
 from acres_env.farm.rectangle import Rectangle, alone, row_bits
 from acres_env.farm.view import job_bits, job_start, part_of, slot_bits, work_of
 from acres_env.world.arrays import WorldArrays
@@ -53,25 +64,45 @@ def strike_off(
     return count
 
 
+@inline
+def _count_page(world: WorldArrays, pool: Pool, farm: Farm, place: int) -> tuple[int, int]:
+    """The tally of a page in the box of the job's field, and the samples done there."""
+    field = world.fields[farm.job_field]
+    column, row = field.page_column + place % field.page_columns, field.page_row + place // field.page_columns
+    part = part_of(world, farm.job_field, column, row)
+    if part < 0:
+        return 0, 0
+    start, tally, done_count = job_start(world, pool, farm, column, row), OF_FIELD, 0
+    for first in range(0, PAGE, LANES):
+        left, done = job_bits(pool, farm, slot_bits(world.parts[part].patches, first), start, first)
+        tally, done_count = tally + count_bits(left), done_count + count_bits(done)
+    return tally, done_count
+
+
 @kernel
 def recount(world: WorldArrays, pool: Pool, farm: Farm) -> None:
     """Rebuild the tally from the marks."""
     field = world.fields[farm.job_field]
     farm.tally_stale, farm.job_left, farm.counts[JOB_DONE] = False, 0, 0
+    farm.has_earthworks = has_layer(pool, farm, HEIGHTS)
     for place in range(field.page_rows * field.page_columns if farm.job_field else 0):
-        column, row = (
-            field.page_column + place % field.page_columns,
-            field.page_row + place // field.page_columns,
-        )
-        part, tally = part_of(world, farm.job_field, column, row), 0
-        if part >= 0:
-            start, tally = job_start(pool, farm, column, row), OF_FIELD
-            for first in range(0, PAGE, LANES):
-                left, done = job_bits(pool, farm, slot_bits(world.parts[part].patches, first), start + first)
-                tally += count_bits(left)
-                farm.counts[JOB_DONE] += count_bits(done)
+        tally, done = _count_page(world, pool, farm, place)
         pool.tallies[farm.index, place] = tally
         farm.job_left += tally & LEFT
+        farm.counts[JOB_DONE] += done
+
+
+@entry
+def samples_to_harvest(world: WorldArrays, pool: Pool, index: int, field: int, tool: int) -> int:
+    """What a new job of the cutter or the digger would find in a field."""
+    world, pool = by_reference(world), by_reference(pool)
+    farm, count = pool.farms[index], 0
+    running = farm.job_field, farm.job_tool
+    farm.job_field, farm.job_tool = field, tool
+    for place in range(world.fields[field].page_rows * world.fields[field].page_columns):
+        count += _count_page(world, pool, farm, place)[0] & LEFT
+    farm.job_field, farm.job_tool = running
+    return count
 
 
 @kernel
@@ -80,16 +111,21 @@ def finish_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) 
     field = world.fields[farm.job_field]
     work, strokes = work_of(farm.job_tool), alone(pool, kept)
     layer = CROP if farm.job_tool in (CUTTER, DIGGER) else SAMPLES_WORKED + (work >> 1)
+    covers = farm.job_repeats and layer != CROP
     for row in range(field.page_row, field.page_row + field.page_rows):
         for column in range(field.page_column, field.page_column + field.page_columns):
             part = part_of(world, farm.job_field, column, row)
             if part >= 0:
                 own_page(pool, farm, layer, column, row)
-                start = job_start(pool, farm, column, row)
+                if covers:
+                    own_page(pool, farm, COVERAGE, column, row)
+                start, coverage, _ = job_start(world, pool, farm, column, row)
                 for first in range(0, PAGE, LANES):
                     inside = row_bits(pool, strokes, SAMPLE_X_M, column * PAGE, row * PAGE + first)
                     outside = without(slot_bits(world.parts[part].patches, first), inside)
                     store(pool.words, start + first, load(pool.words, start + first) | outside)
+                    if covers:
+                        store(pool.words, coverage + first, outside)
     forget(farm)
 
 
@@ -133,11 +169,11 @@ def _middle_sample(
     """The middle sample of the middle row of the `count` that are left in a page."""
     patches, start = (
         world.parts[part_of(world, farm.job_field, column, row)].patches,
-        job_start(pool, farm, column, row),
+        job_start(world, pool, farm, column, row),
     )
     passed, first, left = 0, 0, words(0)
     for first in range(0, PAGE, LANES):
-        left, _ = job_bits(pool, farm, slot_bits(patches, first), start + first)
+        left, _ = job_bits(pool, farm, slot_bits(patches, first), start, first)
         if 2 * (passed + count_bits(left)) >= count:
             break
         passed += count_bits(left)

@@ -11,7 +11,7 @@ from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr, model_valida
 
 from acres_env.checks import Settings
 from acres_env.compiled.records import Table
-from acres_env.farm import earthworks, events, growing, planting
+from acres_env.farm import advancing, earthworks, events, planting
 from acres_env.farm.config import GroundConfig
 from acres_env.farm.core import Operation, Recording
 from acres_env.farm.pool import Marks
@@ -25,13 +25,13 @@ from acres_env.world.loading import load_world
 from acres_env.world.user_files import read_model, write_json
 from acres_env.world.world import World
 
-SCHEMA = "acres-farm-log-1"
+SCHEMA = "acres-farm-log-2"
 LOG_FILE, STAMPS_FILE, EVENTS_FILE, START_FOLDER = "farm-log.json", "stamps.bin", "events.npy", "start"
 
 # All that a log can ask for. Each checks its own arguments.
 OPERATIONS: dict[str, Callable[..., float | None]] = {
-    "advance": growing.advance,
-    "set_wetness": growing.set_wetness,
+    "advance": advancing.advance,
+    "set_wetness": advancing.set_wetness,
     "sow": planting.sow,
     "restore_field": planting.restore_field,
     "dig": earthworks.dig,
@@ -73,6 +73,7 @@ class _Stored(Settings):
     ending: Ending
     stamps: TableNote
     operations: list[_StoredOperation]
+    version_1_rules: bool
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -112,6 +113,8 @@ class FarmLog:
     stamps: Table
     operations: tuple[Operation, ...]
     ending: Ending
+    # In version 1, stamps marked paving too, late seed was a plant at once, and driving took no growing time.
+    version_1_rules: bool
 
     @classmethod
     def of(cls, farm: FarmState) -> Self:
@@ -133,6 +136,7 @@ class FarmLog:
             "ending": Ending(
                 physics_step=int(farm.record.physics_step), clock_s=farm.time_s, digest=farm.digest()
             ),
+            "version_1_rules": False,
         }
 
     def __repr__(self) -> str:
@@ -143,15 +147,15 @@ class FarmLog:
         return self._play(fresh, None)
 
     def events(self) -> Table:
-        """An `Event` row for each change, in order."""
+        """An `Event` row for each change, in order of time."""
         return self.replay_with_events()[1]
 
     def replay_with_events(self, fresh: bool = False) -> tuple[FarmState, Table]:
         found: list[Table] = []
         farm = self._play(fresh, found)
-        return farm, np.frombuffer(
-            bytearray().join(part.view(np.uint8).data for part in found), events.Event.dtype
-        )
+        rows = np.frombuffer(b"".join(part.view(np.uint8).data for part in found), events.Event.dtype)
+        # A fleet's vehicles take turns to drive through the same half second.
+        return farm, rows[np.argsort(rows["physics_step"], kind="stable")]
 
     def matches(self, farm: FarmState) -> bool:
         """Whether a farm is identical to the logged one at the log's end."""
@@ -171,12 +175,15 @@ class FarmLog:
             farm.record.physics_step, farm.record.clock_s = moment.physics_step, moment.clock_s
 
         check_stamps(self.stamps)
+        farm.record.version_1 = self.version_1_rules
         for operation in self.operations:
             reach(operation.after_stamps, operation)
             first, result = operation.after_stamps, OPERATIONS[operation.name](farm, **operation.arguments)
             if found is not None and not (fresh and operation.name == "load"):
                 found.append(events.operation_events(self.world, operation, result))
         reach(len(self.stamps), self.ending)
+        if self.version_1_rules:
+            farm.record.version_1, farm.record.grown_s = False, farm.record.clock_s
         return farm
 
     def write_geojson(self, path: PathLike, farm: FarmState | None = None, overwrite: bool = False) -> None:
@@ -206,6 +213,7 @@ class FarmLog:
             ending=self.ending,
             stamps=TableNote.of(self.stamps),
             operations=[_StoredOperation(**operation._asdict()) for operation in self.operations],
+            version_1_rules=self.version_1_rules,
         )
         write_json(folder / LOG_FILE, {"schema": SCHEMA, **stored.model_dump(mode="json")})
 
@@ -219,7 +227,7 @@ class FarmLog:
     def _read(cls, folder: Path, world: World | PathLike | None) -> dict[str, Any]:
         if not (folder / LOG_FILE).is_file():
             raise ValueError(f"{folder} is not a log: it is no folder with a {LOG_FILE}")
-        stored = read_model(folder / LOG_FILE, SCHEMA, _Stored)
+        stored = read_model(folder / LOG_FILE, SCHEMA, _Stored, lambda data: data | {"version_1_rules": True})
         found = _world_of(stored, world, folder / LOG_FILE)
         ground, start = read_state(folder / START_FOLDER, found)
         stamps = stored.stamps.read(folder / STAMPS_FILE, Stamp.dtype)
@@ -235,6 +243,7 @@ class FarmLog:
             "stamps": stamps,
             "operations": tuple(Operation(**dict(operation)) for operation in stored.operations),
             "ending": stored.ending,
+            "version_1_rules": stored.version_1_rules,
         }
 
 

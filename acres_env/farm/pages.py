@@ -134,6 +134,31 @@ def forget(farm: Farm) -> None:
         farm.view_tags[slot] = NO_TAG
 
 
+@inline
+def _layer_of(pool: Pool, directory: int) -> int:
+    return int(pool.links[directory, KEY] >> 2 * _BITS & 15)
+
+
+@kernel
+def has_layer(pool: Pool, farm: Farm, layer: int) -> bool:
+    directory = farm.first_directory
+    while directory and _layer_of(pool, directory) != layer:
+        directory = pool.links[directory, NEXT_OF_FARM]
+    return directory != 0
+
+
+@kernel
+def clear_layer(pool: Pool, farm: Farm, layer: int) -> None:
+    """Blank a layer's pages. The farm keeps them, to use again."""
+    directory = farm.first_directory
+    while directory:
+        for place in range(PAGE_WORDS if _layer_of(pool, directory) == layer else 0):
+            page = pool.words[directory, place]
+            for word in range(0, PAGE_WORDS if page else 0, LANES):
+                store(pool.words, page * PAGE_WORDS + word, words(0))
+        directory = pool.links[directory, NEXT_OF_FARM]
+
+
 @entry
 def rehash(pool: Pool) -> None:
     """Enter every directory in new, empty buckets."""
@@ -158,7 +183,7 @@ def list_pages(pool: Pool, index: int, listing: Array) -> int:
         for place in range(PAGE_WORDS):
             page = pool.words[directory, place]
             if page and count < len(listing):
-                listing[count, 0] = key >> 2 * _BITS & 15
+                listing[count, 0] = _layer_of(pool, directory)
                 listing[count, 1] = _signed(key) * 8 + place // 8
                 listing[count, 2] = _signed(key >> _BITS) * 8 + place % 8
                 listing[count, 3] = page

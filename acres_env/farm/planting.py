@@ -3,21 +3,27 @@
 import numpy as np
 
 from acres_env.compiled.records import Array
+from acres_env.farm.advancing import catch_up
 from acres_env.farm.clearing import clear_field_masks
 from acres_env.farm.core import FarmCore
 from acres_env.farm.growing import growth_of
 from acres_env.farm.layers import Tiles, bit_tiles, height_tiles, rut_tiles
 from acres_env.farm.lookup import packed, read_pages
-from acres_env.farm.pool import Marks
+from acres_env.farm.pool import Marks, as_records
 from acres_env.farm.records import (
     CELLS_WORKED,
     CROP,
+    DISC,
+    PASSES,
     RUT_AREA_MM,
     RUT_CELLS,
     SAMPLES_WORKED,
     SEEDED,
+    SEEDED_LATE,
     SPRAYED,
     TILLED,
+    TINE,
+    Pass,
 )
 from acres_env.world.crops import CRUSH_GROWTH
 from acres_env.world.lattice import CELL_M, CROPS, NO_CROP, PAGE
@@ -38,14 +44,41 @@ def sow(farm: FarmCore, field: int, crop: str, drilled: bool = False) -> None:
     """A `drilled` crop stands only where the drill passes; any other fills the field."""
     ids, kind = np.array([farm.world.field(field).id]), _crop_kind(crop, (*CROPS, "empty"))
     farm.note("sow", field=field, crop=crop_name(kind), drilled=bool(drilled))
+    catch_up(farm)
     states = farm.field_states(ids)
-    if states["drilled"][0]:  # The old crop's seed must not come up again.
-        marks = farm.marks()
-        _clear_work(farm, marks, field, [(SAMPLES_WORKED, SEEDED), (CELLS_WORKED, SEEDED)])
-        farm.pool.put(farm.index, marks.places, marks.contents)
+    if states["drilled"][0]:
+        _clear_seed(farm, field)
     clear_field_masks(farm.world.arrays, farm.pool.arrays, farm.index, int(field))
     states["crop"], states["gdd_c"], states["drilled"] = kind, 0.0, bool(drilled)
+    states["cleared_crop"] = 0
     farm.set_field_states(ids, states)
+
+
+def clear_crop(farm: FarmCore, field: int, drilled_kind: int) -> None:
+    """Take a field's plants away before it is tilled (NO_CROP) or drilled, and keep its masks and ruts.
+
+    The masks go when a new crop comes up. Seed of `drilled_kind` that has not come up yet stays.
+    """
+    ids = np.array([field])
+    if drilled_kind != NO_CROP:
+        catch_up(farm)
+    states = farm.field_states(ids)
+    state, seeded = states[0], bool(states["drilled"][0])
+    if seeded and state.crop == drilled_kind and growth_of(farm.world, states)[0] <= CRUSH_GROWTH:
+        return
+    if seeded or drilled_kind != NO_CROP:
+        _clear_seed(farm, field)
+    state.cleared_crop = state.cleared_crop or state.crop + 1
+    state.crop, state.gdd_c, state.drilled = drilled_kind, 0.0, drilled_kind != NO_CROP
+    farm.set_field_states(ids, states)
+
+
+def _clear_seed(farm: FarmCore, field: int) -> None:
+    """The old crop's seed must not come up again."""
+    marks = farm.marks()
+    planes = [(SAMPLES_WORKED, SEEDED), (SAMPLES_WORKED, SEEDED_LATE), (CELLS_WORKED, SEEDED)]
+    _clear_work(farm, marks, field, planes)
+    farm.pool.put(farm.index, marks.places, marks.contents)
 
 
 def replant(farm: FarmCore, field: int) -> None:
@@ -71,7 +104,8 @@ def restore_field(farm: FarmCore, field: int) -> int:
     if states["drilled"][0] and growth_of(farm.world, states)[0] > CRUSH_GROWTH:
         planes.remove((SAMPLES_WORKED, SEEDED))  # That seed has become the crop,
         _reseed_gone(farm, marks, field)  # and tillage may have buried some of it.
-    _clear_work(farm, marks, field, planes)
+    _clear_work(farm, marks, field, [*planes, (SAMPLES_WORKED, SEEDED_LATE)])
+    _level_passes(farm, marks, field)
     ruts, heights = rut_tiles(marks), height_tiles(marks)
     rutted, dug = _in_field(farm, ruts, field), _in_field(farm, heights, field)
     farm.record.counts[RUT_CELLS] -= np.count_nonzero(ruts.values[rutted] > RUT_AREA_MM)
@@ -80,6 +114,14 @@ def restore_field(farm: FarmCore, field: int) -> int:
     farm.pool.put(farm.index, marks.places, marks.contents)
     clear_field_masks(farm.world.arrays, farm.pool.arrays, farm.index, int(field))
     return int(removed)
+
+
+def _level_passes(farm: FarmCore, marks: Marks, field: int) -> None:
+    """Tillage that is undone must not count as the deepest pass when the field is tilled again."""
+    passes = as_records(marks.layer(PASSES)[1], Pass)
+    middles = (passes[f"{axis}_m"] + passes[f"along_{axis}"] * passes["length_m"] / 2 for axis in "xy")
+    undone = np.isin(passes["tool"], (TINE, DISC)) & (farm.world.field_at(*middles) == field)
+    passes["depth_mm"][undone & ~farm.record.version_1] = 0
 
 
 def _in_field(farm: FarmCore, tiles: Tiles, field: int) -> Array:

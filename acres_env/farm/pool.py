@@ -1,5 +1,6 @@
 """The memory behind the farm states of one thread, and copying a state out of it and into it."""
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +27,10 @@ from acres_env.farm.rectangle import EDGE_VALUES
 
 _FIRST_PAGES = 64
 # What a farm's pages do not say. Its job belongs to the episode, and all else is a cache.
-HEADER = ("clock_s", "day", "growth", "wetness", "counts", "passes", "prints", "overridden", "tilled", "aged")
+HEADER = (
+    *("clock_s", "grown_s", "day", "growth", "wetness"),
+    *("counts", "passes", "prints", "overridden", "tilled", "aged"),
+)
 
 
 class Marks(NamedTuple):
@@ -56,9 +60,15 @@ def as_records(words: Array, layout: type[Record]) -> Table:
 
 
 class PagePool:
-    """Owns a `Pool`, and replaces its arrays when they must grow."""
+    """Owns a `Pool`, and replaces its arrays when they must grow.
 
-    def __init__(self, farms: int = 1, tally_pages: int = 0, log_lines: int = 0) -> None:
+    Even reading a farm changes its caches, so whoever uses the arrays holds `lock`.
+    """
+
+    def __init__(
+        self, farms: int = 1, tally_pages: int = 0, log_lines: int = 0, lock: "threading.RLock | None" = None
+    ) -> None:
+        self.lock = lock or threading.RLock()
         table = Farm.table(farms)
         table["index"] = np.arange(farms)
         for cache in ("known_field", "wet_field", "view_box"):
@@ -66,7 +76,7 @@ class PagePool:
         table["view_tags"] = table["recent"][:, ::2] = NO_TAG
         blank = np.zeros((CHUNK, PAGE_WORDS), np.uint32)
         self.arrays = Pool(
-            *self._views(blank),
+            **self._views(blank),
             links=np.zeros((CHUNK, 3), np.int64),
             buckets=np.zeros(1, np.uint32),
             chunks=np.zeros(1, np.uint32),
@@ -82,9 +92,10 @@ class PagePool:
         self.reserve(_FIRST_PAGES)
 
     @staticmethod
-    def _views(words: Array) -> tuple[Array, Array, Table, Table, Table]:
-        lists = [as_records(words, layout) for layout in (FieldState, Pass, Print)]
-        return words, words.view(np.uint8), lists[0], lists[1], lists[2]
+    def _views(words: Array) -> dict[str, Array]:
+        lists = {"field_states": FieldState, "passes": Pass, "prints": Print}
+        views = {name: as_records(words, layout) for name, layout in lists.items()}
+        return views | {"words": words, "octets": words.view(np.uint8), "heights_m": words.view(np.float32)}
 
     def reserve(self, count: int) -> None:
         """Make sure that `count` pages are free."""
@@ -96,13 +107,18 @@ class PagePool:
         size, first = used + added * CHUNK, used // CHUNK
         words, links = _aligned_pages(size), np.empty((size, 3), np.int64)
         words[:used], links[:used] = old.words, old.links
-        cursor = old.cursor[0]
-        chunks = np.concatenate([old.chunks, np.arange(first + 1, first + added), [cursor.first_free]])
-        buckets = np.zeros(1 << (size // 4).bit_length(), np.uint32)
-        self.arrays = Pool(*self._views(words), links, buckets, chunks.astype(np.uint32), *old[-8:])
-        cursor.first_free, cursor.free = first, free + added * CHUNK
+        chunks = np.concatenate([old.chunks, np.arange(first + 1, first + added), old.cursor["first_free"]])
+        new = old._replace(
+            **self._views(words),
+            links=links,
+            buckets=np.zeros(1 << (size // 4).bit_length(), np.uint32),
+            chunks=chunks.astype(np.uint32),
+            cursor=old.cursor.copy(),
+        )
+        new.cursor["first_free"], new.cursor["free"] = first, free + added * CHUNK
         if old.farms["first_directory"].any():
-            pages.rehash(self.arrays)
+            pages.rehash(new)
+        self.arrays = new  # Last and at once, so that Ctrl-C leaves a whole pool.
 
     def listing(self, index: int) -> Array:
         """(layer, row, column, page) of each of a farm's pages."""

@@ -12,15 +12,18 @@ CHUNK = 16  # Pages.
 
 # Layers of pages. A page of bits is two planes of 32 words: a word per row, bit c for column c.
 CROP = 0  # Samples: gone (crushed or harvested), then crushed.
-SAMPLES_WORKED = 1  # Samples: tilled and seeded; the next layer has sprayed.
+SAMPLES_WORKED = 1  # Samples: tilled and seeded; the next layer has sprayed and seeded late.
 CELLS_WORKED = 3  # The same for 0.25 m cells.
 RUTS = 5  # 16 x 16 cells, a byte of millimetres each.
 HEIGHTS = 6  # 8 x 8 cells, float32 metres of pits and spoil.
 FIELD_STATES, PASSES, PRINTS = 7, 8, 9  # Lists of records.
-LAYERS = 10
+SAVED_LAYERS = 10
+COVERAGE = 10  # Samples that this job has worked, where the farm holds earlier work too.
+LAYERS = 11
 
 WORKS = ("tilled", "seeded", "sprayed")
 TILLED, SEEDED, SPRAYED = range(3)
+SEEDED_LATE = 3  # Of samples only: seed put among a crop that has come up, which is no plant yet.
 
 TOOLS = ("none", "cutter", "digger", "tine", "disc", "drill", "boom")
 NO_TOOL, CUTTER, DIGGER, TINE, DISC, DRILL, BOOM = range(7)
@@ -43,6 +46,7 @@ class Farm(Record):
 
     index: I64  # Its row among the farms of the pool.
     clock_s: F64  # Farm time since the start of `day`.
+    grown_s: F64  # The farm time up to which the fields have been watered and grown.
     day: I64  # Of the season.
     growth: F64  # Of all planted fields; negative: each field's own on `day`.
     wetness: F64  # Of all soil; negative: each field's own on `day`.
@@ -53,15 +57,18 @@ class Farm(Record):
     tilled: Flag
     aged: Flag  # Whether time was ever advanced, so that drilled seed may be a crop.
     logging: Flag
+    version_1: Flag  # While a log of version 1 replays, under the rules that it was written by.
     agent: I32  # Who stamps now, and in which physics step.
     physics_step: I64
 
     job_field: I64  # The field to be worked, or 0.
     job_tool: I64  # What "worked" means there.
     job_left: I64  # Samples.
+    job_repeats: Flag  # The job began on kept marks, so COVERAGE tells its work from earlier work.
 
     # Caches: all that follows can be rebuilt from the above and the pages.
     tally_stale: Flag
+    has_earthworks: Flag  # Pits or spoil; it is renewed with the tally.
     first_directory: I64
     first_chunk: I64
     next_page: I64  # In that chunk, which is the newest.
@@ -97,6 +104,7 @@ class FieldState(Record):
     crop: I32
     drilled: Flag  # The crop stands only where the drill has passed.
     present: Flag
+    cleared_crop: U8  # 1 + the kind of an earlier crop whose masks the field still holds, or 0.
 
 
 class Pass(Record):
@@ -189,6 +197,7 @@ class Pool(NamedTuple):
 
     words: Array  # uint32 (pages, 64)
     octets: Array  # The same memory as uint8 (pages, 256)
+    heights_m: Array  # ... as float32 (pages, 64)
     field_states: Table  # ... as FieldState (pages, 6)
     passes: Table  # ... as Pass (pages, 5)
     prints: Table  # ... as Print (pages, 8)
@@ -211,6 +220,8 @@ class Soils(NamedTuple):
     classes: Table  # Soil
     templates: Table  # SurfaceTemplate, by surface class.
     field_classes: Array  # int32 (fields + 1,): the class to use in each field; -1: the ground's own.
+    paved: Array  # uint8, by row of `world.grounds`: 1 where the surface is not soil.
+    paved_pages: Array  # uint8, by ground page, filled on first use: 1 has no paving, 2 has some.
 
 
 FIELD_STATES_PER_PAGE = PAGE_BYTES // FieldState.dtype.itemsize

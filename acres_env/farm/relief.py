@@ -12,9 +12,10 @@ import numpy as np
 from acres_env.checks import number_within
 from acres_env.compiled.jit import entry
 from acres_env.compiled.records import Array, Table
+from acres_env.farm.core import FarmCore
 from acres_env.farm.records import TINE
 from acres_env.farm.surface import BOOMS, DRILLS, SPRAY_M3_M2, TILLAGE, Surface, latest_over, pass_rectangles
-from acres_env.farm.window import FARTHEST_M, Grid, Window, all_prints
+from acres_env.farm.window import FARTHEST_M, Bounds, Grid, Window, all_passes, all_prints, grid_over
 from acres_env.fieldwork import shapes
 from acres_env.fieldwork.ageing import soil_reflectance_ratio
 from acres_env.fieldwork.tillage import SPOIL, tillage_surface
@@ -44,15 +45,15 @@ class Relief(NamedTuple):
     spray_film_m: Array
 
 
-def relief(window: Window, pixel_m: float = PIXEL_M) -> Relief:
+def relief(farm: FarmCore, bounds: Bounds, pixel_m: float = PIXEL_M) -> Relief:
     pixel_m = number_within("pixel_m", pixel_m, 0.001, CELL_M)
-    grid = window.grid(pixel_m, pixel_m)
+    grid = grid_over(bounds, pixel_m, pixel_m)
     if grid.rows * grid.columns > MOST_PIXELS:
         raise ValueError(f"a relief has at most {MOST_PIXELS:,} pixels, got {grid.columns:,} x {grid.rows:,}")
     layers, step = np.empty((4, grid.rows, grid.columns), np.float32), math.ceil(_STRIP_PIXELS / grid.columns)
     for first in range(0, grid.rows, step):
         strip = dataclasses.replace(grid, row=grid.row + first, rows=min(step, grid.rows - first))
-        layers[:, first : first + step] = _Ground(window, strip).layers()
+        layers[:, first : first + step] = _Ground(farm, strip).layers()
     return Relief(grid, *layers)
 
 
@@ -80,11 +81,12 @@ def _neighbours(cells: Array) -> Array:
 class _Pixels:
     """From the values of cells to those of a grid of pixels."""
 
-    def __init__(self, whole: Window, grid: Grid) -> None:
+    def __init__(self, farm: FarmCore, grid: Grid) -> None:
+        self.farm = farm
         self.x_m, self.y_m = grid.x_m, grid.y_m[:, np.newaxis]
         edges = np.array([grid.x_m[0], grid.y_m[0], grid.x_m[-1], grid.y_m[-1]])
         edges += np.array([-2, -2, 2, 2]) * CELL_M
-        self.window = Window(whole.farm, *edges.clip(-FARTHEST_M, FARTHEST_M))
+        self.window = Window(farm, *edges.clip(-FARTHEST_M, FARTHEST_M))
         self.centres = np.meshgrid(self.window.cells.x_m, self.window.cells.y_m)
         self.rows, self.columns = self.window.cells.index(grid.x_m, grid.y_m)
 
@@ -131,9 +133,9 @@ class _Pixels:
 class _Ground(_Pixels):
     """What a pass left is worked out for each cell, and its shape for each pixel."""
 
-    def __init__(self, whole: Window, grid: Grid) -> None:
-        super().__init__(whole, grid)
-        self.surface, self.passes = Surface(whole.farm, *self.centres), self.window.passes
+    def __init__(self, farm: FarmCore, grid: Grid) -> None:
+        super().__init__(farm, grid)
+        self.surface, self.passes = Surface(farm, *self.centres), all_passes(farm)
 
     def worked(self, cells: Array, tools: tuple[int, ...]) -> Array:
         return self.outlined(cells, pass_rectangles(self.passes, tools)[1])
@@ -163,7 +165,7 @@ class _Ground(_Pixels):
 
     def ruts_m(self) -> tuple[Array, Array]:
         """Their depth, and the height of the tread's print in them."""
-        prints = all_prints(self.window.farm)
+        prints = all_prints(self.farm)
         tyres, rolled_m = _tyres(prints)
         rut_m, found = self.outlined(self.window.rut_mm, tyres) / 1000, latest_over(tyres, *self.centres)[0]
         if not len(prints):

@@ -4,14 +4,25 @@ import math
 from typing import Any
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import Lanes, any_bit, byte_flags, count_bits, load, store, where, without
-from acres_env.farm.fields import water_and_warmth
-from acres_env.farm.ground import ground_at
+from acres_env.compiled.lanes import (
+    Lanes,
+    any_bit,
+    byte_flags,
+    count_bits,
+    load,
+    store,
+    where,
+    without,
+    words,
+)
+from acres_env.farm.fields import know_field, water_and_warmth
+from acres_env.farm.ground import ground_at, on_soil
 from acres_env.farm.job import strike_off
 from acres_env.farm.pages import find_page, own_page
 from acres_env.farm.records import (
     BOOM,
     CELLS_WORKED,
+    COVERAGE,
     DIGGER,
     DRILL,
     FRESHLY_WORKED,
@@ -28,18 +39,20 @@ from acres_env.farm.records import (
     RUTS,
     SAMPLES_WORKED,
     SEEDED,
-    SPRAYED,
+    SEEDED_LATE,
     TILLED,
     Farm,
     Pass,
     Pool,
     Print,
+    Soils,
     Strokes,
 )
 from acres_env.farm.rectangle import Rectangle, row_bits, stroke_at, sweep
 from acres_env.farm.stamps import crush
-from acres_env.farm.view import slot_of, view_start, work_of, work_start
+from acres_env.farm.view import page_number, slot_bits, slot_of, view_start, work_of, work_start
 from acres_env.world.arrays import WorldArrays
+from acres_env.world.crops import CRUSH_GROWTH
 from acres_env.world.lattice import CELL_M, PAGE, SAMPLE_X_M
 
 _LONGEST_PASS_M, _LONGEST_PASS_S = 12.0, 10.0
@@ -52,15 +65,18 @@ def rut_mm(depth_m: float) -> int:
 
 
 @kernel
-def press_rut(pool: Pool, farm: Farm, strokes: Strokes, depth_mm: int) -> int:
+def press_rut(
+    world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, strokes: Strokes, depth_mm: int
+) -> int:
     """Make the cells under `strokes` at least `depth_mm` deep; positive if any got deeper."""
-    return sweep(_press_block, pool, strokes, CELL_M, 4, (farm, depth_mm))
+    return sweep(_press_block, pool, strokes, CELL_M, 4, (world, soils, farm, depth_mm))
 
 
 @inline
 def _press_block(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
-    farm, depth_mm = context
+    world, soils, farm, depth_mm = context
     bits = row_bits(pool, strokes, CELL_M, column * 16, row * 16 + first) & 0xFFFF
+    bits = on_soil(world, soils, farm, column * 16, row * 16 + first, bits)
     if not any_bit(bits):
         return 0
     at = own_page(pool, farm, RUTS, column, row) * PAGE_BYTES + first * 16
@@ -94,7 +110,9 @@ def note_print(pool: Pool, farm: Farm, area: Rectangle, track_m: float, diameter
 
 
 @kernel
-def work(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, tool: int, depth_m: float) -> int:
+def work(
+    world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, strokes: Strokes, tool: int, depth_m: float
+) -> int:
     """Till, drill or spray under `strokes`; count the cells that had not had that work."""
     if tool != BOOM:
         crush(world, pool, farm, strokes, 0.0, math.nan)
@@ -103,7 +121,15 @@ def work(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, tool: int
         sweep(_level_block, pool, strokes, CELL_M, 4, farm)
     farm.counts[FRESHLY_WORKED] += sweep(_work_samples, pool, strokes, SAMPLE_X_M, 5, (world, farm, tool))
     _note_passes(world, pool, farm, strokes, tool, int(depth_m * 1000 + 0.5))
-    return sweep(_work_cells, pool, strokes, CELL_M, 5, (farm, tool))
+    return sweep(_work_cells, pool, strokes, CELL_M, 5, (world, soils, farm, tool))
+
+
+@inline
+def _set_bits(pool: Pool, at: int, bits: Lanes) -> int:
+    """Count those that were not set."""
+    before = load(pool.words, at)
+    store(pool.words, at, before | bits)
+    return count_bits(without(bits, before))
 
 
 @inline
@@ -111,20 +137,21 @@ def _set_work(
     pool: Pool, farm: Farm, layer: int, kind: int, column: int, row: int, first: int, bits: Lanes
 ) -> int:
     at = own_page(pool, farm, layer + (kind >> 1), column, row) * PAGE_WORDS + (kind & 1) * PAGE + first
-    before = load(pool.words, at)
-    store(pool.words, at, before | bits)
+    fresh = _set_bits(pool, at, bits)
     if kind == TILLED:  # Turning the soil buries seed and spray.
-        for other in (SEEDED, SPRAYED):
+        for other in range(SEEDED, SEEDED_LATE + 1):
             at = work_start(pool, farm, layer, other, column, row) + first
             if at >= PAGE_WORDS:
                 store(pool.words, at, without(load(pool.words, at), bits))
-    return count_bits(without(bits, before))
+    return fresh
 
 
 @inline
 def _work_cells(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
-    farm, tool = context
+    world, soils, farm, tool = context
     bits = row_bits(pool, strokes, CELL_M, column * PAGE, row * PAGE + first)
+    if tool != BOOM:
+        bits = on_soil(world, soils, farm, column * PAGE, row * PAGE + first, bits)
     return (
         _set_work(pool, farm, CELLS_WORKED, work_of(tool), column, row, first, bits) if any_bit(bits) else 0
     )
@@ -136,12 +163,40 @@ def _work_samples(pool: Pool, strokes: Strokes, context: Any, column: int, row: 
     bits = row_bits(pool, strokes, SAMPLE_X_M, column * PAGE, row * PAGE + first)
     if not any_bit(bits):
         return 0
-    if work_of(tool) == work_of(farm.job_tool) and farm.job_tool > DIGGER:
+    of_job = work_of(tool) == work_of(farm.job_tool) and farm.job_tool > DIGGER
+    if of_job:
         at = view_start(world, pool, farm, column, row) + first
         farm.counts[JOB_DONE] += strike_off(world, pool, farm, column, row, at, bits)
-    if tool == DRILL and farm.aged:  # Seed in a field that has grown is a plant at once.
-        farm.view_tags[slot_of(column, row)], farm.view_box = NO_TAG, -1
-    return _set_work(pool, farm, SAMPLES_WORKED, work_of(tool), column, row, first, bits)
+    if tool == DRILL and farm.aged:
+        fresh = _seed_grown_farm(world, pool, farm, column, row, first, bits)
+    else:
+        fresh = _set_work(pool, farm, SAMPLES_WORKED, work_of(tool), column, row, first, bits)
+    if of_job and farm.job_repeats:
+        return _set_bits(pool, own_page(pool, farm, COVERAGE, column, row) * PAGE_WORDS + first, bits)
+    return fresh
+
+
+@kernel
+def _seed_grown_farm(
+    world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, first: int, bits: Lanes
+) -> int:
+    """A field's plants share one growth, so seed among a drilled crop that has come up is kept apart."""
+    late, number = words(0), page_number(world, column, row)
+    if farm.version_1:  # There, such seed was a plant at once.
+        farm.view_tags[slot_of(column, row)], farm.view_box, number = NO_TAG, -1, -1
+    while number >= 0:
+        part = world.parts[number]
+        know_field(world, pool, farm, part.field)
+        if farm.known_drilled and farm.known_growth > CRUSH_GROWTH:
+            late = late | bits & slot_bits(part.patches, first)
+        number = part.more if part.more else -1
+    fresh = _set_work(pool, farm, SAMPLES_WORKED, SEEDED, column, row, first, without(bits, late))
+    late = without(
+        late, load(pool.words, work_start(pool, farm, SAMPLES_WORKED, SEEDED, column, row) + first)
+    )
+    if any_bit(late):
+        fresh += _set_work(pool, farm, SAMPLES_WORKED, SEEDED_LATE, column, row, first, late)
+    return fresh
 
 
 @inline

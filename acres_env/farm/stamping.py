@@ -8,7 +8,7 @@ import numpy as np
 from acres_env.checks import number_within
 from acres_env.compiled.records import Table
 from acres_env.farm import calls
-from acres_env.farm.core import BY_HAND, FarmCore
+from acres_env.farm.core import BY_HAND, FarmCore, locked
 from acres_env.farm.lookup import terrain_height_m
 from acres_env.farm.planting import begin_drilling
 from acres_env.farm.pool import pages_near
@@ -55,6 +55,7 @@ def spare_pages(lines: Table) -> int:
 class Stamping(FarmCore):
     """(x, y) is the centre of a rectangle, and `z` the height of the contact: by default the terrain's."""
 
+    @locked
     def wheel(
         self,
         x: float,
@@ -151,6 +152,7 @@ class Stamping(FarmCore):
         area = checked_area(x, y, heading, length, width)
         return self._stamp(TOOL, TOOLS.index(tool), area, math.nan, speed, depth)[0]
 
+    @locked
     def drill(
         self,
         x: float,
@@ -180,6 +182,7 @@ class Stamping(FarmCore):
         """Whether an obstacle or the world's edge lies in a rectangle."""
         return self._stamp(PROBE, NO_TOOL, checked_area(x, y, heading, length, width), math.nan, 0.0)[0] > 0
 
+    @locked
     def apply(self, lines: Table) -> tuple[float, bool]:
         """Apply `Stamp` rows in order. Returns the last one's result, and whether it deepened a rut."""
         check_stamps(lines)
@@ -212,6 +215,7 @@ class Stamping(FarmCore):
         """A view that reads many times faster than the record's attributes do."""
         return self.pool.arrays.farms[self.index : self.index + 1][["physics_step", "clock_s", "job_field"]]
 
+    @locked
     def _stamp(
         self, kind: int, tool: int, area: Area, z_m: float, amount: float, depth_m: float = 0.0
     ) -> tuple[float, bool]:
@@ -228,7 +232,7 @@ class Stamping(FarmCore):
         done = 0
         while True:
             done, result, deeper = calls.repeat(
-                self.world.arrays, self.pool.arrays, self.index, lines, done, spare
+                self.world.arrays, self.soils, self.pool.arrays, self.index, lines, done, spare
             )
             if done == len(lines):
                 return result, deeper

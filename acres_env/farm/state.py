@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from acres_env.checks import number_within, validated
 from acres_env.compiled.records import Array
-from acres_env.farm import earthworks, growing, planting, storage
+from acres_env.farm import advancing, earthworks, planting, storage
 from acres_env.farm.config import DEFAULT_WETNESS, GroundConfig, soils_for
-from acres_env.farm.core import DAY_S, LATEST_S, Recording
+from acres_env.farm.core import DAY_S, LATEST_S, Recording, locked
 from acres_env.farm.masks import patch_masks
 from acres_env.farm.points import PointState, query
 from acres_env.farm.pool import Marks, PagePool
@@ -20,7 +20,7 @@ from acres_env.farm.records import Soils
 from acres_env.farm.relief import PIXEL_M, Relief, relief
 from acres_env.farm.stamping import Stamping
 from acres_env.farm.statistics import FieldStats, statistics
-from acres_env.farm.window import Window
+from acres_env.farm.window import Window, checked_bounds
 from acres_env.world.lattice import SAMPLE_M2, ZONES
 from acres_env.world.loading import load_world
 from acres_env.world.world import World
@@ -99,27 +99,33 @@ class FarmState(Stamping):
         """Today. A farm that was given no date starts on the first day of the season."""
         return self.world.season.date(self.record.day + int(self.time_s // DAY_S))
 
+    @locked
     def advance(self, days: float = 0.0, seconds: float = 0.0) -> None:
-        """Let the season's weather water, dry and grow every field."""
+        """Let the season's weather water, dry and grow every field, for the time spent driving too."""
         days = number_within("days", days, 0, (LATEST_S - self.time_s) / DAY_S)
-        growing.advance(self, days * DAY_S + number_within("seconds", seconds, 0))
+        advancing.advance(self, days * DAY_S + number_within("seconds", seconds, 0))
 
+    @locked
     def set_wetness(self, wetness: float, field: int | None = None) -> None:
         """From 0 (wilting point) to 1 (saturated), with no pond; by default of all soil."""
-        growing.set_wetness(self, wetness, field)
+        advancing.set_wetness(self, wetness, field)
 
+    @locked
     def sow(self, field: int, crop: str) -> None:
         """Fill any field with a new crop at growth 0, in place of the old one. "empty" leaves it bare."""
         planting.sow(self, field, crop)
 
+    @locked
     def replant(self, field: int) -> None:
         """Sow a field again with the crop that it has."""
         planting.replant(self, field)
 
+    @locked
     def restore_field(self, field: int) -> int:
         """Clear a field's marks and keep its growth; returns the rut and relief cells removed."""
         return planting.restore_field(self, field)
 
+    @locked
     def dig(
         self,
         x: float,
@@ -132,6 +138,7 @@ class FarmState(Stamping):
         """Lower the soil of a rectangle by `depth`; returns the moist kg dug."""
         return earthworks.dig(self, x, y, heading, width, length, depth)
 
+    @locked
     def spoil(self, x: float, y: float, kg: float) -> float:
         """Tip soil, which settles into a cone at its angle of repose; returns the m3 that it fills."""
         return earthworks.spoil(self, x, y, kg)
@@ -151,27 +158,32 @@ class FarmState(Stamping):
     def crushed_m2(self) -> float:
         return int(self.record.counts[: len(ZONES)].sum()) * SAMPLE_M2
 
+    @locked
     def statistics(self) -> dict[int, FieldStats]:
         """The crop, water, ruts and field work of every field, by id."""
         return statistics(self)
 
+    @locked
     def field_stats(self, field: int) -> FieldStats:
         field = self.world.field(field).id
         return statistics(self)[field]
 
+    @locked
     def query(self, x: ArrayLike, y: ArrayLike) -> PointState:
         """The crop, the soil and the marks at points, given as scalars or arrays."""
         return query(self, x, y)
 
+    @locked
     def window(self, west: float, south: float, east: float, north: float) -> Window:
-        """The layers of a rectangle as dense arrays."""
+        """The layers of a rectangle as they are now, as dense arrays."""
         return Window(self, west, south, east, north)
 
+    @locked
     def relief(
         self, west: float, south: float, east: float, north: float, pixel_m: float = PIXEL_M
     ) -> Relief:
         """The height and the reflectance of the soil in a rectangle."""
-        return relief(self.window(west, south, east, north), pixel_m)
+        return relief(self, checked_bounds(west, south, east, north), pixel_m)
 
     def digest(self) -> str:
         """A hash that is the same for identical states."""
@@ -202,6 +214,7 @@ class FarmState(Stamping):
         self.recording = Recording(self.marks())
 
     @property
+    @locked
     def log(self) -> "FarmLog":
         """A copy of the log so far."""
         from acres_env.farm.log import FarmLog

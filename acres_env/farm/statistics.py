@@ -63,6 +63,8 @@ def _crop_columns(farm: FarmCore, marks: Marks) -> dict[str, Array]:
         growth_of(world, states),
     )
     standing *= cropped
+    cleared = states["cleared_crop"].astype(int) - 1
+    taken_kg_m2 = world.arrays.crops["yield_kg_m2"][np.where(cleared == NO_CROP, states["crop"], cleared)]
     return {
         "growth": growth,
         "gdd_c": np.maximum(states["gdd_c"], 0.0),
@@ -72,7 +74,7 @@ def _crop_columns(farm: FarmCore, marks: Marks) -> dict[str, Array]:
         "crushed_m2": crushed * SAMPLE_M2,
         "harvested_m2": (gone - crushed) * SAMPLE_M2,
         "standing_yield_kg": standing * SAMPLE_M2 * crops["yield_kg_m2"] * growth,
-        "harvested_kg": (gone - crushed) * SAMPLE_M2 * crops["yield_kg_m2"],
+        "harvested_kg": (gone - crushed) * SAMPLE_M2 * taken_kg_m2,
         **{key: states[key] for key in ("thermal_c", "theta", "pond_m")},
     }
 

@@ -20,7 +20,7 @@ from acres_env.files import replacing
 from acres_env.world.user_files import read_model, write_json
 from acres_env.world.world import World
 
-SCHEMA = "acres-farm-state-1"
+SCHEMA = "acres-farm-state-2"
 STATE_FILE, FIELD_FILE = "farm-state.json", "farm-field.bin"
 _PENDING_FILE = "farm-field.bin.new"
 _PAGE = np.dtype([("place", "<i4", 3), ("words", "<u4", PAGE_WORDS)])
@@ -80,6 +80,7 @@ class _Stored(Settings):
     ground: GroundConfig
     pages: TableNote
     clock_s: Clock
+    grown_s: Clock
     day: Count
     growth: Annotated[float, AfterValidator(_share_or_dated)]
     wetness: Annotated[float, AfterValidator(_share_or_dated)]
@@ -91,10 +92,16 @@ class _Stored(Settings):
     aged: bool
 
 
+def _read_stored(path: Path) -> _Stored:
+    # Version 1 gave the fields no weather for the time spent driving.
+    return read_model(path, SCHEMA, _Stored, lambda data: {"grown_s": data.get("clock_s"), **data})
+
+
 def digest(marks: Marks) -> str:
-    """The SHA-256 of a state. Blank pages do not count."""
+    """The SHA-256 of a state. Blank pages do not count, nor does the weather still due to the fields."""
     used = marks.contents.any(axis=1)
-    hashed = hashlib.sha256(json.dumps(marks.header, sort_keys=True).encode())
+    header = {key: value for key, value in marks.header.items() if key != "grown_s"}
+    hashed = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
     hashed.update(marks.places[used].astype("<i8").tobytes())
     hashed.update(marks.contents[used].astype("<u4").tobytes())
     return hashed.hexdigest()
@@ -114,7 +121,7 @@ def _prepare(folder: Path, world: World, overwrite: bool) -> None:
         raise ValueError(f"{folder} is a file; a farm state is saved in a folder")
     try:
         if (folder / STATE_FILE).exists() or (folder / FIELD_FILE).exists():
-            earlier = read_model(folder / STATE_FILE, SCHEMA, _Stored)
+            earlier = _read_stored(folder / STATE_FILE)
             if _pending(folder, earlier) is not None:
                 (folder / _PENDING_FILE).replace(folder / FIELD_FILE)
             earlier.world.require(world, folder / STATE_FILE)
@@ -143,7 +150,7 @@ def write_state(
 def read_state(path: Path, world: World) -> tuple[GroundConfig, Marks]:
     """From a folder, or the farm-state.json in it."""
     path = path if path.is_file() else path / STATE_FILE
-    stored = read_model(path, SCHEMA, _Stored)
+    stored = _read_stored(path)
     stored.world.require(world, path)
     pages = _pending(path.parent, stored)
     if pages is None:

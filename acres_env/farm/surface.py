@@ -112,8 +112,19 @@ class Surface:
         pattern = (tilled["tool"] == TINE) * TillagePattern.TINE + (
             tilled["tool"] == DISC
         ) * TillagePattern.DISC
-        return tillage.tillage_surface(
-            pattern, tilled["depth_mm"] / 1000, tilled["speed_mps"], self.soil, tilled["theta"]
+        soil, surfaces = self.soil, ground_at(self.farm.world.arrays, *self._points)["surface"]
+        compaction = self.farm.soils.templates["traffic_compaction"][surfaces]
+        density_mg_m3 = soil.firm_mg_m3 + compaction * (soil.densest_mg_m3 - soil.firm_mg_m3)
+
+        def left_by(passes: Table) -> TillageSurface:
+            return tillage.tillage_surface(
+                pattern, passes["depth_mm"] / 1000, tilled["speed_mps"], soil, tilled["theta"], density_mg_m3
+            )
+
+        # Soil that is loose already rises no more, so the deepest pass gives the rise of them all.
+        by_depth = self._passes[np.argsort(self._passes["depth_mm"], kind="stable")]
+        return left_by(tilled)._replace(
+            rise_m=left_by(latest_passes(by_depth, TILLAGE, *self._points)).rise_m
         )
 
     @cached_property

@@ -14,11 +14,11 @@ from acres_env.farm.records import (
     FIELD_STATES,
     FIELD_STATES_PER_PAGE,
     HEIGHTS,
-    LAYERS,
     PAGE_BYTES,
     PASSES,
     PRINT,
     PRINTS,
+    SAVED_LAYERS,
     STAMPS,
     TINE,
     TOOL,
@@ -46,6 +46,7 @@ _PLACE: Ranges = {
 _SIZE, _CLOCK, _THERMAL = (0.0, 2 * LONGEST_STAMP_M), (0.0, 2 * LATEST_S), (0.0, 1e7)
 _FIELD_STATE: Ranges = {
     "crop": (NO_CROP, len(CROPS) - 1),
+    "cleared_crop": (0, len(CROPS)),
     "gdd_c": (NOT_PLANTED_YET, 1e7),
     "thermal_c": _THERMAL,
     "theta": (0, 1),
@@ -101,7 +102,8 @@ def check_stamps(lines: Table) -> None:
 def check_marks(world: World, marks: Marks) -> None:
     """The header's types and fixed ranges are the file reader's to check."""
     _within("the day", np.array([marks.header["day"]]), 0, len(world.arrays.days) - 1)
-    _within("the layer of a page", marks.places[:, 0], 0, LAYERS - 1)
+    _within("grown_s", np.array([marks.header["grown_s"]]), 0, marks.header["clock_s"])
+    _within("the layer of a page", marks.places[:, 0], 0, SAVED_LAYERS - 1)
     _within("the place of a page", marks.places[:, 1:], -_FARTHEST_PAGE, _FARTHEST_PAGE)
     if (np.diff(marks.places @ (2**44, 2**22, 1)) <= 0).any():
         raise ValueError("the pages are out of order, or one appears twice")

@@ -25,6 +25,7 @@ from acres_env.farm.fields import know_field
 from acres_env.farm.pages import find_page
 from acres_env.farm.records import (
     BOOM,
+    COVERAGE,
     CROP,
     CUTTER,
     DIGGER,
@@ -33,6 +34,7 @@ from acres_env.farm.records import (
     PAGE_WORDS,
     SAMPLES_WORKED,
     SEEDED,
+    SEEDED_LATE,
     SPRAYED,
     TILLED,
     VIEW_COLUMNS,
@@ -43,11 +45,12 @@ from acres_env.farm.records import (
 )
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import CRUSH_GROWTH
-from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M
+from acres_env.world.lattice import NO_CROP, PAGE, PAGE_X_M, PAGE_Y_M
 
 VIEW_RADIUS_M = (VIEW_COLUMNS - 1) * PAGE_X_M / 2 - 0.24  # The most that `look_around` can hold.
 _OBSTACLES = 3
 _FULL_PLANE = 1
+JobPlanes = tuple[int, int, int]
 
 
 @inline
@@ -162,19 +165,33 @@ def sown(pool: Pool, farm: Farm, slots: Lanes, column: int, row: int, first: int
 
 
 @inline
-def job_start(pool: Pool, farm: Farm, column: int, row: int) -> int:
-    """Where the page that records the job's progress begins in the pool's words."""
+def job_start(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int) -> JobPlanes:
+    """Where planes of a page begin in the pool's words: the job's marks, their limit or -1, and late seed.
+
+    A harvest is limited to the samples that hold a crop, and a repeated job to its own coverage.
+    """
     if farm.job_tool in (CUTTER, DIGGER):
-        return find_page(pool, farm, CROP, column, row) * PAGE_WORDS
-    return work_start(pool, farm, SAMPLES_WORKED, work_of(farm.job_tool), column, row)
+        know_field(world, pool, farm, farm.job_field)
+        limit = 0 if farm.known_crop == NO_CROP else -1
+        if farm.known_drilled:
+            limit = work_start(pool, farm, SAMPLES_WORKED, SEEDED, column, row)
+        return find_page(pool, farm, CROP, column, row) * PAGE_WORDS, limit, 0
+    limit = find_page(pool, farm, COVERAGE, column, row) * PAGE_WORDS if farm.job_repeats else -1
+    seeds_late = farm.job_tool == DRILL and farm.aged
+    late = work_start(pool, farm, SAMPLES_WORKED, SEEDED_LATE, column, row) if seeds_late else 0
+    return work_start(pool, farm, SAMPLES_WORKED, work_of(farm.job_tool), column, row), limit, late
 
 
 @inline
-def job_bits(pool: Pool, farm: Farm, slots: Lanes, at: int) -> tuple[Lanes, Lanes]:
-    """Of the job field's `slots`, those left and those done; `at` counts from `job_start`."""
-    marked = load(pool.words, at)
-    done = without(marked, load(pool.words, at + PAGE)) if farm.job_tool in (CUTTER, DIGGER) else marked
-    return without(slots, done if farm.job_tool == DIGGER else marked), slots & done
+def job_bits(pool: Pool, farm: Farm, slots: Lanes, start: JobPlanes, first: int) -> tuple[Lanes, Lanes]:
+    """Of the job field's `slots` in eight rows, those left and those done; `start` is from `job_start`."""
+    marked = load(pool.words, start[0] + first)
+    limit = load(pool.words, start[1] + first) if start[1] >= 0 else slots
+    if farm.job_tool not in (CUTTER, DIGGER):
+        marked = (marked | load(pool.words, start[2] + first)) & limit
+        return without(slots, marked), slots & marked
+    done = without(marked, load(pool.words, start[0] + PAGE + first))
+    return without(slots & limit, done if farm.job_tool == DIGGER else marked), slots & done
 
 
 @inline
@@ -227,9 +244,9 @@ def _load_parts(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: in
                 standing = without(plants, load(pool.words, marks + first))
                 store(farm.view_crop, start + first, load(farm.view_crop, start + first) | standing)
         if part.field == farm.job_field:
-            marks = job_start(pool, farm, column, row)
+            planes = job_start(world, pool, farm, column, row)
             for first in range(0, PAGE, LANES):
-                left, _ = job_bits(pool, farm, slot_bits(part.patches, first), marks + first)
+                left, _ = job_bits(pool, farm, slot_bits(part.patches, first), planes, first)
                 store(farm.view_left, start + first, left)
         number = part.more
         if not number:

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 from acres_env.checks import number_within
 from acres_env.compiled.records import Array, Record, Table
 from acres_env.farm.core import FarmCore
-from acres_env.farm.lookup import read_pages, slot_fields, unpacked
+from acres_env.farm.lookup import page_numbers, read_pages, slot_fields, unpacked
 from acres_env.farm.pool import as_records
 from acres_env.farm.records import (
     CELLS_WORKED,
     CROP,
     HEIGHTS,
     PAGE_BYTES,
+    PAGE_WORDS,
     PASSES,
     PRINTS,
     RUTS,
@@ -77,47 +78,63 @@ class Grid:
         return whole[row : row + self.rows, column : column + self.columns]
 
 
+Bounds = tuple[float, float, float, float]  # West, south, east and north, in metres.
+
+
+def checked_bounds(west: float, south: float, east: float, north: float) -> Bounds:
+    edges = {"west": west, "south": south, "east": east, "north": north}
+    west, south, east, north = (number_within(*edge, -FARTHEST_M, FARTHEST_M) for edge in edges.items())
+    if not (west < east and south < north):
+        raise ValueError(f"a window needs west < east and south < north, got {edges}")
+    if max(east - west, 8) * max(north - south, 8) > LARGEST_WINDOW_M2:
+        raise ValueError(f"a window covers at most {LARGEST_WINDOW_M2 / 1e6:g} km2, got {edges}")
+    return west, south, east, north
+
+
+def grid_over(bounds: Bounds, pitch_x_m: float, pitch_y_m: float) -> Grid:
+    west, south, east, north = bounds
+    column, row = math.floor(west / pitch_x_m), math.floor(south / pitch_y_m)
+    columns, rows = math.ceil(east / pitch_x_m) - column, math.ceil(north / pitch_y_m) - row
+    return Grid(column, row, max(columns, 1), max(rows, 1), pitch_x_m, pitch_y_m)
+
+
 class Window:
-    """A farm's layers between four edges. Each is read when first used, so take a new window after a change.
+    """A farm's layers between four edges, as they were when it was made. Each is unpacked when first used.
 
     `field` and the crop's layers lie on the grid `samples`, and the soil's on `cells`.
     """
 
     def __init__(self, farm: FarmCore, west: float, south: float, east: float, north: float) -> None:
-        edges = {"west": west, "south": south, "east": east, "north": north}
-        west, south, east, north = (number_within(*edge, -FARTHEST_M, FARTHEST_M) for edge in edges.items())
-        if not (west < east and south < north):
-            raise ValueError(f"a window needs west < east and south < north, got {edges}")
-        if max(east - west, 8) * max(north - south, 8) > LARGEST_WINDOW_M2:
-            raise ValueError(f"a window covers at most {LARGEST_WINDOW_M2 / 1e6:g} km2, got {edges}")
-        self.farm, self.bounds = farm, (west, south, east, north)
-        self.samples, self.cells = self.grid(SAMPLE_X_M, SAMPLE_Y_M), self.grid(CELL_M, CELL_M)
+        self._world, self.bounds = farm.world.arrays, checked_bounds(west, south, east, north)
+        self.samples = grid_over(self.bounds, SAMPLE_X_M, SAMPLE_Y_M)
+        self.cells = grid_over(self.bounds, CELL_M, CELL_M)
+        self.field_states = farm.field_states()
+        places = {
+            **dict.fromkeys((CROP, SAMPLES_WORKED), self.samples.pages(PAGE)),
+            **dict.fromkeys((CELLS_WORKED, CELLS_WORKED + 1), self.cells.pages(PAGE)),
+            RUTS: self.cells.pages(RUT_PAGE),
+            HEIGHTS: self.cells.pages(HEIGHT_PAGE),
+        }
+        self._copies: dict[int, tuple[Array, Array]] = {}  # Which pages a layer has, and their words.
+        for layer, (columns, rows) in places.items():
+            numbers = page_numbers(farm, layer, columns, rows)
+            self._copies[layer] = numbers > 0, farm.pool.arrays.words[numbers[numbers > 0]]
 
-    def grid(self, pitch_x_m: float, pitch_y_m: float) -> Grid:
-        west, south, east, north = self.bounds
-        column, row = math.floor(west / pitch_x_m), math.floor(south / pitch_y_m)
-        columns, rows = math.ceil(east / pitch_x_m) - column, math.ceil(north / pitch_y_m) - row
-        return Grid(column, row, max(columns, 1), max(rows, 1), pitch_x_m, pitch_y_m)
+    def _pages(self, layer: int) -> Array:
+        present, contents = self._copies[layer]
+        words = np.zeros((*present.shape, PAGE_WORDS), np.uint32)
+        words[present] = contents
+        return words
 
     def _plane(self, grid: Grid, layer: int, plane: int) -> Array:
-        words = read_pages(self.farm, layer + (plane >> 1), *grid.pages(PAGE))
+        words = self._pages(layer + (plane >> 1))
         return grid.joined(unpacked(words[..., (plane & 1) * PAGE :][..., :PAGE]))
 
     @cached_property
     def field(self) -> Array:
         """The field whose patch slot holds each sample, planted or not; 0 elsewhere."""
-        slots = slot_fields(self.farm.world.arrays, *self.samples.pages(PAGE))
+        slots = slot_fields(self._world, *self.samples.pages(PAGE))
         return self.samples.joined(slots.repeat(4, axis=2).repeat(4, axis=3))
-
-    @cached_property
-    def field_states(self) -> Table:
-        """The `FieldState` of each field in the window, by field id. Other rows have no crop."""
-        present = np.unique(slot_fields(self.farm.world.arrays, *self.samples.pages(PAGE)))
-        found = self.farm.field_states(present)
-        states = np.zeros(present[-1] + 1, found.dtype)
-        states["crop"] = NO_CROP
-        states[present] = found
-        return states
 
     @cached_property
     def planted(self) -> Array:
@@ -159,34 +176,14 @@ class Window:
     @cached_property
     def rut_mm(self) -> Array:
         """uint8"""
-        words = read_pages(self.farm, RUTS, *self.cells.pages(RUT_PAGE))
+        words = self._pages(RUTS)
         return self.cells.joined(words.view(np.uint8).reshape(*words.shape[:2], RUT_PAGE, RUT_PAGE))
 
     @cached_property
     def height_m(self) -> Array:
         """float32: negative in pits and positive on spoil."""
-        words = read_pages(self.farm, HEIGHTS, *self.cells.pages(HEIGHT_PAGE))
+        words = self._pages(HEIGHTS)
         return self.cells.joined(words.view(np.float32).reshape(*words.shape[:2], HEIGHT_PAGE, HEIGHT_PAGE))
-
-    @cached_property
-    def passes(self) -> Table:
-        """The `Pass` records that may reach into the window, oldest first."""
-        passes = all_passes(self.farm)
-        return passes[self._near(passes, passes["length_m"] + passes["width_m"] / 2)]
-
-    @cached_property
-    def prints(self) -> Table:
-        """The `Print` records that may reach into the window, oldest first."""
-        prints = all_prints(self.farm)
-        # The front tyres run ahead of the rear ones, whose track a print records.
-        reach_m = (prints["length_m"] + prints["track_m"] + prints["tyre_width_m"]) / 2 + 4
-        return prints[self._near(prints, reach_m)]
-
-    def _near(self, records: Table, reach_m: Array) -> Array:
-        west, south, east, north = self.bounds
-        x_m, y_m = records["x_m"], records["y_m"]
-        outside_m = np.maximum(np.maximum(west - x_m, x_m - east), np.maximum(south - y_m, y_m - north))
-        return np.flatnonzero(outside_m <= reach_m)
 
 
 def _listed(farm: FarmCore, layer: int, layout: type[Record], count: int) -> Table:

@@ -70,8 +70,7 @@ class GroundPainter:
         missing = [place for place, key in keys.items() if key not in self._squares]
         if missing:
             self._looks[fields] = materials.looks(self._world.arrays, fields, states)
-            pits_m, textures = farm.pool.arrays.words.view(np.float32), patterns(pixel_m)
-            paints = Paints(self._materials[damage], self._looks, pits_m, textures, *self._scratch)
+            paints = Paints(self._materials[damage], self._looks, patterns(pixel_m), *self._scratch)
             new = np.empty((len(missing), TILE, TILE, 3), np.uint8)
             paint_squares(
                 self._world.arrays, farm.pool.arrays, farm.index, paints, pixel_m, np.array(missing), new

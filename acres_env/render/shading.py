@@ -14,9 +14,9 @@ from acres_env.compiled.lanes import LANES, Lanes, floats, load, store
 from acres_env.compiled.records import Array, Table
 from acres_env.compiled.reference import by_reference
 from acres_env.farm import records
-from acres_env.farm.ground import ground_at, rut_mm_at
+from acres_env.farm.ground import earthwork_m_at, ground_at, rut_mm_at
 from acres_env.farm.pages import find_page
-from acres_env.farm.records import CROP, HEIGHTS, SAMPLES_WORKED, Farm, Pool
+from acres_env.farm.records import CROP, SAMPLES_WORKED, Farm, Pool
 from acres_env.render import materials as m
 from acres_env.render.palette import WATER
 from acres_env.render.textures import FINEST_ROWS_M, SIDE, Pattern
@@ -38,7 +38,7 @@ TILE = 64  # Pixels along a side of a square.
 _BLEND, _LONGEST_SHADOW = 2, 4  # Cells round a square that its pixels blend, and that shade those.
 CELLS = TILE + 2 * (_BLEND + _LONGEST_SHADOW) + 2
 RUTS_SHOW_M, PITS_SHOW_M = 2.0, 0.5  # Coarser pixels show none.
-_CONCRETE = SURFACES.index("concrete")
+_ASPHALT, _CONCRETE, _GRAVEL = map(SURFACES.index, ("asphalt", "concrete", "gravel"))
 _SPREAD = ((0.125, 0.625), (0.375, 0.125), (0.625, 0.875), (0.875, 0.375))  # Where a coarse cell is read.
 _DRIFT_M = 0.07
 
@@ -46,7 +46,6 @@ _DRIFT_M = 0.07
 class Paints(NamedTuple):
     materials: Array  # float32 (n, 8)
     looks: Table  # Look, by field id.
-    pits_m: Array  # The pool's words as float32.
     patterns: Table  # Pattern (SIDE, SIDE)
     cells: Array  # float32 (CELLS, CELLS, 16), to work in: the ground's material, then the cover's.
     mixed: Array  # float32 (16,), likewise for one pixel.
@@ -83,13 +82,6 @@ def _owner(world: WorldArrays, column: int, row: int) -> int:
 
 
 @inline
-def _earthwork_m(pool: Pool, farm: Farm, paints: Paints, x_m: float, y_m: float) -> float:
-    column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
-    page = find_page(pool, farm, HEIGHTS, column >> 3, row >> 3)
-    return float(paints.pits_m[page, (row & 7) * 8 + (column & 7)])
-
-
-@inline
 def _read_point(
     world: WorldArrays, pool: Pool, farm: Farm, paints: Paints, x_m: float, y_m: float, cell_m: float
 ) -> tuple[Lanes, Lanes, float, float, float, bool]:
@@ -110,6 +102,7 @@ def _read_point(
     )
     sprayed = _marked(pool, find_page(pool, farm, SAMPLES_WORKED + 1, column >> 5, row >> 5), 0, column, row)
     kind = m.SEEDED if seeded else m.TILLED if tilled else int(ground.surface)
+    kind = int(ground.surface) if _ASPHALT <= ground.surface <= _GRAVEL else kind
     cover, tall_m, field = floats(0), 0.0, _owner(world, column, row)
     look = paints.looks[field]
     if field and look.crop != NO_CROP and (seeded or not look.drilled):
@@ -128,7 +121,7 @@ def _read_point(
             bright * (0.95 - 0.45 * depth_mm / (depth_mm + 40)),
             water * (1 + min(depth_mm / 20, 2)),
         )
-    raised_m = _earthwork_m(pool, farm, paints, x_m, y_m) if cell_m < PITS_SHOW_M else 0.0
+    raised_m = earthwork_m_at(pool, farm, x_m, y_m) if cell_m < PITS_SHOW_M else 0.0
     if raised_m:
         kind, tall_m = m.LIFTED, tall_m + raised_m
         bright *= 1 + min(max(raised_m, -0.4), 0.2)

@@ -1,9 +1,13 @@
 """Where a vehicle's body is, and whether it meets another's."""
 
+from typing import Any
+
 from acres_env.compiled.jit import inline, kernel
 from acres_env.compiled.records import Table
 from acres_env.farm.rectangle import Rectangle
-from acres_env.vehicle.records import Machine, Vehicle
+from acres_env.vehicle.records import DT_S, Machine, Vehicle
+
+_STAMP_OVERLAP_M = 0.01  # Rounding must not open a gap between successive footprints.
 
 
 @inline
@@ -22,6 +26,13 @@ def seen_from(vehicle: Vehicle, x_m: float, y_m: float) -> tuple[float, float]:
         east_m * vehicle.along_x + north_m * vehicle.along_y,
         north_m * vehicle.along_x - east_m * vehicle.along_y,
     )
+
+
+@inline
+def tool_travel_m(machine: Machine, speed_mps: Any, curvature_per_m: Any) -> Any:
+    """How far the tool's faster end can move in one physics step; neither argument is negative."""
+    tip_m = abs(machine.tool_y_m) + machine.tool_width_m / 2
+    return speed_mps * (curvature_per_m * tip_m + 1.0) * DT_S + _STAMP_OVERLAP_M
 
 
 @inline

@@ -5,10 +5,14 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from acres_env import configs
 from acres_env.checks import Settings
 from acres_env.compiled.records import Table
 from acres_env.farm.records import TOOLS
+from acres_env.vehicle.body import tool_travel_m
+from acres_env.vehicle.motion import GRAVITY_MPS2, LOAD_STEP_KG
 from acres_env.vehicle.records import ACTION_S, DT_S, Machine
+from acres_env.vehicle.tyres import longest_contact_m
 
 
 class VehicleConfig(Settings):
@@ -49,7 +53,7 @@ class ToolConfig(Settings):
     left_m: float = Field(0.0, ge=-10, le=10)
     depth_m: float = Field(0.0, ge=0, le=0.6)
     pto_kw: float = Field(0.0, ge=0, le=1000)
-    draft_kn_per_m: float = Field(0.0, ge=0, le=100)  # At rest; per metre of width.
+    draft_kn_per_m: float = Field(0.0, ge=0, le=100)  # At rest and at the shipped depth; per metre of width.
     draft_gain_per_mps: float = Field(0.0, ge=0, le=5)
     bunker_kg: float = Field(0.0, ge=0, le=2000)
     unload_s: float = Field(5.0, gt=0)  # For a full bunker.
@@ -61,8 +65,8 @@ class ToolConfig(Settings):
         return self
 
 
-def machine_table(vehicle: VehicleConfig, tool: ToolConfig) -> Table:
-    """One `Machine` row."""
+def machine_table(vehicle: VehicleConfig, tool: ToolConfig, mass_variation: float = 0.0) -> Table:
+    """One `Machine` row. An episode may make the vehicle heavier by the share `mass_variation`."""
     table = Machine.table(1)
     row: Machine = table[0]
 
@@ -75,7 +79,8 @@ def machine_table(vehicle: VehicleConfig, tool: ToolConfig) -> Table:
         vehicle.front_overhang_m,
     )
     row.body_width_m = vehicle.track_m + max(vehicle.front_tyre_width_m, vehicle.rear_tyre_width_m)
-    travel_m = max(vehicle.top_speed_mps, vehicle.reverse_speed_mps) * ACTION_S
+    row.fastest_mps = max(vehicle.top_speed_mps, vehicle.reverse_speed_mps)
+    travel_m = row.fastest_mps * ACTION_S
     middle_m = travel_m * math.hypot(1, vehicle.wheelbase_m / 2 / vehicle.turning_radius_m)
     row.reach_m = (
         round(middle_m + math.hypot(vehicle.wheelbase_m / 2 + row.overhang_m, row.body_width_m / 2), 2) + 0.01
@@ -95,9 +100,26 @@ def machine_table(vehicle: VehicleConfig, tool: ToolConfig) -> Table:
 
     row.tool, row.tool_x_m, row.tool_y_m = TOOLS.index(tool.kind), tool.ahead_m, tool.left_m
     row.tool_width_m, row.tool_length_m, row.tool_depth_m = tool.width_m, tool.length_m, tool.depth_m
-    rear_m = vehicle.wheelbase_m / 2 + vehicle.rear_tyre_diameter_m / 2 + vehicle.top_speed_mps * DT_S / 2
-    row.tool_trails = tool.kind == "none" or tool.ahead_m + tool.length_m / 2 < 0.2 - rear_m
+    tip_m = tool_travel_m(row, row.fastest_mps, 1 / vehicle.turning_radius_m)
+    row.tool_stamp_m = max(tool.length_m, tip_m)
     row.pto_w, row.draft_n = 1000 * tool.pto_kw, 1000 * tool.draft_kn_per_m * tool.width_m
+    # Draft grows in proportion to depth (ASABE D497), and is given for the depth that the tool ships with.
+    if rated_depth_m := configs.read("tools")[tool.kind].get("depth_m"):
+        row.draft_n *= tool.depth_m / rated_depth_m
     row.draft_n_per_mps = row.draft_n * tool.draft_gain_per_mps
     row.bunker_kg, row.unload_kg_s = tool.bunker_kg, tool.bunker_kg / tool.unload_s
+    row.tool_trails = tool.kind == "none" or _trails(row, vehicle.turning_radius_m, mass_variation)
     return table
+
+
+def _trails(row: Machine, turning_radius_m: float, mass_variation: float) -> bool:
+    """See `Machine.tool_trails`."""
+    heaviest_kg = row.mass_kg * (1 + mass_variation) * row.mass_share
+    loads_n = (heaviest_kg + (row.bunker_kg + LOAD_STEP_KG) * row.bunker_share) * GRAVITY_MPS2
+    contacts_m = longest_contact_m(loads_n, row.tyre_width_m, row.tyre_diameter_m)
+    reach_m = (contacts_m + row.fastest_mps * DT_S) / 2
+    reach_m[:2] += row.tyre_width_m[:2] / 2  # Steering swings a footprint's corners back.
+    # After working in the first physics step, it can stop in the second and reverse in the other three.
+    reversed_m = 6 * row.acceleration_mps2 * DT_S**2
+    rearmost_m = (row.wheel_x_m - reach_m).min() - reversed_m
+    return bool(row.tool_x_m + row.tool_length_m / 2 < rearmost_m and turning_radius_m > row.body_width_m / 2)

@@ -33,6 +33,7 @@ from acres_env.vehicle.records import (
     Machine,
     Vehicle,
 )
+from acres_env.vehicle.uneven_ground import earthwork_slope, meets_bank
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.terrain import height_m
 
@@ -108,18 +109,24 @@ def _move(
     may_collide = convoy.last - convoy.first > 1 or _near_obstacle(world, pool, farm, machine, vehicle)
     path, steered, wishes = pool.strokes[PATH], pool.strokes[STEERED], pool.wishes[0]
     vehicle.tool_on, vehicle.blocked, vehicle.moved_m = controls.tool_on, False, 0.0
-    forces, stood = forces_on(machine, vehicle), 0
+    forces, stood = forces_on(machine, vehicle, vehicle.slope), 0
+    uneven = world.terrain[0].steep or farm.has_earthworks
     steer_step_rad = machine.steer_rate_rad_s * vehicle.steer_scale * DT_S
     for step in range(PHYSICS_STEPS):
         grant(wishes)
         vehicle.steer_rad = toward(vehicle.steer_rad, controls.steer_rad, steer_step_rad)
         cosine, sine = cosine_sine(vehicle.steer_rad)
         run_engine(vehicle)
+        if farm.has_earthworks:  # They are smaller than an action's travel.
+            forces = forces_on(
+                machine, vehicle, vehicle.slope + earthwork_slope(pool, farm, machine, vehicle)
+            )
         accelerate(machine, vehicle, forces, controls.speed_mps)
         before = vehicle.x_m, vehicle.y_m, vehicle.along_x, vehicle.along_y
         roll(machine, vehicle, sine / cosine)
-        if may_collide and _collides(
-            world, pool, farm, machine, convoy.vehicles, convoy.first, convoy.last, convoy.own
+        if (uneven and meets_bank(world, pool, farm, machine, vehicle)) or (
+            may_collide
+            and _collides(world, pool, farm, machine, convoy.vehicles, convoy.first, convoy.last, convoy.own)
         ):
             vehicle.x_m, vehicle.y_m, vehicle.along_x, vehicle.along_y = before
             vehicle.speed_mps, vehicle.blocked = 0.0, True
@@ -139,7 +146,7 @@ def _near_obstacle(world: WorldArrays, pool: Pool, farm: Farm, machine: Machine,
     """Whether an obstacle lies anywhere that the body can get to in one action."""
     if not farm.view_obstacles & slots_near(vehicle.x_m, vehicle.y_m, machine.reach_m):
         return False
-    travel_m = (abs(vehicle.speed_mps) + machine.acceleration_mps2 * ACTION_S) * ACTION_S
+    travel_m = machine.fastest_mps * ACTION_S  # On a slope, it may gather speed faster than by its engine.
     turn_rad = travel_m * machine.steer_rad * (4 / math.pi) / machine.wheelbase_m  # At least the tangent.
     ahead_m = travel_m + turn_rad * machine.body_width_m / 2
     aside_m = turn_rad * (machine.wheelbase_m + machine.overhang_m + travel_m)
@@ -195,7 +202,9 @@ def _feel_ahead(world: WorldArrays, pool: Pool, farm: Farm, machine: Machine, ve
     front_x_m, front_y_m = point_on(vehicle, machine.wheelbase_m / 2, 0.0)
     rear_x_m, rear_y_m = point_on(vehicle, -machine.wheelbase_m / 2, 0.0)
     rise_m = height_m(world, front_x_m, front_y_m) - height_m(world, rear_x_m, rear_y_m)
-    vehicle.slope = rise_m / machine.wheelbase_m
+    vehicle.slope = vehicle.pitch = rise_m / machine.wheelbase_m
+    if farm.has_earthworks:
+        vehicle.pitch += earthwork_slope(pool, farm, machine, vehicle)
     ahead_m = math.copysign(_RUT_AHEAD_M, vehicle.speed_mps) + vehicle.speed_mps * (ACTION_S / 4)
     for wheel in range(4):
         vehicle.fresh_share[wheel] = 1.0

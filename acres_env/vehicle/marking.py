@@ -25,6 +25,7 @@ from acres_env.farm.ground import grounds_at, tilled_at
 from acres_env.farm.records import DIGGER, FOOTPRINTS, NO_TOOL, PATH, STEERED, Farm, Pool, Soils, Strokes
 from acres_env.farm.rectangle import outline
 from acres_env.farm.stamps import taken_kg
+from acres_env.vehicle.body import tool_travel_m
 from acres_env.vehicle.motion import TILLED_KEY, load_key, touch_ground
 from acres_env.vehicle.records import (
     CREEP_MPS,
@@ -55,12 +56,13 @@ def mark_path(
 
     The body goes first, which leaves the wheels little to find; the masks come out the same.
     """
-    together = 1 if farm.logging or world.terrain[0].steep or not machine.tool_trails else PHYSICS_STEPS
+    uneven = world.terrain[0].steep or farm.has_earthworks
+    together = 1 if farm.logging or uneven or not machine.tool_trails else PHYSICS_STEPS
     vehicle.rutted, vehicle.swept_m2, first = False, 0.0, 0
     for wheel in range(4):  # All at once, so that the look-ups overlap.
         x_m, y_m = _places(pool, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
         store(pool.grounds, wheel * LANES, grounds_at(world, x_m, y_m))
-    pool.cursor[0].bare = not farm.view_plants & farm.view_wanted and not farm.aged
+    pool.cursor[0].bare = not farm.view_plants & farm.view_wanted
     while first < PHYSICS_STEPS:
         last = first + together
         for step in range(first, last):
@@ -72,7 +74,7 @@ def mark_path(
         for wheel in range(4):
             _roll_wheel(world, soils, pool, farm, machine, vehicle, wheel, first, last, marks)
         if marks and machine.tool != NO_TOOL:
-            _stamp_tool(world, pool, farm, machine, vehicle, first, last)
+            _stamp_tool(world, soils, pool, farm, machine, vehicle, first, last)
         first = last
     pool.cursor[0].bare = False
 
@@ -175,18 +177,30 @@ def _roll_wheel(
             outline(strokes, first, end)
             z_m, pressure_pa = _contact_height_m(world, strokes), vehicle.pressure_pa[wheel] * 1.0
             vehicle.rutted |= (
-                calls.wheel(world, pool, farm, strokes, z_m, pressure_pa, vehicle.rut_m[wheel] * 1.0)[1] > 0
+                calls.wheel(world, soils, pool, farm, strokes, z_m, pressure_pa, vehicle.rut_m[wheel] * 1.0)[
+                    1
+                ]
+                > 0
             )
         first = end
 
 
 @inline
 def _stamp_tool(
-    world: WorldArrays, pool: Pool, farm: Farm, machine: Machine, vehicle: Vehicle, first: int, last: int
+    world: WorldArrays,
+    soils: Soils,
+    pool: Pool,
+    farm: Farm,
+    machine: Machine,
+    vehicle: Vehicle,
+    first: int,
+    last: int,
 ) -> None:
     widths_m = load(pool.strokes[PATH].width_m, 0)
     strokes = _footprints(pool, machine.tool_x_m, machine.tool_y_m)
     store(strokes.length_m, 0, floats(machine.tool_length_m))
+    if machine.tool_stamp_m > machine.tool_length_m:
+        _stretch_tool(pool, machine, strokes)
     store(strokes.width_m, 0, widths_m)
     store(strokes.speed_mps, 0, _speeds_mps(pool))
     for step in range(first, last if machine.tool > DIGGER else 0):
@@ -197,16 +211,29 @@ def _stamp_tool(
         if _during(widths_m > 0.0, first, end):
             outline(strokes, first, end)
             z_m = _contact_height_m(world, strokes)
-            calls.use_tool(world, pool, farm, machine.tool, strokes, z_m, machine.tool_depth_m)
+            calls.use_tool(world, soils, pool, farm, machine.tool, strokes, z_m, machine.tool_depth_m)
             if pool.cursor[0].refused:
                 vehicle.full_at_kg = vehicle.bunker_kg
         first = end
+
+
+@kernel
+def _stretch_tool(pool: Pool, machine: Machine, strokes: Strokes) -> None:
+    """Lengthen the footprints backwards where the tool moves farther than its length in a step."""
+    steered = pool.strokes[STEERED]
+    for step in range(PHYSICS_STEPS):
+        curvature_per_m = abs(steered.along_y[step] / steered.along_x[step]) / machine.wheelbase_m
+        travel_m = tool_travel_m(machine, abs(pool.strokes[PATH].speed_mps[step]), curvature_per_m)
+        added_m = max(travel_m - machine.tool_length_m, 0.0)
+        strokes.length_m[step] += added_m
+        strokes.x_m[step] -= strokes.along_x[step] * added_m / 2
+        strokes.y_m[step] -= strokes.along_y[step] * added_m / 2
 
 
 @inline
 def _may_fill(world: WorldArrays, pool: Pool, machine: Machine) -> bool:
     crops = world.crops
     grain_kg_m2 = max(crops[CORN].yield_kg_m2, crops[SOYBEAN].yield_kg_m2)
-    most_m2 = PHYSICS_STEPS * (machine.tool_width_m + 0.5) * (machine.tool_length_m + 0.5)
+    most_m2 = PHYSICS_STEPS * (machine.tool_width_m + 0.5) * (machine.tool_stamp_m + 0.5)
     most_kg = most_m2 * (crops[POTATO].yield_kg_m2 if machine.tool == DIGGER else grain_kg_m2)
     return bool(pool.cursor[0].room_kg - taken_kg(world, pool) < most_kg)

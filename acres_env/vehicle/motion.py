@@ -65,29 +65,33 @@ class Forces(NamedTuple):
 
 
 @inline
-def forces_on(machine: Machine, vehicle: Vehicle) -> Forces:
+def forces_on(machine: Machine, vehicle: Vehicle, slope: float) -> Forces:
     mass_kg, rolling_n, grip_n = machine.mass_kg * vehicle.mass_scale + vehicle.bunker_kg, 0.0, 0.0
     for wheel in range(4):
         rolling_n += vehicle.rolling_n[wheel] + vehicle.pressing_n[wheel] * vehicle.fresh_share[wheel]
         grip_n += vehicle.grip_n[wheel]
-    uphill_n = mass_kg * GRAVITY_MPS2 * vehicle.slope
+    uphill_n = mass_kg * GRAVITY_MPS2 * slope
     return Forces(1 / mass_kg, rolling_n, uphill_n, grip_n, machine.engine_w * vehicle.engine_scale)
 
 
 @inline
 def accelerate(machine: Machine, vehicle: Vehicle, forces: Forces, target_mps: float) -> None:
     """Move the speed toward the target, as far as the limits and the forces allow."""
-    direction = math.copysign(1.0, vehicle.speed_mps if vehicle.speed_mps else target_mps)
+    slides = abs(forces.uphill_n) > forces.grip_n + forces.rolling_n
+    from_rest = -forces.uphill_n if slides else target_mps
+    direction = math.copysign(1.0, vehicle.speed_mps if vehicle.speed_mps else from_rest)
     speed_mps, wanted_mps = abs(vehicle.speed_mps), target_mps * direction
     resistance_n = forces.rolling_n + forces.uphill_n * direction
     if vehicle.tool_on and direction > 0:
         resistance_n += machine.draft_n + machine.draft_n_per_mps * speed_mps
     engine_n = (forces.engine_w - pto_load_w(machine, vehicle)) / max(speed_mps, _LOW_GEAR_MPS)
     gain_mps = (min(engine_n, forces.grip_n) - resistance_n) * (forces.per_kg * DT_S)
-    fastest_mps = min(wanted_mps, speed_mps + machine.acceleration_mps2 * DT_S)
+    loss_mps = (forces.grip_n + resistance_n) * (forces.per_kg * DT_S)  # With every wheel locked.
     slowest_mps = speed_mps - machine.braking_mps2 * DT_S
     slowest_mps = slowest_mps if slowest_mps > 1e-9 else 0.0  # Rounding must not keep it creeping.
-    vehicle.speed_mps = max(min(fastest_mps, speed_mps + gain_mps), slowest_mps) * direction
+    asked_mps = max(min(wanted_mps, speed_mps + machine.acceleration_mps2 * DT_S), slowest_mps)
+    possible_mps = max(min(asked_mps, speed_mps + gain_mps), speed_mps - loss_mps, 0.0)
+    vehicle.speed_mps = min(possible_mps, machine.fastest_mps) * direction
 
 
 @inline

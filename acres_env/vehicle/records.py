@@ -36,6 +36,7 @@ class Machine(Record):
     steer_rad: F64  # Full lock.
     steer_rate_rad_s: F64
     top_speed_mps: F64
+    fastest_mps: F64  # In either direction, sliding too.
     reverse_speed_mps: F64
     acceleration_mps2: F64
     braking_mps2: F64
@@ -47,11 +48,12 @@ class Machine(Record):
     bunker_share: PerWheel
 
     tool: I64
-    tool_trails: Flag  # Whether it lies wholly behind the rear tyres' footprints.
+    tool_trails: Flag  # Whether no tyre can reach, later in an action, what the tool has worked in it.
     tool_x_m: F64
     tool_y_m: F64
     tool_width_m: F64
     tool_length_m: F64
+    tool_stamp_m: F64  # The longest that its footprint gets, in the fastest and tightest turn.
     tool_depth_m: F64
     pto_w: F64
     draft_n: F64  # At rest, and what each m/s adds.
@@ -70,7 +72,8 @@ class Vehicle(Record):
     engine_rpm: F64
     bunker_kg: F64
     full_at_kg: F64  # Once a sample has not fitted, the cutter waits until the load is below this.
-    slope: F64  # Rise over run, straight ahead.
+    slope: F64  # The terrain's rise over run, straight ahead.
+    pitch: F64  # Likewise, with the pits and spoil under the wheels.
     tool_on: Flag
     blocked: Flag  # In the last action.
     rutted: Flag  # Likewise.

@@ -74,6 +74,11 @@ def tyre_contact(
     return area_m2, pressure_pa, sinkage_m, surface.rolling, rolling, grip
 
 
+def longest_contact_m(load_n: Any, width_m: Any, diameter_m: Any) -> Any:
+    """No ground gives a tyre a longer contact than this."""
+    return np.sqrt((load_n / (_TYRE_PA * width_m)) ** 2 + _DEEPEST_SHARE * diameter_m**2)
+
+
 @inline
 def rut_depth_m(sinkage_m: Any) -> Any:
     """What stays of a sinkage when the wheel has gone."""

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -62,14 +63,20 @@ def read_json(path: Path) -> dict[str, Any]:
     return data
 
 
-def read_model(path: Path, schema: str, model: type[M], earlier: tuple[str, ...] = ()) -> M:
-    """A file whose `schema`, if it states one, must be this one, such as "acres-land-1", or in `earlier`."""
+def read_model(path: Path, schema: str, model: type[M], *migrations: Callable[[dict[str, Any]], Any]) -> M:
+    """A file whose `schema`, if it states one, must be this one, such as "acres-field-setup-1", or older.
+
+    `migrations` take the file's data from version 1 to 2, from 2 to 3, and so on.
+    """
     data = read_json(path)
     found = str(_word(data.pop("schema", schema)))
     (kind, _, version), (our_kind, _, ours) = found.rpartition("-"), schema.rpartition("-")
     if kind == our_kind and version.isdecimal() and int(version) > int(ours):
         raise ValueError(f"{path}: it is of version {version}, newer than {ours}; update acres-env")
-    if found not in (schema, *earlier):
+    if kind == our_kind and version.isdecimal() and 1 <= int(version) <= len(migrations):
+        for migrate in migrations[int(version) - 1 :]:
+            data = migrate(data)
+    elif found != schema:
         raise ValueError(f"{path}: its schema must be {schema!r}, got {found!r:.60}")
     return validated(model, data, path)
 

@@ -60,12 +60,12 @@ def _field_job_s(simulation: Simulation, slot: int) -> float:
     episode: Episode = simulation.episodes[slot]
     pool, index = simulation.place_of(slot)
     farm, world = pool.arrays.farms[index], simulation.world.arrays
-    samples = task.success_share * episode.samples - farm.counts[JOB_DONE]
+    samples = task.success_share * episode.job_samples - (farm.counts[JOB_DONE] - episode.done_before)
     if machine.tool != CUTTER:  # Crushing takes nothing off what is left, so the tool has to.
-        samples = max(samples, farm.job_left - task.end_share * episode.samples)
+        samples = max(samples, farm.job_left - task.end_share * episode.job_samples)
     area_m2 = max(samples * SAMPLE_M2 / task.vehicles - machine.tool_width_m * machine.tool_length_m, 0.0)
     if machine.tool not in (CUTTER, DIGGER):
         return float(area_m2 / (widest_sweep_m(machine) * machine.top_speed_mps))
-    mass_kg = area_m2 * world.crops[world.fields[episode.field].crop].yield_kg_m2
+    mass_kg = area_m2 * world.crops[simulation.farm(slot).field_states([episode.field])[0].crop].yield_kg_m2
     driving_s = area_m2 / (widest_sweep_m(machine) * min(machine.top_speed_mps, FASTEST_CUT_MPS))
     return float(driving_s + max(mass_kg - machine.bunker_kg, 0.0) / machine.unload_kg_s)

@@ -2,6 +2,7 @@
 
 from acres_env.compiled.jit import inline, kernel
 from acres_env.envs.records import Task
+from acres_env.farm.fields import know_field
 from acres_env.farm.records import DIGGER
 from acres_env.policies.planning.ground import under_tool
 from acres_env.policies.planning.moves import glide, present_pose, strip_at
@@ -17,7 +18,8 @@ def nearly_full(scene: Scene) -> bool:
     machine, speed_mps = scene.machine, scene.style.speed_mps
     if machine.tool > DIGGER:
         return False
-    crop = scene.world.crops[scene.world.fields[scene.episode.field].crop]
+    know_field(scene.world, scene.pool, scene.farm, scene.episode.field)
+    crop = scene.world.crops[max(scene.farm.known_crop, 0)]
     stopping_m = speed_mps * ACTION_S + speed_mps**2 / (2 * machine.braking_mps2)
     spare_kg = stopping_m * machine.tool_width_m * crop.yield_kg_m2
     return bool(scene.vehicle.bunker_kg > max(machine.bunker_kg - spare_kg, machine.bunker_kg / 2))

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from acres_env.compiled.records import Array
 from acres_env.envs.simulation import Simulation
+from acres_env.farm.core import locked
 from acres_env.policies.planning.pilot import decide
 from acres_env.policies.planning.records import CHART_CELLS, PLAN_NODES, SEARCH_NODES, Desk, Mind, Node
 from acres_env.policies.planning.style import style_table
@@ -14,7 +15,7 @@ class Planner:
     """Chooses the actions of a simulation's vehicles from its true state, and changes nothing in it."""
 
     def __init__(self, simulation: Simulation) -> None:
-        self.simulation = simulation
+        self.simulation, self.lock = simulation, simulation.lock
         rows, points = simulation.rows, simulation.config.points.count
         self._desk = Desk(
             minds=Mind.table(rows),
@@ -28,6 +29,7 @@ class Planner:
             tours=np.zeros((1 << points, points)),
         )
 
+    @locked
     def act(self, active: ArrayLike | None = None) -> Array:
         """An action for each vehicle. Rows that are not `active`, or whose episode is over, get zeros."""
         simulation = self.simulation

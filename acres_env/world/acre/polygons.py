@@ -24,9 +24,8 @@ from acres_env.world.shapes import polygons_of
 from acres_env.world.user_files import AS_WORD, FieldNumber, Number, read_model, write_json
 
 FIELDS_SCHEMA, SURFACES_SCHEMA, LAND_SCHEMA = "acres-fields-2", "acres-surface-polygons-1", "acres-land-1"
-CLASS_CODES_SCHEMA = (
-    "acres-fields-1"  # The same fields.json, but the surfaces.u8 beside it holds class codes.
-)
+# The same fields.json, but the surfaces.u8 beside it holds class codes.
+CLASS_CODES_SCHEMA = "acres-fields-1"
 HEIGHTS_FILE = "heights.f32"
 _SPLIT_TURNS = ("train", "test", "train", "val", "train")
 _HIGHEST_M = 10_000.0
@@ -133,7 +132,7 @@ def _region(shape: Polygon | MultiPolygon, size_m: Size) -> dict[str, Any]:
 
 def read_fields(path: Path) -> tuple[Layout, list[int]]:
     """A layout of unplanted fields on one piece of land, and the fields for which the file gives no cover."""
-    file = read_model(path, FIELDS_SCHEMA, _FieldsFile, (CLASS_CODES_SCHEMA,))
+    file = read_model(path, FIELDS_SCHEMA, _FieldsFile, lambda same: same)
     check_size(file.size_m)
     require_fields((entry.field for entry in file.fields), len(file.fields), path)
     land, fields = shapely.box(0, 0, *file.size_m), []
