@@ -5,17 +5,13 @@ import shlex
 
 import pytest
 import shapely
+from package.commands import COMMANDS, QUICK, parse
 from package.installing import ROOT, run
-from typer.main import get_command
-
-from acres_env.cli.main import app
 
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
     for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))
 }
-# These commands are run. The others would take minutes, or need a cluster or a user's own files.
-QUICK = re.compile(r"acres (replay|world (import|import-acre|export-acre|info|map)) (?!.*\.csv)")
 
 
 def blocks(text, language):
@@ -25,27 +21,6 @@ def blocks(text, language):
 def shell_lines(text):
     script = "".join(blocks(text, "sh|bash")).replace("\\\n", " ")
     return [line for line in script.splitlines() if line.startswith("acres ")]
-
-
-def leaves(command, name="acres"):
-    """Each command under a group, by its full name."""
-    if not hasattr(command, "commands"):
-        return {name: command}
-    return {
-        full: leaf
-        for own, each in command.commands.items()
-        for full, leaf in leaves(each, f"{name} {own}").items()
-    }
-
-
-COMMANDS = leaves(get_command(app))
-
-
-def parse(line):
-    """Raises unless the line's command takes these arguments. It does not run it."""
-    words = shlex.split(line, comments=True)
-    length = 2 if " ".join(words[:2]) in COMMANDS else 3
-    COMMANDS[" ".join(words[:length])].make_context(line, words[length:])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,2 @@
+acres world export-acre tile --out ACRE
+acres world import-acre ACRE --out my-tile

@@ -1,0 +1,1 @@
+acres replay drive

@@ -1,0 +1,1 @@
+acres eval harvest --policy planner --split val

@@ -1,0 +1,1 @@
+acres eval harvest --policy planner --world dutch --config hard    # one row
