@@ -15,6 +15,7 @@ from acres_env.checks import require_extra
 from acres_env.files import require_new_file, write_text
 from acres_env.world.importing.shapes import repaired, simple_parts
 from acres_env.world.layout import Layout
+from acres_env.world.projection import origin_deg, unprojected
 
 if TYPE_CHECKING:
     from acres_env.world.world import World
@@ -31,21 +32,12 @@ def local_crs(lon_deg: float, lat_deg: float) -> str:
 
 def projector(crs: str) -> Callable[[NDArray[Any]], NDArray[Any]]:
     """A function from shapes in longitude and latitude to shapes in a `local_crs`."""
-    transform = _transformer(crs).transform
-    return lambda shapes: shapely.transform(shapes, lambda xy: np.column_stack(transform(*xy.T)))
-
-
-def _transformer(crs: str) -> Any:
     require_extra("gis", "pyproj")
     import pyproj
 
-    # A stored world could otherwise name grid files, which PROJ would open or fetch.
-    if {term.partition("=")[0] for term in crs.split()} != {"+proj", "+lat_0", "+lon_0", "+ellps"}:
-        raise ValueError(f"{crs!r} is not the projection of an imported world")
-    try:
-        return pyproj.Transformer.from_pipeline(crs)
-    except pyproj.exceptions.ProjError as error:
-        raise ValueError(f"the world's projection is damaged: {error}") from None
+    origin_deg(crs)  # Other text could name grid files, which PROJ would open or fetch.
+    transform = pyproj.Transformer.from_pipeline(crs).transform
+    return lambda shapes: shapely.transform(shapes, lambda xy: np.column_stack(transform(*xy.T)))
 
 
 def to_lonlat(world: "World", geometry: BaseGeometry) -> BaseGeometry:
@@ -60,7 +52,7 @@ def to_lonlat(world: "World", geometry: BaseGeometry) -> BaseGeometry:
 def _lonlat(layout: Layout, geometries: Sequence[BaseGeometry]) -> NDArray[Any]:
     if not _is_real(layout):
         raise ValueError(
-            f"the world {layout.name!r} is generated and lies nowhere on Earth; "
+            f"the world {layout.name!r} is generated or anonymous, and lies nowhere on Earth; "
             "only an imported world has longitudes and latitudes"
         )
     shapes = shapely.force_2d(np.array(geometries, dtype=object))
@@ -74,8 +66,7 @@ def _lonlat(layout: Layout, geometries: Sequence[BaseGeometry]) -> NDArray[Any]:
     indices, starts = np.unique(nearest[order], return_index=True)
     for index, rows in zip(indices, np.split(order, starts[1:]), strict=False):
         place = layout.places[index]
-        east, north = (xy[rows] + place.offset_m).T
-        xy[rows] = np.column_stack(_transformer(str(place.crs)).transform(east, north, direction="INVERSE"))
+        xy[rows] = unprojected(str(place.crs), xy[rows] + place.offset_m)
     counts = shapely.get_num_coordinates(simple_parts(shapes))
     first_lon = np.repeat(xy[np.cumsum(counts) - counts, 0], counts)
     xy[:, 0] += 360 * np.round((first_lon - xy[:, 0]) / 360)
@@ -123,11 +114,16 @@ def field_marks(world: "World", field_ids: Iterable[int]) -> list[str]:
     return list(shapely.to_wkt(simple, rounding_precision=7).tolist())
 
 
+def generated_marks(marks: Iterable[str]) -> list[str]:
+    """Only the marks of generated fields, which tell of no place."""
+    return [mark for mark in marks if mark.startswith("sha256:")]
+
+
 def shared_fields(marks: Sequence[str], world: "World", field_ids: Iterable[int]) -> list[int]:
     """Those of `field_ids` that are marked fields, also if redrawn, merged or divided since."""
     ids = [int(field_id) for field_id in field_ids]
     outlines = _outlines(world.layout, ids)
-    digests = {mark for mark in marks if mark.startswith("sha256:")}
+    digests = set(generated_marks(marks))
     if not _is_real(world.layout):
         return [number for number, outline in zip(ids, outlines, strict=True) if _digest(outline) in digests]
 

@@ -1,0 +1,39 @@
+"""From an imported place's transverse Mercator projection back to Earth, without the `gis` extra."""
+
+import contextlib
+
+import numpy as np
+
+from acres_env.compiled.records import Array
+
+# Krueger's series in WGS84's third flattening (Karney 2011, J. Geodesy 85, 475-485), to its third power.
+_N = 1 / (2 * 298.257223563 - 1)
+_RECTIFYING_RADIUS_M = 6_378_137.0 / (1 + _N) * (1 + _N**2 / 4 + _N**4 / 64)
+_TO_RECTIFYING = (-3 * _N / 2 + 9 * _N**3 / 16, 15 * _N**2 / 16, -35 * _N**3 / 48)
+_TO_SPHERE = (-_N / 2 + 2 * _N**2 / 3 - 37 * _N**3 / 96, -(_N**2) / 48 - _N**3 / 15, -17 * _N**3 / 480)
+_TO_GEODETIC = (2 * _N - 2 * _N**2 / 3 - 2 * _N**3, 7 * _N**2 / 3 - 8 * _N**3 / 5, 56 * _N**3 / 15)
+
+
+def origin_deg(crs: str) -> tuple[float, float]:
+    """The longitude and latitude that a `geography.local_crs` was made from. Any other text is refused."""
+    terms = dict(term.partition("=")[::2] for term in crs.split())
+    with contextlib.suppress(KeyError, ValueError):
+        lon_deg, lat_deg = float(terms.pop("+lon_0")), float(terms.pop("+lat_0"))
+        if terms == {"+proj": "tmerc", "+ellps": "WGS84"} and abs(lon_deg) <= 360 and abs(lat_deg) <= 90:
+            return lon_deg, lat_deg
+    raise ValueError(f"{crs!r:.100} is not the projection of an imported world")
+
+
+def _corrected(angle: Array, coefficients: tuple[float, ...]) -> Array:
+    return np.asarray(angle + sum(c * np.sin(2 * k * angle) for k, c in enumerate(coefficients, 1)))
+
+
+def unprojected(crs: str, xy_m: Array) -> Array:
+    """Rows of longitude and latitude in degrees, for rows of metres east and north in a `local_crs`."""
+    lon_deg, lat_deg = origin_deg(crs)
+    origin = _corrected(np.asarray(np.radians(lat_deg)), _TO_RECTIFYING)
+    spherical = _corrected(origin + xy_m @ np.array([1j, 1]) / _RECTIFYING_RADIUS_M, _TO_SPHERE)
+    north, east = spherical.real, spherical.imag
+    longitude = lon_deg + np.degrees(np.arctan2(np.sinh(east), np.cos(north)))
+    latitude = np.degrees(_corrected(np.arcsin(np.sin(north) / np.cosh(east)), _TO_GEODETIC))
+    return np.column_stack([(longitude + 180) % 360 - 180, latitude])
