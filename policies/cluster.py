@@ -7,7 +7,6 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
@@ -24,6 +23,7 @@ from acres_env.policies import evaluation, runs, training
 from acres_env.policies.actors import Policy, PolicyLike, load_network, load_policy
 from acres_env.policies.config_files import named_files, with_files
 from acres_env.policies.results import Row
+from acres_env.policies.source_version import SOURCE_VERSION
 from acres_env.world.loading import load_world
 from acres_env.world.store import Contents
 from acres_env.world.world import World
@@ -104,7 +104,7 @@ def _share(world: World, config: Config, *paths: str) -> Any:
     if not ray.is_initialized():  # Ray would start a cluster that listens on every interface.
         raise ValueError("connect to Ray first: `with cluster.connect(address):`")
     files = {path: _read(Path(path).expanduser()) for path in (*named_files(config), *paths)}
-    return ray.put(_Setting(version("acres-env"), world._contents, config, files))
+    return ray.put(_Setting(SOURCE_VERSION, world._contents, config, files))
 
 
 def _read(path: Path) -> Files:
@@ -123,8 +123,11 @@ def _write(path: Path, files: Files) -> None:
 @contextmanager
 def _unpacked(setting: _Setting) -> Iterator[tuple[World, Config, dict[str, Path]]]:
     """On a worker: the world, the config, and where each of the driver's paths is here."""
-    if setting.version != (own := version("acres-env")):
-        raise ValueError(f"{socket.gethostname()} has acres-env {own}, but the driver has {setting.version}")
+    if setting.version != SOURCE_VERSION:
+        raise ValueError(
+            f"{socket.gethostname()} has acres-env {SOURCE_VERSION}, but the driver has {setting.version}; "
+            "install the same code on every node"
+        )
     with tempfile.TemporaryDirectory() as scratch:
         places = {path: Path(scratch, str(n), Path(path).name) for n, path in enumerate(setting.files)}
         for path, files in setting.files.items():
@@ -237,8 +240,11 @@ def train_runs(
     start, seeds = None if start_from is None else os.fspath(start_from), list(folders)
     if start_from is not None:
         load_network(start_from, task)
-    setting = _share(loaded, config, *([start] if start and start_from != "pretrained" else []))
-    for number, files in _as_completed(_train, [(setting, task, seed, start, rest) for seed in seeds]):
+    sent = start
+    if start and (run := runs.enclosing_run(Path(start))):
+        sent = str(run.absolute())  # The folder has the fields that the policy has seen.
+    setting = _share(loaded, config, *([sent] if sent and sent != "pretrained" else []))
+    for number, files in _as_completed(_train, [(setting, task, seed, sent, rest) for seed in seeds]):
         with new_folder(folder := folders[seeds[number]]) as draft:
             _write(draft, files)
             # The record names this machine's world and files, so that the run can be resumed here.

@@ -21,8 +21,9 @@ from acres_env.envs.chance import mixed
 from acres_env.envs.config import Config
 from acres_env.envs.sensors import HALF_WAY_S
 from acres_env.files import replacing
+from acres_env.world.geography import generated_marks
 
-VERSION = 1
+VERSION = 2  # Of policies, checkpoints and runs. In 1, the first two held the outlines of real fields.
 OBSTACLE_BELOW = -0.6  # A ground reading lower than any crop's.
 _LARGEST_BYTES = 500_000_000
 
@@ -49,8 +50,8 @@ def read_arrays(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
 
 
 def require_version(version: object, source: Path) -> None:
-    if version != VERSION:
-        raise ValueError(f"{source} has format version {version!r:.20}; this acres-env reads {VERSION}")
+    if version not in range(1, VERSION + 1):
+        raise ValueError(f"{source} has format version {version!r:.20}; this acres-env reads 1 to {VERSION}")
 
 
 def readings(config: Config) -> list[str]:
@@ -232,9 +233,11 @@ class Network:
                     f"{wanted!r} in column {column}, where this task and config have {found!r}"
                 )
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | Path) -> None:
+        """The file is for sharing, so the marks of real fields, which locate them, are left out."""
+        marks = generated_marks(self.header.seen_fields)
         layers = {f"layer_{depth}": layer for depth, layer in enumerate(self.layers)}
-        write_arrays(path, self.header.model_dump(), layers)
+        write_arrays(Path(path), self.header.model_dump() | {"seen_fields": marks}, layers)
 
     @classmethod
     def load(cls, path: str | Path) -> "Network":

@@ -12,10 +12,11 @@ from acres_env import configs
 from acres_env.checks import Settings, validated
 from acres_env.envs.config import Config
 from acres_env.files import write_text
-from acres_env.policies.network import VERSION, Unease, require_version
+from acres_env.policies.network import VERSION, Network, Unease, read_arrays, require_version
 
 RUNS = Path("runs")
 RECORD, POLICY, CHECKPOINT, CURVE = "run.json", "policy.npz", "checkpoint.npz", "curve.csv"
+SEEN_FIELDS = "seen-fields.json"
 
 
 class Recipe(Settings):
@@ -77,16 +78,54 @@ class Run(Settings):
         )
 
 
-def read_run(folder: Path) -> Run:
-    path = folder / RECORD
-    if not path.is_file():
-        raise ValueError(f"{folder} is no run folder: it has no {RECORD}")
+class _SeenFields(Settings):
+    seen_fields: list[str]
+
+
+def _read_versioned(path: Path) -> dict[str, Any]:
     try:
         data = dict(json.loads(path.read_bytes()))
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged or cut short: {error}") from None
     require_version(data.pop("version", None), path)
-    return validated(Run, data, path)
+    return data
+
+
+def read_run(folder: Path) -> Run:
+    path = folder / RECORD
+    if not path.is_file():
+        raise ValueError(f"{folder} is no run folder: it has no {RECORD}")
+    return validated(Run, _read_versioned(path), path)
+
+
+def write_seen_fields(folder: Path, marks: list[str]) -> None:
+    write_text(folder / SEEN_FIELDS, json.dumps({"version": VERSION, "seen_fields": marks}))
+
+
+def read_seen_fields(folder: Path) -> list[str]:
+    """The marks of the fields that a run was trained or selected on. Those of real fields locate them."""
+    if (path := folder / SEEN_FIELDS).exists():
+        return validated(_SeenFields, _read_versioned(path), path).seen_fields
+    marks: set[str] = set()
+    # Version 1 kept them in both of these. If the file was removed on purpose, real fields are forgotten.
+    for path in filter(Path.exists, (folder / POLICY, folder / CHECKPOINT)):
+        header = {"seen_fields": read_arrays(path)[0].get("seen_fields", [])}
+        marks.update(validated(_SeenFields, header, path).seen_fields)
+    return sorted(marks)
+
+
+def enclosing_run(path: Path) -> Path | None:
+    """The run whose policy this file is, if it still lies in that folder."""
+    return path.parent if path.name == POLICY and (path.parent / RECORD).is_file() else None
+
+
+def read_policy(path: Path) -> Network:
+    """A policy's file. In its run's folder it also knows the real fields that it has seen."""
+    network = Network.load(path)
+    if folder := enclosing_run(path):
+        marks = sorted({*network.header.seen_fields, *read_seen_fields(folder)})
+        network.header = network.header.model_copy(update={"seen_fields": marks})
+    return network
 
 
 def read_curve(folder: Path) -> list[dict[str, float]]:

@@ -26,6 +26,7 @@ from acres_env.policies.evaluation import episode_list, run_episodes
 from acres_env.policies.network import Header, Network, input_names, read_arrays, readings, write_arrays
 from acres_env.policies.results import METRICS, write_rows
 from acres_env.policies.runs import Recipe, Run
+from acres_env.policies.source_version import SOURCE_VERSION
 from acres_env.world.geography import field_marks
 from acres_env.world.loading import BUILT_IN, load_world
 from acres_env.world.world import World
@@ -38,7 +39,7 @@ CHECKPOINT_S = 15.0
 _VALIDATION_SHARE = 0.15  # Of the time so far; beyond it, all but the last validation are skipped.
 _FEWEST_FIELDS = 4
 _LARGEST_PARTLY_WORKED_HA = 50.0  # Such a start marks the whole field, which takes time and memory.
-_PACKAGES = ("acres-env", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
+_PACKAGES = ("gymnasium", "numba", "numpy", "stable-baselines3", "torch")
 
 
 class Standing(BaseModel):
@@ -49,7 +50,6 @@ class Standing(BaseModel):
     share: float = 0.0  # Of the budget.
     validating_s: float = 0.0
     curve: list[dict[str, float]] = []
-    seen_fields: list[str] = []
 
     @property
     def best_return(self) -> float:
@@ -102,19 +102,23 @@ def train(
             task, "county" if world is None else world, budget, seed, config, start_from, recipe
         )
     learner, standing = _make_learner(run, world), Standing()
+    seen = field_marks(world, sorted({*run.trained_fields, *run.validation_fields}))
+    seen += runs.read_seen_fields(folder) if resume else []
     if resume and (folder / runs.CHECKPOINT).exists():
         header, state = read_arrays(folder / runs.CHECKPOINT)
         standing = validated(Standing, header, folder / runs.CHECKPOINT)
         learner.set_state(state)
-    else:
-        standing.seen_fields = field_marks(world, sorted({*run.trained_fields, *run.validation_fields}))
-        standing.seen_fields += _warm_start(learner, run) if run.start_from else []
+    elif run.start_from:
+        seen += _warm_start(learner, run)
     if not resume:
         folder = runs.fresh_folder(task) if out is None else Path(out)
         folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / ".lock", timeout=0):
             run.save(folder)
+            runs.write_seen_fields(folder, sorted(set(seen)))
+            if (folder / runs.POLICY).exists():  # One of version 1 locates the fields, and may stay the best.
+                Network.load(folder / runs.POLICY).save(folder / runs.POLICY)
             _learn(run, world, learner, standing, folder, watcher)
     except Timeout:
         raise ValueError(f"another process is training in {folder}") from None
@@ -158,7 +162,8 @@ def _plan(
         "trained_fields": sorted(trained[: max(modest, _FEWEST_FIELDS)]),
         "validation_split": split,
         "validation_fields": sorted(_smallest_first(world, config, split)[: recipe.validation_fields]),
-        "versions": {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
+        "versions": {"python": platform.python_version(), "acres-env": SOURCE_VERSION}
+        | {name: version(name) for name in _PACKAGES},
     }
     return validated(Run, record, "train"), world
 
@@ -271,7 +276,7 @@ def _validate(run: Run, world: World, learner: "Learner", standing: Standing, fo
         readings=readings(run.config),
         levels=recipe.levels,
         unease=recipe.unease,
-        seen_fields=sorted(set(standing.seen_fields)),
+        seen_fields=runs.read_seen_fields(folder),
     )
     network = Network(header, learner.layers())
     longest_s = min(recipe.validation_longest_s, run.config.episode.longest_s or math.inf)

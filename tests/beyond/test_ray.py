@@ -168,6 +168,22 @@ def test_seeds_come_back_from_ray_as_they_train_in_turn(world, address, tmp_path
     assert runs.read_curve(on_ray / "seed-4")[-1]["steps"] == 2 * steps
 
 
+def test_a_warm_start_on_ray_inherits_the_fields_of_a_policy_in_its_run(world, address, tmp_path):
+    settings = {
+        "steps": 1,
+        "config": {"episode.longest_s": 3},
+        "recipe": {"num_envs": 2, "rollout_steps": 16, "batch_size": 32},
+    }
+    first = training.train("scout", world=world, out=tmp_path / "first", **settings)
+    runs.write_seen_fields(first, [mark := "POLYGON ((5 52, 5.1 52, 5 52.1, 5 52))"])
+    folders = {0: tmp_path / "second"}
+    with cluster.connect(address):
+        (second,) = cluster.train_runs(
+            "scout", folders, world=world, start_from=first / runs.POLICY, **settings
+        )
+    assert mark in runs.read_seen_fields(second)
+
+
 def test_a_local_cluster_prints_only_the_result_though_a_worker_is_killed(world, tmp_path):
     write_agent(tmp_path, nodes=1)
     world.save(tmp_path / "farm")

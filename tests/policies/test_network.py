@@ -76,7 +76,7 @@ def test_a_file_holds_the_whole_policy(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"header": np.frombuffer(json.dumps({"version": 2}).encode(), np.uint8)}, "format version 2"),
+        ({"header": np.frombuffer(json.dumps({"version": 3}).encode(), np.uint8)}, "format version 3"),
         ({"layer_1": np.zeros((3, 3), np.float32)}, "do not fit"),
         ({"layer_2": np.full((25, 16), np.nan, np.float32)}, "not finite"),
         ({"layer_0": np.array([print], object)}, "damaged"),
