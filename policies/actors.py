@@ -89,13 +89,13 @@ def load_network(source: str | os.PathLike[str], task: str) -> Network:
         runs.read_run(path)
         if not (path / runs.POLICY).is_file():
             raise ValueError(f"the run {path} has no policy yet; go on with `acres train --resume`")
-        return Network.load(path / runs.POLICY)
+        return runs.read_policy(path / runs.POLICY)
     if not path.is_file():
         raise ValueError(
             f"unknown policy {os.fspath(source)!r}: give {', '.join(NAMES)}, a run folder, "
             "an .npz or .zip file, or module:function"
         )
-    return Network.load(path)
+    return runs.read_policy(path)
 
 
 def _network_policy(name: str, network: Network, config: Config | None = None) -> Policy:
