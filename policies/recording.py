@@ -1,6 +1,8 @@
 """Writing a policy's episodes as a Minari data set, and scoring them again."""
 
+import contextlib
 import dataclasses
+import errno
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
@@ -14,24 +16,24 @@ from gymnasium.envs.registration import EnvSpec
 from acres_env import TASK_IDS
 from acres_env.checks import integer_within, require_extra
 from acres_env.compiled.records import Array
-from acres_env.envs.config import Config, ConfigLike
+from acres_env.envs.config import Config, ConfigLike, load_config
 from acres_env.envs.host import INFO_KEYS
 from acres_env.envs.log import rescored
 from acres_env.envs.records import STEP_UNENDED, TERMS, Outputs, Report
 from acres_env.envs.simulation import Simulation, WorldLike, checked_seed
-from acres_env.files import new_folder
-from acres_env.policies.actors import Policy, PolicyLike, load_policy
-from acres_env.policies.config_files import with_files
+from acres_env.files import new_folder, write_text
+from acres_env.policies import dataset_files
+from acres_env.policies.actors import NAMES, Policy, PolicyLike, load_policy
+from acres_env.policies.dataset_writer import storage_writer
 from acres_env.policies.evaluation import Episode, Progress
-from acres_env.world.loading import BUILT_IN
+from acres_env.policies.source_version import SOURCE_VERSION
 
 if TYPE_CHECKING:
     from minari import EpisodeData, MinariDataset
     from minari.data_collector import EpisodeBuffer
 
-VERSION = 1
+VERSION = 2  # In 1, the environment's spec had absolute paths, and the world's copy was located.
 MOST_EPISODES = 1_000_000
-WORLD_FOLDER = "world"
 _BLOCK_STEPS = 1024  # Of each running episode, between two writes.
 _BLOCK_BYTES = 64 * 2**20
 
@@ -46,6 +48,7 @@ def record(
     config: ConfigLike = None,
     episodes: int = 20,
     seed: int = 0,
+    share_weather: bool = False,
     progress: Progress | None = None,
 ) -> "MinariDataset":
     """Write a new data set in Minari's folder, which is `MINARI_DATASETS_PATH` or ~/.minari/datasets.
@@ -55,6 +58,7 @@ def record(
         dataset_id: Like "acres/harvest/planner-v0", which is the default with the first free version.
         config: By default a run's own, and for other policies the task's.
         seed: Chooses the order of the fields and each episode's seed.
+        share_weather: Put the world's own weather and its latitude in the data set.
     """
     require_extra("minari", "minari", "h5py")
     import minari
@@ -66,22 +70,27 @@ def record(
     drawn = _draw_episodes(probe.field_pool, integer_within("episodes", episodes, 1, MOST_EPISODES), seed)
     dataset_id = _free_id(probe.name, loaded.name) if dataset_id is None else dataset_id
     folder = _unused_folder(dataset_id)
-    with new_folder(folder) as draft:
-        if world not in BUILT_IN:
-            probe.base_world.save(draft / WORLD_FOLDER)
-        spec = _env_spec(probe, str(world if world in BUILT_IN else folder / WORLD_FOLDER))
+    shared = dataset_files.shareable_world(probe, share_weather)
+    with _dataset_folder(dataset_id, folder) as draft:
+        settings = dataset_files.write_copies(probe, shared, draft)
+        spec = _env_spec(dataset_id, settings, has_copies=any(draft.iterdir()))
+        # The episodes are played on the copies, so that these are sure to repeat them.
+        probe = Simulation(
+            task, world=shared, split=split, config=dataset_files.with_paths(settings["config"], draft)
+        )
         spaces = probe.observation_space, probe.action_space
         storage = MinariStorage.new(draft / "data", *spaces, spec, jpeg_encoding=False)
         storage.update_metadata(_metadata(dataset_id, probe, loaded))
         lengths = [0] * len(drawn)
-        for pieces, finished in _play(probe, loaded, drawn):
-            storage.update_episodes(pieces.values())
-            for number, piece in pieces.items():
-                lengths[number] += len(piece)
-            if progress:
-                progress(finished, len(drawn))
-        # Minari notes only the length of an episode's last piece.
-        storage.update_episode_metadata({"total_steps": length} for length in lengths)
+        with storage_writer(draft / "data") as call:
+            for pieces, finished in _play(probe, loaded, drawn):
+                call("update_episodes", list(pieces.values()))
+                for number, piece in pieces.items():
+                    lengths[number] += len(piece)
+                if progress:
+                    progress(finished, len(drawn))
+            # Minari notes only the length of an episode's last piece.
+            call("update_episode_metadata", [{"total_steps": length} for length in lengths])
     return minari.MinariDataset(folder / "data")
 
 
@@ -90,9 +99,9 @@ def rescore(dataset: "MinariDataset", episode: "EpisodeData", weights: Mapping[s
     note = dataset.storage.metadata.get("acres_env")
     if not isinstance(note, dict):
         raise ValueError(f"the data set {dataset.id} was not written by `acres record`")
-    if note.get("version") != VERSION:
+    if note.get("version") not in range(1, VERSION + 1):
         raise ValueError(
-            f"{dataset.id} has format version {note.get('version')}; this acres-env reads {VERSION}"
+            f"{dataset.id} has format version {note.get('version')}; this acres-env reads 1 to {VERSION}"
         )
     terms = dict(zip(note["weights"], episode.infos["reward_terms"][1:].T, strict=True))
     return rescored(terms, note["weights"], weights)
@@ -127,22 +136,55 @@ def _unused_folder(dataset_id: str) -> Path:
     return folder
 
 
-def _env_spec(probe: Simulation, world: str) -> EnvSpec:
-    config: Config = with_files(probe.config, lambda path: Path(path).expanduser().resolve())
-    settings = {"task": probe.name, "world": world, "split": probe.split}
-    spec = gymnasium.spec(TASK_IDS[probe.name])
-    return dataclasses.replace(spec, kwargs=settings | {"config": config.model_dump(mode="json")})
+@contextlib.contextmanager
+def _dataset_folder(dataset_id: str, folder: Path) -> Iterator[Path]:
+    """Yield a draft of `folder`. If the block succeeds it appears, with its namespaces; else nothing does."""
+    from minari.namespace import NAMESPACE_METADATA_FILENAME
+
+    namespaces = folder.parents[: len(Path(dataset_id).parents) - 1]
+    missing = [namespace for namespace in namespaces if not namespace.exists()]
+    try:
+        with new_folder(folder) as draft:
+            yield draft
+            # Minari's own `create_namespace` leaves a broken file on a full disk.
+            for namespace in namespaces:
+                if not (namespace / NAMESPACE_METADATA_FILENAME).exists():
+                    write_text(namespace / NAMESPACE_METADATA_FILENAME, "{}")
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OSError(
+                f"there is no room for the data set in {folder} ({error.strerror}); "
+                "free some space, record fewer episodes, or set MINARI_DATASETS_PATH"
+            ) from None
+        raise
+    finally:
+        for namespace in missing:
+            with contextlib.suppress(OSError):  # Only an empty one goes.
+                namespace.rmdir()
+
+
+def _env_spec(dataset_id: str, settings: dict[str, Any], has_copies: bool) -> EnvSpec:
+    """Copies are found by the data set's id, which holds on any machine and names no user's folder."""
+    spec = dataclasses.replace(gymnasium.spec(TASK_IDS[settings["task"]]), kwargs=settings)
+    if has_copies:
+        spec.kwargs = settings | {"dataset_id": dataset_id}
+        spec.entry_point = f"{dataset_files.__name__}:make_env"
+        spec.vector_entry_point = f"{dataset_files.__name__}:make_vector_env"
+    return spec
 
 
 def _metadata(dataset_id: str, probe: Simulation, policy: Policy) -> dict[str, Any]:
+    """It has no `requirements`: Minari would advise installing them from PyPI, where this package is not."""
+    name = "a trained policy" if policy.name not in NAMES and Path(policy.name).exists() else policy.name
     return {
         "dataset_id": dataset_id,
         "minari_version": version("minari"),
-        "algorithm_name": policy.name,
-        "description": f"{policy.name} at {probe.name}, on the {probe.split} split of {probe.world.name}",
-        "requirements": [f"acres-env=={version('acres-env')}"],
+        "algorithm_name": name,
+        "description": f"Episodes of {name} at {probe.name}, on the {probe.split} split of the world "
+        f"{probe.world.name}. Recovering the environment needs acres-env, installed from its repository.",
         "acres_env": {
             "version": VERSION,
+            "source_version": SOURCE_VERSION,
             "world_fingerprint": probe.base_world.fingerprint,
             "weights": probe.reward_weights,  # In the order of the columns of `reward_terms`.
             "observation_names": probe.observation_names,

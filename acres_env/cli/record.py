@@ -23,6 +23,10 @@ def record(
         str | None,
         typer.Option(metavar="C", help="default, hard or a TOML file. A run folder brings its own."),
     ] = None,
+    share_weather: Annotated[
+        bool,
+        typer.Option("--share-weather", help="Include the world's own weather, which tells where it is."),
+    ] = False,
 ) -> None:
     """Write a policy's episodes as a Minari data set.
 
@@ -45,6 +49,7 @@ def record(
             config=config,
             episodes=episodes,
             seed=seed,
+            share_weather=share_weather,
             progress=progress,
         )
     storage = dataset.storage

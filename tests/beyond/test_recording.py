@@ -1,4 +1,5 @@
 import json
+import resource
 import shutil
 import subprocess
 import sys
@@ -7,8 +8,10 @@ import minari
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
+from minari.namespace import create_namespace, get_namespace_metadata, list_local_namespaces
 from typer.testing import CliRunner
 
+from acres_env import load_world
 from acres_env.cli.main import app
 from acres_env.envs.config import load_config
 from acres_env.envs.host import take_rows
@@ -34,6 +37,10 @@ def replayed(env, dataset, number):
     return [observation, *observations], rewards, terminations, truncations, [info, *infos]
 
 
+def outlines(world):
+    return [field.polygon for field in world.fields]
+
+
 def wild(observations):
     return 3 * np.sin(7 * observations[:, -3:].astype(float) + 1)
 
@@ -55,7 +62,8 @@ def test_the_recovered_environment_repeats_every_episode(world, monkeypatch, tas
     record(task, policy, "mine/data-v3", **settings, progress=lambda *counts: told.append(counts))
     dataset = minari.load_dataset("mine/data-v3")
     env = dataset.recover_environment()
-    assert (env.unwrapped.world.fingerprint, env.unwrapped.field_pool) == (world.fingerprint, (3, 4))
+    assert env.unwrapped.field_pool == (3, 4)
+    assert outlines(env.unwrapped.world) == outlines(world)
     assert env.unwrapped.config == load_config(task, config)
     assert (dataset.observation_space, dataset.action_space) == (env.observation_space, env.action_space)
     assert told == sorted(told) and told[-1] == (5, 5)
@@ -82,8 +90,8 @@ def test_rescoring_gives_what_other_weights_would_have_paid(world):
     assert not np.allclose(rescore(dataset, episode, weights), episode.rewards)
     with pytest.raises(ValueError, match="unknown key 'harvest_kg'"):
         rescore(dataset, episode, {"harvest_kg": 1})
-    dataset.storage.update_metadata({"acres_env": {"version": 2}})
-    with pytest.raises(ValueError, match="format version 2"):
+    dataset.storage.update_metadata({"acres_env": {"version": 3}})
+    with pytest.raises(ValueError, match="format version 3"):
         rescore(dataset, episode, {})
 
 
@@ -146,11 +154,45 @@ def test_the_command_writes_what_another_process_recovers_without_the_worlds_fol
     printed = subprocess.run(
         [sys.executable, "-W", "error::UserWarning", "-c", code], capture_output=True, text=True, check=True
     )
-    assert printed.stdout.strip() == world.fingerprint
+    note = minari.load_dataset("acres/scout/planner-v0").storage.metadata["acres_env"]
+    assert printed.stdout.strip() == note["world_fingerprint"]
 
 
-def test_a_built_in_world_is_named_and_not_copied(datasets):
-    record("scout", "idle", "data-v0", world="tile", config=SHORT, episodes=1)
+@pytest.mark.parametrize("given", [str, load_world])
+def test_a_built_in_world_is_named_and_not_copied(datasets, given):
+    record("scout", "idle", "data-v0", world=given("tile"), config=SHORT, episodes=1)
     assert [path.name for path in (datasets / "data-v0").iterdir()] == ["data"]
     spec = json.loads(minari.load_dataset("data-v0").storage.metadata["env_spec"])
     assert spec["kwargs"]["world"] == "tile"
+
+
+def test_namespaces_are_made_and_those_that_exist_are_kept(world):
+    create_namespace("acres", description="Mine")
+    record("scout", "idle", "acres/scout/new/data-v0", world=world, config=SHORT, episodes=1)
+    assert list_local_namespaces() == ["acres", "acres/scout", "acres/scout/new"]
+    assert get_namespace_metadata("acres") == {"description": "Mine"}
+    assert get_namespace_metadata("acres/scout") == {}
+
+
+def test_nobody_is_told_to_install_from_an_index(world, monkeypatch, recwarn):
+    dataset = record("scout", "idle", world=world, config=SHORT, episodes=1)
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "9.9")
+    dataset.recover_environment()
+    assert not [warning for warning in recwarn if "pip install" in str(warning.message)]
+
+
+# The limits stop the metadata, the first episode's first arrays, and a later episode.
+@pytest.mark.parametrize("limit_bytes", [2_000, 40_000, 700_000])
+def test_a_full_disk_gives_one_message_and_leaves_nothing(datasets, limit_bytes):
+    record("scout", "idle", "earlier-v0", world="tile", config=SHORT, episodes=1)  # It fills the caches.
+    command = [sys.executable, "-B", "-c", "from acres_env.cli.main import main; main()", "record", "scout"]
+    done = subprocess.run(
+        [*command, "--policy", "idle", "--world", "tile", "--episodes", "3"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit_bytes, limit_bytes)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2
+    (line,) = done.stderr.strip().splitlines()
+    assert line.startswith("error: there is no room for the data set") and "File too large" in line
+    assert [path.name for path in datasets.iterdir()] == ["earlier-v0"]
