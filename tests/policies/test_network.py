@@ -79,7 +79,7 @@ def test_a_file_holds_the_whole_policy(tmp_path):
         ({"header": np.frombuffer(json.dumps({"version": 3}).encode(), np.uint8)}, "format version 3"),
         ({"layer_1": np.zeros((3, 3), np.float32)}, "do not fit"),
         ({"layer_2": np.full((25, 16), np.nan, np.float32)}, "not finite"),
-        ({"layer_0": np.array([print], object)}, "damaged"),
+        ({"layer_0": np.array([{}], object)}, "damaged"),
     ],
 )
 def test_bad_files_are_refused(tmp_path, change, message):

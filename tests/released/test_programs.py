@@ -10,9 +10,7 @@ import sys
 import tempfile
 import uuid
 from pathlib import Path
-from unittest import mock
 
-import gymnasium
 import pytest
 from package.commands import COMMANDS, QUICK, parse
 from released.inputs import write_fields, write_weather
@@ -75,8 +73,7 @@ def _in_a_users_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", sorted(PAGES - {"ray", "weather-season"}))
 def test_a_pages_program_and_quick_commands_run(page, acres):
     if (program := PROGRAMS / f"{page}.py").exists():
-        with mock.patch.dict(gymnasium.registry):
-            runpy.run_path(str(program), run_name="__main__")
+        runpy.run_path(str(program), run_name="__main__")
     for line in filter(QUICK.match, SHELL.get(page, ())):
         acres(line)
 

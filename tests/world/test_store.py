@@ -128,7 +128,7 @@ def test_a_world_is_shared_and_pickles_by_reference(saved, cache_dir):
 
 def test_a_pickle_notices_that_its_folder_holds_another_world(farm, saved):
     data = pickle.dumps(load_world(saved))
-    OPEN_WORLDS.clear()
+    OPEN_WORLDS.pop((str(saved.resolve()), farm.fingerprint), None)
     saved.rename(saved.with_name("old"))
     farm.changed(crop_season="legacy").save(saved)
     with pytest.raises(ValueError, match="has changed"):
