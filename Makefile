@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The torch release that the project is tested with. `make run PIP_CONSTRAINT=` takes the newest.
+# It prefers the torch release that the project is tested with. `make run PIP_CONSTRAINT=` takes the newest.
 PIP_CONSTRAINT ?= .ci/constraints.txt
 
 .PHONY: run test lint
@@ -25,5 +25,6 @@ $(BIN)/pip:
 
 .venv/.train .venv/.dev: .venv/.%: pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv; the first time takes a few minutes."
+	@echo "On Linux, torch with CUDA is a download of 2.7 GB. README.md tells how to take the CPU build."
 	PIP_CONSTRAINT=$(PIP_CONSTRAINT) $(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
