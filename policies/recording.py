@@ -73,11 +73,10 @@ def record(
     shared = dataset_files.shareable_world(probe, share_weather)
     with _dataset_folder(dataset_id, folder) as draft:
         settings = dataset_files.write_copies(probe, shared, draft)
-        spec = _env_spec(dataset_id, settings, has_copies=any(draft.iterdir()))
+        local = dataset_files.with_paths(settings, draft)
+        spec = _env_spec(dataset_id, settings, has_copies=local != settings)
         # The episodes are played on the copies, so that these are sure to repeat them.
-        probe = Simulation(
-            task, world=shared, split=split, config=dataset_files.with_paths(settings["config"], draft)
-        )
+        probe = Simulation(task, world=shared, split=split, config=local["config"])
         spaces = probe.observation_space, probe.action_space
         storage = MinariStorage.new(draft / "data", *spaces, spec, jpeg_encoding=False)
         storage.update_metadata(_metadata(dataset_id, probe, loaded))
