@@ -32,8 +32,7 @@ def pytest_xdist_setupnodes():
         process.wait()
 
 
-@pytest.fixture(autouse=True)
-def _restore_global_state(tmp_path_factory):
+def _restoring_global_state(tmp_path_factory):
     """Undo what a test's libraries and programs leave in the process, so that tests pass in any order.
 
     Ray replaces `print` and the SIGTERM handler, Ray and Typer the exception hook, and a policy given as
@@ -52,6 +51,10 @@ def _restore_global_state(tmp_path_factory):
     for name in sys.modules.keys() - modules:
         if str(getattr(sys.modules[name], "__dict__", {}).get("__file__")).startswith(temporary):
             del sys.modules[name]
+
+
+_after_each_test = pytest.fixture(_restoring_global_state, autouse=True)
+_after_each_modules_fixtures = pytest.fixture(_restoring_global_state, autouse=True, scope="module")
 
 
 @pytest.fixture(scope="session")
