@@ -123,14 +123,15 @@ def bounds_of(model: type[BaseModel], random: Random) -> dict[str, float]:
 
 def config_for(task: str, variant: str, random: Random) -> Config:
     base = load_config(task, VARIANTS[variant], {"episode.longest_s": [4, 40, None][random.integers(3)]})
+    harvests = task in ("harvest", "dig")
     if variant == "largest":
-        return load_config(task, base, {"tool.width_m": 12 if task in ("harvest", "dig") else 30})
+        return load_config(task, base, {"tool.width_m": 12 if harvests else 30})
     while variant.startswith("extreme"):
         change = {
             "vehicle": bounds_of(VehicleConfig, random),
             "tool": bounds_of(ToolConfig, random),
             "variation": dict.fromkeys(("mass", "engine", "steering_rate"), 0.9),
-            "season": {"wetness": [0, 1], "growth": random.choice([0.0, 0.5, 1.0, 1.0])},
+            "season": {"wetness": [0, 1], "growth": 1.0 if harvests else random.choice([0.0, 0.5, 1.0])},
             "sensors": {"noise": 1, "far": [{"radius_m": 1000, "count": 8}], "image_m": 25},
             "points": {"count": 16, "inside": 16, "sensed": 16} if task == "scout" else {},
         }
@@ -151,9 +152,7 @@ def edge_poses(simulation: Simulation, random: Random) -> list[Any]:
         for away_m in np.arange(0.5, 12, 0.5):
             pose = edge.x + away_m * math.cos(inwards), edge.y + away_m * math.sin(inwards), heading
             try:
-                wished_starts(
-                    world, simulation.config, simulation.machine[0], {"pose": pose}, np.ones(1, bool)
-                )
+                wished_starts(world, simulation.machine[0], {"pose": pose}, np.ones(1, bool))
             except ValueError:
                 continue
             poses[slot] = pose

@@ -177,7 +177,9 @@ def _row(simulation: Simulation, outputs: Outputs, slot: int, episode: Episode) 
     return {
         "field": episode.field,
         "field_name": field.name,
-        "crop": field.crop,
+        "crop": simulation.farm(slot).field_stats(field.id).crop
+        if simulation.config.episode.load
+        else field.crop,
         "seed": episode.seed,
         "success": int(report["is_success"]),
         **{name: float(value) for name, value in measures.items()},

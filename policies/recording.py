@@ -16,7 +16,7 @@ from gymnasium.envs.registration import EnvSpec
 from acres_env import TASK_IDS
 from acres_env.checks import integer_within, require_extra
 from acres_env.compiled.records import Array
-from acres_env.envs.config import Config, ConfigLike, load_config
+from acres_env.envs.config import ConfigLike
 from acres_env.envs.host import INFO_KEYS
 from acres_env.envs.log import rescored
 from acres_env.envs.records import STEP_UNENDED, TERMS, Outputs, Report

@@ -23,7 +23,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def locked(method: F) -> F:
-    """Run a function while holding its first argument's `lock`, so that no other thread steps or reads meanwhile."""
+    """Run a function while holding its first argument's `lock`, against other threads."""
 
     @functools.wraps(method)
     def call(self: Any, *args: Any, **keywords: Any) -> Any:

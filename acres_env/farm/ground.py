@@ -49,7 +49,7 @@ def earthwork_m_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> float:
 
 @inline
 def on_soil(world: WorldArrays, soils: Soils, farm: Farm, column: int, row: int, cells: Lanes) -> Lanes:
-    """Those of `cells` that are not paved. They lie in eight rows from (`column`, `row`), within 8 m x 8 m."""
+    """Those of `cells` that are not paved. They lie in eight rows from (`column`, `row`), in one page."""
     rows, columns = world.ground_index.shape
     if not (0 <= column >> 5 < columns and 0 <= row >> 5 < rows):
         return cells

@@ -38,7 +38,7 @@ def earthwork_slope(pool: Pool, farm: Farm, machine: Machine, vehicle: Vehicle) 
 
 @kernel
 def meets_bank(world: WorldArrays, pool: Pool, farm: Farm, machine: Machine, vehicle: Vehicle) -> bool:
-    """Whether the last physics step ran a tyre into ground that rises above its hub, steeper than 45 degrees."""
+    """Whether the last physics step ran a tyre into ground that is higher than its hub."""
     step_m = vehicle.speed_mps * DT_S
     for wheel in range(4 if step_m else 0):
         radius_m, left_m = machine.tyre_diameter_m[wheel] / 2, machine.wheel_y_m[wheel]

@@ -6,12 +6,29 @@ import numpy as np
 
 from acres_env.compiled.records import Array
 
-# Krueger's series in WGS84's third flattening (Karney 2011, J. Geodesy 85, 475-485), to its third power.
+# Krueger's series in WGS84's third flattening (Karney 2011, J. Geodesy 85, 475-485), to its fourth power.
 _N = 1 / (2 * 298.257223563 - 1)
 _RECTIFYING_RADIUS_M = 6_378_137.0 / (1 + _N) * (1 + _N**2 / 4 + _N**4 / 64)
-_TO_RECTIFYING = (-3 * _N / 2 + 9 * _N**3 / 16, 15 * _N**2 / 16, -35 * _N**3 / 48)
-_TO_SPHERE = (-_N / 2 + 2 * _N**2 / 3 - 37 * _N**3 / 96, -(_N**2) / 48 - _N**3 / 15, -17 * _N**3 / 480)
-_TO_GEODETIC = (2 * _N - 2 * _N**2 / 3 - 2 * _N**3, 7 * _N**2 / 3 - 8 * _N**3 / 5, 56 * _N**3 / 15)
+_POWERS = _N ** np.arange(1, 5)
+_TO_RECTIFYING = _POWERS @ np.transpose(
+    [(-3 / 2, 0, 9 / 16, 0), (0, 15 / 16, 0, -15 / 32), (0, 0, -35 / 48, 0), (0, 0, 0, 315 / 512)]
+)
+_TO_SPHERE = _POWERS @ np.transpose(
+    [
+        (-1 / 2, 2 / 3, -37 / 96, 1 / 360),
+        (0, -1 / 48, -1 / 15, 437 / 1440),
+        (0, 0, -17 / 480, 37 / 840),
+        (0, 0, 0, -4397 / 161280),
+    ]
+)
+_TO_GEODETIC = _POWERS @ np.transpose(
+    [
+        (2, -2 / 3, -2, 116 / 45),
+        (0, 7 / 3, -8 / 5, -227 / 45),
+        (0, 0, 56 / 15, -136 / 35),
+        (0, 0, 0, 4279 / 630),
+    ]
+)
 
 
 def origin_deg(crs: str) -> tuple[float, float]:
@@ -24,7 +41,7 @@ def origin_deg(crs: str) -> tuple[float, float]:
     raise ValueError(f"{crs!r:.100} is not the projection of an imported world")
 
 
-def _corrected(angle: Array, coefficients: tuple[float, ...]) -> Array:
+def _corrected(angle: Array, coefficients: Array) -> Array:
     return np.asarray(angle + sum(c * np.sin(2 * k * angle) for k, c in enumerate(coefficients, 1)))
 
 

@@ -127,7 +127,7 @@ def test_two_nodes_give_the_rows_of_one_process_though_a_worker_is_killed(
         assert not [
             child for child in children if any(word.endswith("dashboard.py") for word in child.cmdline())
         ]
-    assert not (tmp_path / "cache").exists()
+    assert not list(tmp_path.glob("cache/pickled-*"))
 
 
 def test_seeds_come_back_from_ray_as_they_train_in_turn(world, address, tmp_path, monkeypatch):

@@ -52,7 +52,7 @@ def test_a_straight_harvest_leaves_the_bands_that_the_dimensions_predict(yard, h
     [
         ("scout", 1.0, [(-0.79, 0.79)]),
         ("scout", 0.1, [(-0.79, -0.51), (0.51, 0.79)]),
-        ("harvest", 0.19, [(-1.275, -0.625), (0.625, 1.275)]),
+        ("spray", 0.19, [(-1.275, -0.625), (0.625, 1.275)]),
     ],
 )
 def test_tall_crop_falls_to_the_body_and_young_crop_only_to_the_tyres(yard, task, growth, bands):
@@ -121,14 +121,21 @@ def test_the_bunker_fills_stops_the_cutter_and_empties_in_five_seconds(yard):
 
 @pytest.mark.parametrize(
     ("action", "config"),
-    [({"tool": 0.0}, {}), ({"speed": BACK}, {}), ({"speed": STAND}, {}), ({}, {"season": {"growth": 0.99}})],
-    ids=["off", "reversing", "standing", "unripe"],
+    [({"tool": 0.0}, {}), ({"speed": BACK}, {}), ({"speed": STAND}, {})],
+    ids=["off", "reversing", "standing"],
 )
 def test_when_the_cutter_takes_nothing(yard, action, config):
     assert (
         drive(start(yard, "harvest", (70, 80, 0), **config), 8, **{"tool": 1} | action)[-1][4]["harvested_kg"]
         == 0
     )
+
+
+def test_the_cutter_leaves_an_unripe_crop(yard):
+    env = start(yard, "harvest", (70, 80, 0))
+    env.farm.replant(1)
+    env.farm.advance(days=100)
+    assert drive(env, 8, tool=1)[-1][4]["harvested_kg"] == 0 < env.farm.crushed_m2
 
 
 def test_the_cutter_needs_its_engine_speed_and_at_most_4_m_s(yard):

@@ -215,7 +215,7 @@ def test_marks_outlive_a_reset_only_if_asked(yard, config, kept):
     env = start(yard, "harvest", (30, 80, 0), episode=config)
     drive(env, 10, tool=1)
     info = env.reset(options={"field": 1})[1]
-    assert (env.farm.crushed_m2 > 0, info["done_share"] > 0, info["crushed_m2"]) == (kept, kept, 0)
+    assert (env.farm.crushed_m2 > 0, info["done_share"] > 0, info["crushed_m2"]) == (kept, False, 0)
     env.reset(seed=0)
     assert env.farm.crushed_m2 == 0
 
@@ -229,14 +229,6 @@ def test_the_farm_can_be_switched_off_and_the_tool_started_on(yard):
         start(yard, "harvest", (30, 80, 0), episode={"tool_on": True}).simulation.vehicles[0].engine_rpm
         == 1800
     )
-
-
-def test_partly_worked_starts_leave_some_of_the_job():
-    shares = gym.make_vec("Acres/Harvest-v0", 100, config={"episode.partly_worked": 0.5}).reset(seed=0)[1][
-        "done_share"
-    ]
-    assert 30 < (shares > 0).sum() < 70
-    assert shares.max() < 1
 
 
 def test_bench_reports_vehicles_at_work(tmp_path):

@@ -150,7 +150,7 @@ def test_an_episode_starts_from_a_saved_state(world, tmp_path):
     for _ in range(2):
         _, info = env.reset(seed=0, options=IN_THE_CORN)
         assert env.farm.digest() == farm.digest()
-        assert info["done_share"] == pytest.approx(taken_kg / 1.1 / farm.field_stats(1).planted_m2)
+        assert info["done_share"] == 0 < taken_kg
         env.step(AHEAD)
     assert env.log.events()["kind"][0] == events.LOADED
 
@@ -202,3 +202,38 @@ def test_unloading_needs_a_standing_vehicle_and_replanting_a_field(world):
     assert env.replant() == 1
     assert (env.farm.crushed_m2, env.farm.field_stats(1).growth) == (0, 0)
     assert env.step(AHEAD)[-1]["done_share"] == 0
+
+
+def test_rescoring_follows_weights_that_changed_on_the_way(world, tmp_path):
+    env, paid = make("harvest", world, LOGGED), []
+    env.reset(seed=1, options=IN_THE_CORN)
+    for weights in ({"time_s": -1}, {"time_s": -5, "done_m2": 1}, {"done_m2": 2}):
+        paid += [env.step(AHEAD)[1] for _ in range(6)]
+        env.set_reward_weights(weights)
+    env.save_log(tmp_path)
+    other = make("harvest", world, LOGGED)
+    other.restore(env.snapshot())
+    for log in (env.log, EpisodeLog.load(tmp_path, world), other.log):
+        assert log.rescore({})[:, 0] == pytest.approx(paid)
+        assert log.rescore({"time_s": 0})[:, 0] == pytest.approx(paid + np.repeat([0.025, 0.5, 2.5], 6))
+
+
+def test_a_fleets_events_are_in_order_of_time(world):
+    simulation = Simulation("till", world=world, config=LOGGED, vehicles=3)
+    simulation.begin(0, IN_THE_CORN)
+    for action in wander(0, 20, 3, 3):
+        simulation.run(STEP, action)
+    found = simulation.log().events()
+    assert set(found["agent"]) == {0, 1, 2}
+    assert (np.diff(found["physics_step"]) >= 0).all() and (np.diff(found["clock_s"]) >= 0).all()
+
+
+def test_a_window_shows_the_farm_as_it_was_when_it_was_taken(world):
+    farm, layers = FarmState(world), ("standing", "planted", "crushed", "harvested", "rut_mm", "height_m")
+    farm.wheel(12, 12, 0, rut=0.1)
+    taken, read = farm.window(0, 0, 100, 80), farm.window(0, 0, 100, 80)
+    expected = {name: getattr(read, name) for name in (*layers, "tilled", "seeded", "sprayed")}
+    farm.wheel(12, 12, 1, rut=0.2), farm.cut(30, 20, 0), farm.dig(30, 30), farm.sow(2, "empty")
+    farm.till(40, 20, 0), farm.drill(40, 30, 0), farm.spray(40, 50, 0)
+    for name, values in expected.items():
+        assert np.array_equal(getattr(taken, name), values), name

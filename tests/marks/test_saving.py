@@ -55,7 +55,8 @@ def edit(path, **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"schema": "acres-farm-state-2"}, "version 2, newer than 1"),
+        ({"schema": "acres-farm-state-3"}, "version 3, newer than 2"),
+        ({"grown_s": 1e9}, "grown_s"),
         ({"day": 244}, "day is 244, out of the range 0 to 243"),
         ({"growth": 1.5}, "growth: it is out of range"),
         ({"clock_s": -1}, "clock_s"),

@@ -157,11 +157,14 @@ def test_the_report_ranks_successes_by_return(world):
     assert f"Best: field {rows[0]['field_name']}" in page and f"Worst: field {rows[2]['field_name']}" in page
 
 
-def test_the_command_prints_its_scores_though_its_folder_cannot_be_written(world_folder):
-    Path("file").write_text("")
-    command = ["eval", "scout", "--policy", "idle", "--world", world_folder, "--out", "file/scores", "--json"]
+def test_the_command_prints_its_scores_though_its_folder_cannot_be_written(world_folder, monkeypatch):
+    def full_disk(*arguments):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("acres_env.policies.results.write_rows", full_disk)
+    command = ["eval", "scout", "--policy", "idle", "--world", world_folder, "--out", "scores", "--json"]
     result = CliRunner().invoke(app, command)
-    assert isinstance(result.exception, OSError) and json.loads(result.stdout)["episodes"] == 3
+    assert "No space left" in str(result.exception) and json.loads(result.stdout)["episodes"] == 3
 
 
 def test_pairing_removes_the_spread_of_fields_but_not_that_of_seeds():
