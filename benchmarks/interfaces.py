@@ -21,7 +21,7 @@ import numpy as np
 import shapely
 
 import acres_env
-from acres_env.farm.records import PAGE_BYTES
+from acres_env.farm.memory.records import PAGE_BYTES
 from acres_env.policies.actors import make_actor
 from acres_env.policies.speed import FORWARD, SEED, make_batch, record_drive, replay_rate
 from acres_env.world.build import build_world

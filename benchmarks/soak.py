@@ -29,18 +29,18 @@ import shapely
 from pydantic import BaseModel
 
 from acres_env import TASK_IDS, World, load_world
-from acres_env.compiled.records import Array
-from acres_env.envs.config import Config, load_config
+from acres_env.envs.config.schema import Config, load_config
 from acres_env.envs.jobs import suitable_fields
-from acres_env.envs.options import wished_starts
 from acres_env.envs.records import OBSERVE, STEP_OR_BEGIN, Outputs
+from acres_env.envs.reset_options import wished_starts
 from acres_env.envs.simulation import Simulation
+from acres_env.typing import Array
 from acres_env.vehicle.config import ToolConfig, VehicleConfig
 from acres_env.world.build import build_world
 from acres_env.world.lattice import SAMPLE_M2
 from acres_env.world.layout import Field, Layout, Place
 from acres_env.world.loading import BUILT_IN
-from acres_env.world.store import HEADER
+from acres_env.world.storage.folder import HEADER
 
 Random = np.random.Generator
 LARGEST = {

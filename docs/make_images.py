@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from acres_env.compiled.records import Array
 from acres_env.envs.simulation import Simulation
-from acres_env.envs.viewer import Viewer
-from acres_env.files import replacing
+from acres_env.envs.viewer.viewer import Viewer
+from acres_env.io.atomic import replacing
 from acres_env.policies.actors import load_policy
 from acres_env.policies.playback import Playback
-from acres_env.render.film import few_colours, write_gif
+from acres_env.render.video import few_colours, write_gif
+from acres_env.typing import Array
 
 IMAGES = Path(__file__).with_name("images")
 

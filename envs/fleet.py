@@ -10,17 +10,17 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from acres_env.checks import integer_within
-from acres_env.compiled.records import Array
 from acres_env.envs import snapshots
-from acres_env.envs.host import RENDER_FPS, RENDER_MODES, Host, take_rows
+from acres_env.envs.base import RENDER_FPS, RENDER_MODES, Host, take_rows
 from acres_env.envs.records import STEP, Outputs
 from acres_env.envs.sharing import checked_rewards, paid
 from acres_env.envs.simulation import MOST_VEHICLES, checked_seed
 from acres_env.farm.state import FarmState
+from acres_env.typing import Array
 
 if TYPE_CHECKING:
     from acres_env.envs.log import EpisodeLog
-    from acres_env.envs.viewer import Viewer
+    from acres_env.envs.viewer.viewer import Viewer
 
 ByAgent: TypeAlias = dict[str, Any]
 

@@ -3,7 +3,8 @@
 import math
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import (
+from acres_env.compiled.prefetch import Wishlist, grant
+from acres_env.compiled.simd import (
     LANES,
     Lanes,
     floats,
@@ -16,12 +17,11 @@ from acres_env.compiled.lanes import (
     where,
     words,
 )
-from acres_env.compiled.records import Array
-from acres_env.compiled.wishlist import Wishlist, grant
 from acres_env.envs.records import Batch, Score, Task
-from acres_env.farm.job import LEFT, OF_FIELD
-from acres_env.farm.records import VIEW_COLUMNS, VIEW_ROWS, Farm, Pool
-from acres_env.vehicle.body import hull, seen_from
+from acres_env.farm.memory.records import VIEW_COLUMNS, VIEW_ROWS, Farm, Pool
+from acres_env.farm.stamps.coverage import LEFT, OF_FIELD
+from acres_env.typing import Array
+from acres_env.vehicle.geometry import hull, seen_from
 from acres_env.vehicle.records import Vehicle
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_X_M, SAMPLE_Y_M

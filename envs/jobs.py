@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from acres_env.compiled.records import Array
-from acres_env.envs.chance import draw_index
-from acres_env.envs.config import Config
+from acres_env.compiled.rng import draw_index
+from acres_env.envs.config.schema import Config
 from acres_env.envs.records import Episode
-from acres_env.farm.growing import growth_of
-from acres_env.farm.job import samples_to_harvest
-from acres_env.farm.planting import clear_crop
-from acres_env.farm.records import TOOLS
+from acres_env.farm.memory.records import TOOLS
+from acres_env.farm.operations.growth import growth_of
+from acres_env.farm.operations.planting import clear_crop
+from acres_env.farm.stamps.coverage import samples_to_harvest
 from acres_env.farm.state import FarmState
+from acres_env.typing import Array
 from acres_env.world.lattice import CORN, CROPS, NO_CROP, POTATO, SOYBEAN, SPLITS
 from acres_env.world.world import World
 

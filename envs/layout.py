@@ -5,11 +5,11 @@ import math
 import numpy as np
 from gymnasium import spaces
 
-from acres_env.compiled.lanes import LANES
-from acres_env.compiled.records import Array
-from acres_env.envs.config import Config, Grid, Ring, SensorConfig
+from acres_env.compiled.simd import LANES
+from acres_env.envs.config.schema import Config, Grid, Ring, SensorConfig
 from acres_env.envs.records import DETAILED_POINTS, MOST_MATES
-from acres_env.farm.view import VIEW_RADIUS_M
+from acres_env.farm.stamps.local_cache import VIEW_RADIUS_M
+from acres_env.typing import Array
 
 
 def _points(name: str, groups: list[Grid | Ring], farthest_m: float) -> Array:

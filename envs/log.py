@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import Field
 
 from acres_env.checks import Settings, validated
-from acres_env.compiled.records import Array
-from acres_env.envs.config import Weights
-from acres_env.envs.logbook import Diary
+from acres_env.envs.config.schema import Weights
+from acres_env.envs.recorder import Diary
 from acres_env.farm.log import FarmLog
 from acres_env.farm.storage import Count, TableNote
-from acres_env.world.user_files import read_model, write_json
+from acres_env.io.json_files import read_model, write_json
+from acres_env.typing import Array
 
 if TYPE_CHECKING:
     from acres_env.envs.simulation import Simulation

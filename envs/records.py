@@ -4,8 +4,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from acres_env.compiled.records import F32, F64, I64, U64, Array, Flag, Record, Table
-from acres_env.farm.records import COUNTS
+from acres_env.compiled.records import F32, F64, I64, U64, Flag, Record
+from acres_env.farm.memory.records import COUNTS
+from acres_env.typing import Array, Table
 from acres_env.world.lattice import ZONES
 
 # A step's reward is these terms times their weights.

@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from acres_env import TASK_IDS
-from acres_env.envs.config import Config, ConfigLike, load_config
+from acres_env.envs.config.schema import Config, ConfigLike, load_config
 
 _ENTRY_POINTS = ("acres_env.envs.single:AcresEnv", "acres_env.envs.vector:AcresVectorEnv")
 

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import (
+from acres_env.compiled.rng import mixed
+from acres_env.compiled.simd import (
     LANES,
     Lanes,
     floats,
@@ -20,8 +21,6 @@ from acres_env.compiled.lanes import (
     where,
     words,
 )
-from acres_env.compiled.records import Array
-from acres_env.envs.chance import mixed
 from acres_env.envs.ground_sensors import mask_mate, read_far, read_image, read_near, show_goal
 from acres_env.envs.records import (
     DETAILED_POINTS,
@@ -33,9 +32,10 @@ from acres_env.envs.records import (
     Score,
     Task,
 )
-from acres_env.farm.records import DIGGER, Farm, Pool
-from acres_env.farm.view import VIEW_RADIUS_M, look_around
-from acres_env.vehicle.body import seen_from
+from acres_env.farm.memory.records import DIGGER, Farm, Pool
+from acres_env.farm.stamps.local_cache import VIEW_RADIUS_M, look_around
+from acres_env.typing import Array
+from acres_env.vehicle.geometry import seen_from
 from acres_env.vehicle.records import IDLE_RPM, WORKING_RPM, Machine, Vehicle
 from acres_env.world.arrays import WorldArrays
 

@@ -1,6 +1,6 @@
 """How a fleet's vehicles are paid: each for its own work, or all alike."""
 
-from acres_env.compiled.records import Array
+from acres_env.typing import Array
 
 REWARDS = ("individual", "shared")
 

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from acres_env.checks import integer_within, validated
-from acres_env.compiled.records import Array, Table
-from acres_env.envs import layout, tables
-from acres_env.envs.config import Config, ConfigLike, load_config, task_name
+from acres_env.envs import layout
+from acres_env.envs.config import kernel_params
+from acres_env.envs.config.schema import Config, ConfigLike, load_config, task_name
 from acres_env.envs.jobs import FieldPool, loaded_farm
-from acres_env.envs.logbook import LINES_PER_STEP, MOST_LOGGED_ENVS, Logbook
-from acres_env.envs.options import wished_starts
+from acres_env.envs.kernel.step import NOT_FINITE, advance
+from acres_env.envs.kernel.threads import MOST_THREADS, run_all
+from acres_env.envs.recorder import LINES_PER_STEP, MOST_LOGGED_ENVS, Logbook
 from acres_env.envs.records import (
     BEGIN_CHOSEN,
     BEGIN_ENDED,
@@ -32,13 +33,12 @@ from acres_env.envs.records import (
     Report,
     Score,
 )
-from acres_env.envs.step import NOT_FINITE, advance
-from acres_env.envs.threads import MOST_THREADS, run_all
-from acres_env.farm.cloning import write_many
+from acres_env.envs.reset_options import wished_starts
 from acres_env.farm.config import soils_for
 from acres_env.farm.core import locked
-from acres_env.farm.pool import PagePool
+from acres_env.farm.memory.pool import PagePool, write_many
 from acres_env.farm.state import FarmState
+from acres_env.typing import Array, Table
 from acres_env.vehicle.config import machine_table
 from acres_env.vehicle.records import CREEP_MPS, Vehicle
 from acres_env.world.loading import load_world
@@ -95,7 +95,9 @@ class Simulation:
             self.world = self.world.changed(crops=self.config.farm_json)
         self.soils = soils_for(self.world, self.config.ground)
         self.machine = machine_table(self.config.vehicle, self.config.tool, self.config.variation.mass)
-        self.task = tables.task_table(self.world, self.config, self.machine[0], vehicles, max_episode_steps)
+        self.task = kernel_params.task_table(
+            self.world, self.config, self.machine[0], vehicles, max_episode_steps
+        )
         self._keeps_marks = bool(self.task[0].keep_marks)
         self.observation_space = layout.observation_space(self.config, vehicles)
         self.observation_names = layout.observation_names(self.config, vehicles)
@@ -130,8 +132,14 @@ class Simulation:
     def _make_shards(self, threads: int) -> list[Shard]:
         sensors, count = self.config.sensors, self.vehicles_per_slot
         points = layout.near_points(sensors), layout.far_points(sensors), layout.image_points(sensors)
-        constants = self.task, self.machine, self.fields.drawn_by_step, tables.page_cover(self.world), *points
-        tally_pages = tables.tally_pages(self.world, self.config)
+        constants = (
+            self.task,
+            self.machine,
+            self.fields.drawn_by_step,
+            kernel_params.page_cover(self.world),
+            *points,
+        )
+        tally_pages = kernel_params.tally_pages(self.world, self.config)
         shards, log_lines = [], self.config.episode.log * LINES_PER_STEP * count
         for first, last in itertools.pairwise(self.slots * part // threads for part in range(threads + 1)):
             rows = slice(first * count, last * count)
@@ -219,7 +227,7 @@ class Simulation:
         )
         if self.logbook:
             self.logbook.note_weights()
-        self.task[0].weights[:] = tables.weight_row(config.reward)
+        self.task[0].weights[:] = kernel_params.weight_row(config.reward)
 
     @locked
     def begin(

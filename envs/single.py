@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import numpy as np
 
-from acres_env.compiled.records import Array
 from acres_env.envs import snapshots
-from acres_env.envs.gymnasium_host import GymnasiumHost
-from acres_env.envs.host import RENDER_FPS, RENDER_MODES, take_rows
+from acres_env.envs.base import RENDER_FPS, RENDER_MODES, take_rows
+from acres_env.envs.gymnasium_base import GymnasiumHost
 from acres_env.envs.records import STEP, Outputs
 from acres_env.envs.simulation import checked_seed
 from acres_env.farm.state import FarmState
+from acres_env.typing import Array
 
 if TYPE_CHECKING:
     from acres_env.envs.log import EpisodeLog

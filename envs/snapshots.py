@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from acres_env.compiled.records import Array, Table
-from acres_env.envs.logbook import Diary
+from acres_env.envs.recorder import Diary
 from acres_env.envs.simulation import Seeds, Simulation, seed_states
-from acres_env.farm.cloning import write_many
 from acres_env.farm.core import locked
-from acres_env.farm.pool import Marks, PagePool
+from acres_env.farm.memory.pool import Marks, PagePool, write_many
+from acres_env.typing import Array, Table
 
 _FARM_KEYS = (
     "job_field",

@@ -7,13 +7,13 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from acres_env.compiled.records import Array
 from acres_env.envs import snapshots
-from acres_env.envs.gymnasium_host import ASSIGNED, GymnasiumHost
-from acres_env.envs.host import INFO_KEYS, RENDER_FPS, RENDER_MODES, ROW_ATTRIBUTES, take_rows
+from acres_env.envs.base import INFO_KEYS, RENDER_FPS, RENDER_MODES, ROW_ATTRIBUTES, take_rows
+from acres_env.envs.gymnasium_base import ASSIGNED, GymnasiumHost
 from acres_env.envs.records import STEP, STEP_OR_BEGIN, TERMS, Outputs
 from acres_env.envs.simulation import Seeds
 from acres_env.farm.state import FarmState
+from acres_env.typing import Array
 
 Info = dict[str, Any]
 

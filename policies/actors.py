@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from acres_env.checks import require_extra
-from acres_env.envs.config import Config, ConfigLike, load_config, task_name
+from acres_env.envs.config.schema import Config, ConfigLike, load_config, task_name
+from acres_env.envs.kernel.step import STAND_FROM, STAND_TO
 from acres_env.envs.simulation import Simulation
-from acres_env.envs.step import STAND_FROM, STAND_TO
 from acres_env.policies import runs
 from acres_env.policies.draws import uniform_draws
 from acres_env.policies.network import Network

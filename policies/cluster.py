@@ -16,16 +16,16 @@ import numpy as np
 import ray
 from ray._private import ray_constants, services
 
-from acres_env.envs.config import Config, ConfigLike, load_config
+from acres_env.envs.config.schema import Config, ConfigLike, load_config
 from acres_env.envs.simulation import WorldLike
-from acres_env.files import new_folder
+from acres_env.io.atomic import new_folder
 from acres_env.policies import evaluation, runs, training
 from acres_env.policies.actors import Policy, PolicyLike, load_network, load_policy
 from acres_env.policies.config_files import named_files, with_files
 from acres_env.policies.results import Row
 from acres_env.policies.source_version import SOURCE_VERSION
 from acres_env.world.loading import load_world
-from acres_env.world.store import Contents
+from acres_env.world.storage.folder import Contents
 from acres_env.world.world import World
 
 Files: TypeAlias = dict[str, bytes]  # By their paths within a folder.

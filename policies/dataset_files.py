@@ -8,12 +8,12 @@ from acres_env.envs.simulation import Simulation
 from acres_env.envs.single import AcresEnv
 from acres_env.envs.vector import AcresVectorEnv
 from acres_env.farm.storage import read_state, write_state
+from acres_env.io.json_files import write_json
 from acres_env.policies.config_files import with_files
 from acres_env.world.build import build_world
 from acres_env.world.layout import Place
 from acres_env.world.loading import BUILT_IN
-from acres_env.world.season import default_season
-from acres_env.world.user_files import write_json
+from acres_env.world.weather.season import default_season
 from acres_env.world.world import World
 
 WORLD_FOLDER, CROPS_FILE, STATE_FOLDER = "world", "farm.json", "farm-state"

@@ -3,9 +3,9 @@
 import numpy as np
 
 from acres_env.compiled.jit import entry
-from acres_env.compiled.records import Array, Table
-from acres_env.envs.chance import mixed
+from acres_env.compiled.rng import mixed
 from acres_env.envs.simulation import Simulation
+from acres_env.typing import Array, Table
 
 
 @entry

@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from acres_env.checks import integer_within
-from acres_env.envs.config import Config, ConfigLike, load_config
+from acres_env.envs.config.schema import Config, ConfigLike, load_config
 from acres_env.envs.records import STEP_UNENDED, Outputs
 from acres_env.envs.registration import resolve
 from acres_env.envs.simulation import MOST_ENVS, Simulation, WorldLike
-from acres_env.farm.records import RUT_CELLS
+from acres_env.farm.memory.records import RUT_CELLS
 from acres_env.policies.actors import Policy, PolicyLike, load_policy
 from acres_env.policies.planning import lower_bound_s
 from acres_env.policies.results import EPISODES_VERSION, Results, Row

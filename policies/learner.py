@@ -15,12 +15,12 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from acres_env.compiled.records import Array
 from acres_env.envs.sb3 import AcresVecEnv
 from acres_env.policies.network import OBSTACLE_BELOW, ground_columns, readings
 from acres_env.policies.runs import Recipe
 from acres_env.policies.scout_shaping import WayGauge
 from acres_env.policies.shaping import EdgeGauge
+from acres_env.typing import Array
 
 Tensors: TypeAlias = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 

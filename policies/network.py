@@ -15,12 +15,13 @@ from pydantic import AfterValidator, Field
 
 from acres_env.checks import Settings, validated
 from acres_env.compiled.jit import entry, inline
-from acres_env.compiled.records import U64, Array
+from acres_env.compiled.records import U64
+from acres_env.compiled.rng import mixed
 from acres_env.envs import layout
-from acres_env.envs.chance import mixed
-from acres_env.envs.config import Config
+from acres_env.envs.config.schema import Config
 from acres_env.envs.sensors import HALF_WAY_S
-from acres_env.files import replacing
+from acres_env.io.atomic import replacing
+from acres_env.typing import Array
 from acres_env.world.geography import generated_marks
 
 VERSION = 2  # Of policies, checkpoints and runs. In 1, the first two held the outlines of real fields.

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from acres_env.compiled.records import Array
 from acres_env.envs.records import STEP_UNENDED
 from acres_env.envs.simulation import Simulation
 from acres_env.policies.actors import Policy
+from acres_env.typing import Array
 
 _MOST_TRACK_POINTS = 100_000
 

@@ -6,9 +6,9 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from acres_env.compiled.records import Array
-from acres_env.envs.host import take_rows
+from acres_env.envs.base import take_rows
 from acres_env.envs.simulation import Simulation
+from acres_env.typing import Array
 
 
 class Actor(Protocol):

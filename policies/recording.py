@@ -15,18 +15,18 @@ from gymnasium.envs.registration import EnvSpec
 
 from acres_env import TASK_IDS
 from acres_env.checks import integer_within, require_extra
-from acres_env.compiled.records import Array
-from acres_env.envs.config import ConfigLike
-from acres_env.envs.host import INFO_KEYS
+from acres_env.envs.base import INFO_KEYS
+from acres_env.envs.config.schema import ConfigLike
 from acres_env.envs.log import rescored
 from acres_env.envs.records import STEP_UNENDED, TERMS, Outputs, Report
 from acres_env.envs.simulation import Simulation, WorldLike, checked_seed
-from acres_env.files import new_folder, write_text
+from acres_env.io.atomic import new_folder, write_text
 from acres_env.policies import dataset_files
 from acres_env.policies.actors import NAMES, Policy, PolicyLike, load_policy
 from acres_env.policies.dataset_writer import storage_writer
 from acres_env.policies.evaluation import Episode, Progress
 from acres_env.policies.source_version import SOURCE_VERSION
+from acres_env.typing import Array
 
 if TYPE_CHECKING:
     from minari import EpisodeData, MinariDataset

@@ -13,15 +13,15 @@ from xml.etree.ElementTree import Element, tostring
 
 from PIL import Image
 
-from acres_env.compiled.records import Array
 from acres_env.envs.simulation import Simulation, WorldLike
-from acres_env.envs.viewer import Viewer
-from acres_env.files import require_new_file, write_text
+from acres_env.envs.viewer.viewer import Viewer
+from acres_env.io.atomic import require_new_file, write_text
 from acres_env.policies import runs
 from acres_env.policies.actors import PolicyLike, load_policy
 from acres_env.policies.playback import Playback
 from acres_env.policies.report_parts import line_chart, table, tag
 from acres_env.policies.results import Interval, Results, Row
+from acres_env.typing import Array
 from acres_env.vehicle.records import ACTION_S
 
 REPORT = "report.html"

@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecNormalize
 
-from acres_env.compiled.records import Array
 from acres_env.envs.simulation import Simulation
 from acres_env.policies.predictors import episode_starts
+from acres_env.typing import Array
 
 Shape: TypeAlias = tuple[int, ...]
 Shapes: TypeAlias = Shape | dict[str, Shape]

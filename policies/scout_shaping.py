@@ -10,9 +10,9 @@ import numpy as np
 import shapely
 
 from acres_env.compiled.jit import entry, inline
-from acres_env.compiled.records import Array, Table
 from acres_env.envs.records import Episode
 from acres_env.envs.simulation import Simulation
+from acres_env.typing import Array, Table
 
 CROP_FACTOR = 4.5  # A metre through crop counts as this many along the boundary.
 _NODES = 128

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from acres_env.checks import integer_within
-from acres_env.envs.config import task_name
-from acres_env.files import require_unused
+from acres_env.envs.config.schema import task_name
+from acres_env.io.atomic import require_unused
 from acres_env.policies import runs, training
 from acres_env.policies.network import read_arrays
 

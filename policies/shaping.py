@@ -9,12 +9,12 @@ import math
 import numpy as np
 
 from acres_env.compiled.jit import entry, inline
-from acres_env.compiled.lanes import LANES, count_bits, load, store, words
-from acres_env.compiled.records import Array, Table
+from acres_env.compiled.simd import LANES, count_bits, load, store, words
 from acres_env.envs.simulation import Simulation
-from acres_env.farm.records import Farm, Pool
-from acres_env.farm.view import job_bits, job_start, part_of, slot_bits
-from acres_env.vehicle.body import point_on
+from acres_env.farm.memory.records import Farm, Pool
+from acres_env.farm.stamps.local_cache import job_bits, job_start, part_of, slot_bits
+from acres_env.typing import Array, Table
+from acres_env.vehicle.geometry import point_on
 from acres_env.vehicle.records import ACTION_S
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_X_M, SAMPLE_Y_M

@@ -9,11 +9,11 @@ import gymnasium
 import numpy as np
 
 from acres_env import TASK_IDS
-from acres_env.compiled.records import Array
-from acres_env.envs.config import task_name
+from acres_env.envs.config.schema import task_name
 from acres_env.envs.records import DONE, RUT
 from acres_env.envs.vector import AcresVectorEnv
 from acres_env.policies.actors import Actor, PolicyLike, make_actor
+from acres_env.typing import Array
 
 FORWARD = "forward"  # Random steering at a random speed ahead, with the tool on.
 SEED = 0

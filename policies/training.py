@@ -16,10 +16,10 @@ from pydantic import BaseModel
 
 from acres_env.checks import require_extra, validated
 from acres_env.envs import make_sb3
-from acres_env.envs.config import Config, ConfigLike, load_config, task_name
+from acres_env.envs.config.schema import Config, ConfigLike, load_config, task_name
 from acres_env.envs.jobs import suitable_fields
 from acres_env.envs.simulation import Simulation, WorldLike
-from acres_env.files import require_unused
+from acres_env.io.atomic import require_unused
 from acres_env.policies import runs
 from acres_env.policies.actors import load_network
 from acres_env.policies.evaluation import episode_list, run_episodes

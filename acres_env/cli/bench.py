@@ -14,7 +14,7 @@ from rich.text import Text
 from acres_env.checks import integer_within, number_within, require_extra
 from acres_env.cli.scores import progress_bar
 from acres_env.cli.world import Force
-from acres_env.files import new_file, require_new_file
+from acres_env.io.atomic import new_file, require_new_file
 
 _COLUMNS = {
     "task": "task",
@@ -62,7 +62,7 @@ def bench(
       acres bench
       acres bench harvest --envs 64,1024,4096 --threads 1,2 --plot speed.png
     """
-    from acres_env.envs.config import task_name
+    from acres_env.envs.config.schema import task_name
     from acres_env.policies.speed import measure
 
     sizes, counts = _listed("--envs", envs), _listed("--threads", threads)

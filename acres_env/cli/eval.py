@@ -10,7 +10,7 @@ import typer
 from acres_env.cli.ray_option import RayAddress, episode_runner
 from acres_env.cli.scores import episode_bar, leave_report, print_scores
 from acres_env.cli.world import AsJson
-from acres_env.files import new_folder, require_unused
+from acres_env.io.atomic import new_folder, require_unused
 
 if TYPE_CHECKING:
     from acres_env.policies.results import Results
@@ -63,7 +63,7 @@ def eval_(
       acres eval scout --policy model.zip --sample
       acres eval till --policy my_agent:act --world my-farm --json
     """
-    from acres_env.envs.config import load_config
+    from acres_env.envs.config.schema import load_config
     from acres_env.policies import results as statistics
     from acres_env.policies.actors import load_policy
     from acres_env.policies.evaluation import evaluate

@@ -26,8 +26,8 @@ def play(
       acres play scout --world my-farm --field 3
     """
     require_extra("video", "pygame")
-    from acres_env.envs.keyboard import FRAMES_PER_S, Game
-    from acres_env.render.window import Window
+    from acres_env.envs.viewer.keyboard import FRAMES_PER_S, Game
+    from acres_env.render.display import Window
 
     game = Game(open_simulation(task, world, config), seed, field, number_within("pace", pace, 0.5, 15))
     game.viewer.size = size

@@ -11,14 +11,14 @@ from acres_env.checks import integer_within, require_extra
 from acres_env.cli.eval import Task
 from acres_env.cli.scores import progress_bar
 from acres_env.cli.world import Force
-from acres_env.files import new_file, require_new_file
+from acres_env.io.atomic import new_file, require_new_file
 
 if TYPE_CHECKING:
-    from acres_env.compiled.records import Array
-    from acres_env.envs.config import ConfigLike
+    from acres_env.envs.config.schema import ConfigLike
     from acres_env.envs.simulation import Simulation
-    from acres_env.envs.viewer import Viewer
+    from acres_env.envs.viewer.viewer import Viewer
     from acres_env.policies.playback import Playback
+    from acres_env.typing import Array
 
 World = Annotated[str, typer.Option(metavar="W", help="tile, county or a world's folder.")]
 Field = Annotated[
@@ -75,7 +75,7 @@ def render(
       acres render scout --policy runs/scout-1 --sensors --out scout.mp4
       acres render till --policy planner --world my-farm --field 3 --out tilled.png
     """
-    from acres_env.envs.viewer import Viewer
+    from acres_env.envs.viewer.viewer import Viewer
     from acres_env.policies.actors import load_policy
     from acres_env.policies.playback import Playback
 
@@ -98,7 +98,7 @@ def render(
         if kind == ".png":
             _write_png(draft, _frame(viewer, playback))
         else:
-            from acres_env.render.film import write_gif, write_mp4
+            from acres_env.render.video import write_gif, write_mp4
 
             expected = playback.steps
             if expected:
@@ -125,7 +125,7 @@ def open_simulation(task: str, world: str, config: "ConfigLike", vehicles: int =
 
 
 def _checked_frames(out: Path, frames: int | None, size: int, force: bool) -> int:
-    from acres_env.render.film import MOST_GIF_PIXELS
+    from acres_env.render.video import MOST_GIF_PIXELS
 
     kind = out.suffix.lower()
     if kind not in _FRAMES:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from acres_env.cli.world import AsJson, Force
-from acres_env.files import new_file, new_folder, require_new_file, require_unused
+from acres_env.io.atomic import new_file, new_folder, require_new_file, require_unused
 
 
 def replay(
@@ -38,8 +38,7 @@ def replay(
       acres replay drive
       acres replay drive --out rebuilt --geojson tracks.geojson
     """
-    from acres_env.farm import events
-    from acres_env.farm.log import FarmLog
+    from acres_env.farm.log import FarmLog, events
 
     if out:
         require_unused(out)

@@ -14,7 +14,7 @@ from acres_env.cli.eval import Task
 from acres_env.cli.ray_option import RayAddress, Runner, episode_runner
 from acres_env.cli.scores import episode_bar, leave_report, print_scores, progress_bar
 from acres_env.cli.world import AsJson
-from acres_env.files import write_text
+from acres_env.io.atomic import write_text
 
 if TYPE_CHECKING:
     from acres_env.policies.results import Results

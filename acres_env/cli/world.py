@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 from acres_env.cli import world_setup
-from acres_env.files import new_file, require_unused
+from acres_env.io.atomic import new_file, require_unused
 from acres_env.world.lattice import CROPS, SPLITS
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acres_env.files import require_unused
+from acres_env.io.atomic import require_unused
 
 if TYPE_CHECKING:
     from acres_env.world.world import World

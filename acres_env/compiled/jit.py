@@ -8,8 +8,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
-from acres_env.compiled.disk_cache import DiskCache
-from acres_env.compiled.linking import Announced, LinkOnly
+from acres_env.compiled.numba_internals.disk_cache import DiskCache
+from acres_env.compiled.numba_internals.link_once import Announced, LinkOnly
 from acres_env.compiled.sources import source_digest
 
 F = TypeVar("F", bound=Callable[..., Any])

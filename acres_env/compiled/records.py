@@ -3,10 +3,8 @@
 from typing import Annotated, Any, ClassVar, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Table: TypeAlias = Any  # An array of records, which NumPy's stubs cannot describe.
+from acres_env.typing import Table
 
 Flag: TypeAlias = Annotated[bool, np.bool_]
 U8: TypeAlias = Annotated[int, np.uint8]

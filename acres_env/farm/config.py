@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from acres_env.checks import Settings
-from acres_env.farm.records import Soils
+from acres_env.farm.memory.records import Soils
+from acres_env.io.json_files import AS_WORD
 from acres_env.world.lattice import SURFACES
 from acres_env.world.soils import CONSTANT_SOIL, SOIL_CLASSES, TEMPLATES, soil_table, surface_table
-from acres_env.world.user_files import AS_WORD
 from acres_env.world.world import World
 
 DEFAULT_WETNESS = 0.35  # From 0 at the wilting point to 1 at saturation.

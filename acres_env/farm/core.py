@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acres_env.compiled.records import Array, Table
 from acres_env.farm.config import GroundConfig
-from acres_env.farm.fields import exchange_fields
-from acres_env.farm.pool import Marks, PagePool
-from acres_env.farm.records import JOB_DONE, SAVED_LAYERS, Farm, FieldState, Soils, Stamp
+from acres_env.farm.memory.pool import Marks, PagePool
+from acres_env.farm.memory.records import JOB_DONE, SAVED_LAYERS, Farm, FieldState, Soils, Stamp
+from acres_env.farm.stamps.field_state import exchange_fields
+from acres_env.typing import Array, Table
 from acres_env.world.world import World
 
 BY_HAND = -1  # The agent of what a Python call did.

@@ -6,13 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from acres_env.checks import number_within
-from acres_env.compiled.records import Table
-from acres_env.farm import calls
 from acres_env.farm.core import BY_HAND, FarmCore, locked
-from acres_env.farm.lookup import terrain_height_m
-from acres_env.farm.planting import begin_drilling
-from acres_env.farm.pool import pages_near
-from acres_env.farm.records import (
+from acres_env.farm.memory.pool import pages_near
+from acres_env.farm.memory.records import (
     BODY,
     BOOM,
     CUTTER,
@@ -27,9 +23,13 @@ from acres_env.farm.records import (
     WHEEL,
     Stamp,
 )
-from acres_env.farm.stamps import CUT_LENGTH_M, footprint_length_m
+from acres_env.farm.operations.planting import begin_drilling
+from acres_env.farm.queries.lookup import terrain_height_m
+from acres_env.farm.queries.window import FARTHEST_M
+from acres_env.farm.stamps import dispatch
+from acres_env.farm.stamps.crop import CUT_LENGTH_M, footprint_length_m
 from acres_env.farm.validation import FASTEST_MPS, LONGEST_STAMP_M, check_stamps
-from acres_env.farm.window import FARTHEST_M
+from acres_env.typing import Table
 
 Area = tuple[float, float, float, float, float, float]  # The values of a `Rectangle`.
 _WORKING_MPS = 2.2
@@ -83,7 +83,7 @@ class Stamping(FarmCore):
         area = checked_area(x, y, heading, footprint_length_m(contact_area, width, speed, dt), width)
         if rut is None:
             tyre = pressure * contact_area, width, diameter
-            rut = calls.rut_under(
+            rut = dispatch.rut_under(
                 self.world.arrays, self.soils, self.pool.arrays, self.index, *area[:2], tyre
             )
         rut = number_within("rut", rut, 0, 10)
@@ -231,7 +231,7 @@ class Stamping(FarmCore):
     def _repeat(self, lines: Table, spare: int) -> tuple[float, bool]:
         done = 0
         while True:
-            done, result, deeper = calls.repeat(
+            done, result, deeper = dispatch.repeat(
                 self.world.arrays, self.soils, self.pool.arrays, self.index, lines, done, spare
             )
             if done == len(lines):

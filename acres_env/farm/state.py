@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 from numpy.typing import ArrayLike
 
 from acres_env.checks import number_within, validated
-from acres_env.compiled.records import Array
-from acres_env.farm import advancing, earthworks, planting, storage
+from acres_env.farm import storage
 from acres_env.farm.config import DEFAULT_WETNESS, GroundConfig, soils_for
 from acres_env.farm.core import DAY_S, LATEST_S, Recording, locked
-from acres_env.farm.masks import patch_masks
-from acres_env.farm.points import PointState, query
-from acres_env.farm.pool import Marks, PagePool
-from acres_env.farm.records import Soils
-from acres_env.farm.relief import PIXEL_M, Relief, relief
+from acres_env.farm.memory.pool import Marks, PagePool
+from acres_env.farm.memory.records import Soils
+from acres_env.farm.operations import advancing, earthworks, planting
+from acres_env.farm.queries.points import PointState, query
+from acres_env.farm.queries.relief import PIXEL_M, Relief, relief
+from acres_env.farm.queries.statistics import FieldStats, statistics
+from acres_env.farm.queries.tiles import patch_masks
+from acres_env.farm.queries.window import Window, checked_bounds
 from acres_env.farm.stamping import Stamping
-from acres_env.farm.statistics import FieldStats, statistics
-from acres_env.farm.window import Window, checked_bounds
+from acres_env.typing import Array
 from acres_env.world.lattice import SAMPLE_M2, ZONES
 from acres_env.world.loading import load_world
 from acres_env.world.world import World

@@ -10,14 +10,14 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from acres_env.checks import Settings
-from acres_env.compiled.records import Array
 from acres_env.farm.config import GroundConfig
 from acres_env.farm.core import LATEST_S
-from acres_env.farm.pool import HEADER, Marks
-from acres_env.farm.records import COUNTS, PAGE_WORDS
+from acres_env.farm.memory.pool import HEADER, Marks
+from acres_env.farm.memory.records import COUNTS, PAGE_WORDS
 from acres_env.farm.validation import check_marks
-from acres_env.files import replacing
-from acres_env.world.user_files import read_model, write_json
+from acres_env.io.atomic import replacing
+from acres_env.io.json_files import read_model, write_json
+from acres_env.typing import Array
 from acres_env.world.world import World
 
 SCHEMA = "acres-farm-state-2"

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from acres_env.compiled.records import Array, Record, Table
+from acres_env.compiled.records import Record
 from acres_env.farm.core import BY_HAND, LATEST_S
-from acres_env.farm.lookup import slot_fields, unpacked
-from acres_env.farm.pool import Marks, as_records
-from acres_env.farm.records import (
+from acres_env.farm.memory.pool import Marks, as_records
+from acres_env.farm.memory.records import (
     BOOM,
     CROP,
     CUTTER,
@@ -27,7 +26,9 @@ from acres_env.farm.records import (
     Print,
     Stamp,
 )
-from acres_env.farm.window import FARTHEST_M
+from acres_env.farm.queries.lookup import slot_fields, unpacked
+from acres_env.farm.queries.window import FARTHEST_M
+from acres_env.typing import Array, Table
 from acres_env.world.lattice import CROPS, NO_CROP, PAGE
 from acres_env.world.world import World
 

@@ -5,7 +5,7 @@ From Python, each function takes numbers or arrays, which broadcast. A soil is a
 takes numbers, and a soil is a row of `soil_table()`.
 """
 
-from acres_env.fieldwork import ageing, shapes, tillage
+from acres_env.fieldwork import ageing, profiles, tillage
 from acres_env.fieldwork.arguments import public
 from acres_env.fieldwork.tillage import TillagePattern, TillageSurface
 
@@ -41,10 +41,10 @@ turned_soil_saturation = public(ageing.turned_soil_saturation)
 spray_film_m = public(ageing.spray_film_m)
 emergence_share = public(ageing.emergence_share)
 
-tread_pitch_m = public(shapes.tread_pitch_m)
-tread_print_depth_m = public(shapes.tread_print_depth_m)
-tine_pattern = public(shapes.tine_pattern)
-disc_pattern = public(shapes.disc_pattern)
-drill_pattern = public(shapes.drill_pattern)
-tread_pattern = public(shapes.tread_pattern)
-clod_height = public(shapes.clod_height)
+tread_pitch_m = public(profiles.tread_pitch_m)
+tread_print_depth_m = public(profiles.tread_print_depth_m)
+tine_pattern = public(profiles.tine_pattern)
+disc_pattern = public(profiles.disc_pattern)
+drill_pattern = public(profiles.drill_pattern)
+tread_pattern = public(profiles.tread_pattern)
+clod_height = public(profiles.clod_height)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
-from acres_env.compiled.records import Array, Table
 from acres_env.fieldwork.tillage import TillagePattern, TillageSurface
+from acres_env.typing import Array, Table
 from acres_env.world.soils import SOIL_CLASSES, Soil, soil_table
 
 _PATTERNS = tuple(pattern.name.lower() for pattern in TillagePattern)

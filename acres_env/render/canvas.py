@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from acres_env.compiled.jit import entry
-from acres_env.compiled.records import Array
 from acres_env.render.palette import Colour
+from acres_env.typing import Array
 
 _FINE = 4
 Points = TypeVar("Points", complex, Array)

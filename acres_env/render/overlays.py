@@ -7,9 +7,9 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from acres_env.compiled.records import Array
 from acres_env.render.canvas import Canvas, Pen, text_width
 from acres_env.render.palette import BLACK, DONE, GRAIN, SENSED, VEHICLE_COLOURS, WHITE, Colour
+from acres_env.typing import Array
 
 _FAINT = (196, 204, 200)
 _PANEL_OPACITY, _READOUT_PX = 0.7, 40

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from acres_env.compiled.records import Array
-from acres_env.farm.relief import Relief
+from acres_env.farm.queries.relief import Relief
 from acres_env.render.palette import LEAF_COLOURS
+from acres_env.typing import Array
 
 _DRY_SOIL = np.array([236.0, 196.0, 150.0])
 _SEEDLING = np.array(LEAF_COLOURS["potato"][0], np.float64)

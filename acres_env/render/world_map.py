@@ -8,13 +8,13 @@ import shapely
 from PIL import Image, ImageDraw, ImageFont
 from shapely.geometry.base import BaseGeometry
 
-from acres_env.compiled.records import Array
 from acres_env.render import palette
 from acres_env.render.overlays import round_length
 from acres_env.render.palette import CROP_COLOURS, INK, PAPER, SPLIT_COLOURS, SURFACE_COLOURS, Colour
+from acres_env.typing import Array
+from acres_env.world.baking.rasterise import Grid, inside, topmost
+from acres_env.world.generator.outlines import largest
 from acres_env.world.layout import Field, Layout
-from acres_env.world.runs import Grid, inside, topmost
-from acres_env.world.shapes import largest
 from acres_env.world.surfaces import priority
 from acres_env.world.world import World
 

@@ -7,10 +7,10 @@ from pydantic import Field, model_validator
 
 from acres_env import configs
 from acres_env.checks import Settings
-from acres_env.compiled.records import Table
-from acres_env.farm.records import TOOLS
-from acres_env.vehicle.body import tool_travel_m
-from acres_env.vehicle.motion import GRAVITY_MPS2, LOAD_STEP_KG
+from acres_env.farm.memory.records import TOOLS
+from acres_env.typing import Table
+from acres_env.vehicle.dynamics import GRAVITY_MPS2, LOAD_STEP_KG
+from acres_env.vehicle.geometry import tool_travel_m
 from acres_env.vehicle.records import ACTION_S, DT_S, Machine
 from acres_env.vehicle.tyres import longest_contact_m
 

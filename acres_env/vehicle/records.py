@@ -8,7 +8,8 @@ from typing import Annotated
 
 import numpy as np
 
-from acres_env.compiled.records import F64, I64, Array, Flag, Record
+from acres_env.compiled.records import F64, I64, Flag, Record
+from acres_env.typing import Array
 
 PHYSICS_STEPS = 5  # In one action.
 DT_S = 0.1

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from acres_env.compiled.records import F32, F64, I16, I32, U8, U64, Array, Flag, Record, Table
+from acres_env.compiled.records import F32, F64, I16, I32, U8, U64, Flag, Record
+from acres_env.typing import Array, Table
 
 
 class Part(Record):

@@ -9,11 +9,11 @@ import shapely
 from numpy.typing import ArrayLike
 
 from acres_env.checks import Settings, validated
-from acres_env.compiled.records import Array
+from acres_env.typing import Array
 from acres_env.world.heights import heights_at
 from acres_env.world.lattice import SURVEY_M
 from acres_env.world.layout import EDIT_LIMIT_M, edits_shape
-from acres_env.world.store import frozen
+from acres_env.world.storage.folder import frozen
 from acres_env.world.world import World
 
 _SMOOTH_PER_S, _FLATTEN_PER_S = 6.0, 3.0

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import shapely
 
-from acres_env.compiled.records import Array, Table
+from acres_env.io.limits import MAX_WORLD_KM2
+from acres_env.typing import Array, Table
 from acres_env.world.arrays import FieldRow, Terrain, WorldArrays
+from acres_env.world.baking.patches import bake_parts, describe_slots, patch_grid, slot_runs
+from acres_env.world.baking.rasterise import Grid
+from acres_env.world.baking.spawn_points import bake_sites
+from acres_env.world.baking.zones import Cover, bake_ground, bake_planes, cover_of, ground_grid
 from acres_env.world.crops import crop_table
 from acres_env.world.description import Description, crop_kind, describe, planting_day
-from acres_env.world.ground import Cover, bake_ground, bake_planes, cover_of, ground_grid
 from acres_env.world.lattice import CROPS, NO_CROP, PAGE_X_M, SPLITS, SURFACES, SURVEY_M, ZONES
 from acres_env.world.layout import DEFAULT_SOIL, EDIT_LIMIT_M, NO_ZONE, Layout, edits_shape, zone_shape
-from acres_env.world.limits import MAX_WORLD_KM2
-from acres_env.world.patches import bake_parts, describe_slots, patch_grid, slot_runs
-from acres_env.world.runs import Grid
-from acres_env.world.season import Season, default_season, field_days
-from acres_env.world.sites import bake_sites
 from acres_env.world.soils import SoilWater, hydraulics_table, preset_class, presets, texture_class
-from acres_env.world.store import Contents, frozen
+from acres_env.world.storage.folder import Contents, frozen
+from acres_env.world.weather.season import Season, default_season, field_days
 from acres_env.world.world import World
 
 MAX_SIDE_M = 200_000.0

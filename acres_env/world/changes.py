@@ -11,7 +11,7 @@ from acres_env.world.acre.parameters import read_farm_json
 from acres_env.world.description import Description
 from acres_env.world.field_setup import FieldSetup
 from acres_env.world.layout import Field, Layout
-from acres_env.world.season import Season
+from acres_env.world.weather.season import Season
 
 _LEGACY_NOTE = "The crops are those of the legacy season."
 

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from acres_env import configs
 from acres_env.checks import Settings, validated
 from acres_env.compiled.jit import inline
-from acres_env.compiled.records import Table
+from acres_env.typing import Table
 from acres_env.world.arrays import Crop
 from acres_env.world.lattice import CROPS
 

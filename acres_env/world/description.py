@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from acres_env.world.lattice import CROPS, NO_CROP
 from acres_env.world.layout import Field, Layout
 from acres_env.world.layout_file import layout_data, layout_from, to_text
-from acres_env.world.season import Season, default_planting_day
 from acres_env.world.soils import presets
+from acres_env.world.weather.season import Season, default_planting_day
 
 RULES = 1  # Raise it when the same description comes to give other patches or zones.
 _LABELS = ("name", "notes", "skipped")  # They change nothing that an episode meets.

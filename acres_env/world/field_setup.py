@@ -11,12 +11,8 @@ import numpy as np
 import pydantic
 
 from acres_env.checks import Settings, validated
-from acres_env.compiled.records import Array
-from acres_env.files import new_folder
-from acres_env.world.layout import EDIT_LIMIT_M, Field, Layout, edits_shape
-from acres_env.world.soils import SoilWater, presets
-from acres_env.world.store import frozen
-from acres_env.world.user_files import (
+from acres_env.io.atomic import new_folder
+from acres_env.io.json_files import (
     AS_WORD,
     FieldNumber,
     Number,
@@ -25,6 +21,10 @@ from acres_env.world.user_files import (
     write_json,
     write_raster,
 )
+from acres_env.typing import Array
+from acres_env.world.layout import EDIT_LIMIT_M, Field, Layout, edits_shape
+from acres_env.world.soils import SoilWater, presets
+from acres_env.world.storage.folder import frozen
 from acres_env.world.world import World
 
 SCHEMA = "acres-field-setup-1"

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from acres_env.checks import require_extra
-from acres_env.files import require_new_file, write_text
-from acres_env.world.importing.shapes import repaired, simple_parts
+from acres_env.io.atomic import require_new_file, write_text
+from acres_env.world.geometry import repaired, simple_parts
 from acres_env.world.layout import Layout
 from acres_env.world.projection import origin_deg, unprojected
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from acres_env.compiled.jit import entry
-from acres_env.compiled.records import Array
+from acres_env.typing import Array
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.terrain import height_m
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from shapely import MultiPolygon, Polygon
 
-from acres_env.compiled.records import Array
+from acres_env.io.limits import require_within
+from acres_env.typing import Array
 from acres_env.world.lattice import GROUND_M, SURVEY_M
-from acres_env.world.limits import require_within
 from acres_env.world.soils import SoilWater
 
 DEFAULT_SOIL = "silt_loam"  # The preset of land in no soil unit.

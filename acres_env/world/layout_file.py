@@ -10,8 +10,8 @@ import numpy as np
 from shapely.geometry import mapping, shape
 from shapely.geometry.base import BaseGeometry
 
-from acres_env.compiled.records import Array
-from acres_env.files import replacing
+from acres_env.io.atomic import replacing
+from acres_env.typing import Array
 from acres_env.world.layout import Field, Layout, Place, Skipped, SoilUnit, Surface
 from acres_env.world.soils import SoilWater
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from acres_env import configs
 from acres_env.compiled.sources import source_digest
-from acres_env.world.cache import cached
-from acres_env.world.store import Contents, read_contents
+from acres_env.world.storage.cache import cached
+from acres_env.world.storage.folder import Contents, read_contents
 from acres_env.world.world import OPEN_WORLDS, World
 
 BUILT_IN = ("tile", "county")

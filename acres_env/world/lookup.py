@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from acres_env.compiled.records import Array, Table
+from acres_env.typing import Array, Table
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import GROUND_M, GROUND_PAGE, NO_CROP
 

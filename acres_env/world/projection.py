@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 
-from acres_env.compiled.records import Array
+from acres_env.typing import Array
 
 # Krueger's series in WGS84's third flattening (Karney 2011, J. Geodesy 85, 475-485), to its fourth power.
 _N = 1 / (2 * 298.257223563 - 1)

@@ -11,7 +11,8 @@ from pydantic import Field, model_validator
 from acres_env import configs
 from acres_env.checks import Settings, validated
 from acres_env.compiled.jit import inline
-from acres_env.compiled.records import F64, Flag, Record, Table
+from acres_env.compiled.records import F64, Flag, Record
+from acres_env.typing import Table
 
 SOIL_CLASSES = ("sand", "loamy_sand", "sandy_loam", "loam", "silt_loam", "silty_clay_loam", "clay")
 CONSTANT_SOIL = len(SOIL_CLASSES)  # The row of `soil_table` for ground without a class.

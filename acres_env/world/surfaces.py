@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from acres_env.compiled.records import Array
+from acres_env.typing import Array
+from acres_env.world.baking.rasterise import Grid, Runs, distinct, inside, stacked, topmost, touched
 from acres_env.world.lattice import SURFACES
 from acres_env.world.layout import Surface
-from acres_env.world.runs import Grid, Runs, distinct, inside, stacked, topmost, touched
 
 BUCKET_M = 2.0
 PRIORITIES = {

@@ -3,7 +3,7 @@
 from typing import Any
 
 from acres_env.compiled.jit import inline
-from acres_env.compiled.records import Array
+from acres_env.typing import Array
 from acres_env.world.lattice import SURVEY_M
 
 

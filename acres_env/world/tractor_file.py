@@ -8,10 +8,10 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from acres_env.checks import Settings, validated
-from acres_env.files import new_file
+from acres_env.io.atomic import new_file
+from acres_env.io.json_files import AS_WORD, read_json
 from acres_env.world.acre.parameters import TractorFile
 from acres_env.world.soils import SOIL_CLASSES, constant_soil, surface_values
-from acres_env.world.user_files import AS_WORD, read_json
 
 
 class _Implement(Settings):

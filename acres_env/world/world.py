@@ -16,19 +16,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acres_env.compiled.records import Array, Table
+from acres_env.typing import Array, Table
 from acres_env.world.arrays import WorldArrays
-from acres_env.world.cache import cached
 from acres_env.world.lattice import PATCH_X_M, PATCH_Y_M, SPLITS
 from acres_env.world.lookup import ground_at, planted_patches
-from acres_env.world.store import Contents, frozen, header_text, write_contents
+from acres_env.world.storage.cache import cached
+from acres_env.world.storage.folder import Contents, frozen, header_text, write_contents
 
 if TYPE_CHECKING:
     from acres_env.world.description import Description
     from acres_env.world.field_setup import FieldSetup
     from acres_env.world.layout import Field, Layout
-    from acres_env.world.season import Season
     from acres_env.world.surfaces import SurfaceMap
+    from acres_env.world.weather.season import Season
 
 # By reference and fingerprint, so that a pickle finds the world that this process already has.
 OPEN_WORLDS: weakref.WeakValueDictionary[tuple[str, str], World] = weakref.WeakValueDictionary()

@@ -7,7 +7,7 @@ import sys
 import time
 
 from acres_env.envs.simulation import Simulation
-from acres_env.envs.viewer import VIEWS, Viewer
+from acres_env.envs.viewer.viewer import VIEWS, Viewer
 from acres_env.policies.actors import load_policy
 from acres_env.policies.playback import Playback
 

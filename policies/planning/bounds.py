@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from acres_env.compiled.records import Array
 from acres_env.envs.records import Episode, Task
 from acres_env.envs.simulation import Simulation
-from acres_env.farm.records import CUTTER, DIGGER, JOB_DONE
+from acres_env.farm.memory.records import CUTTER, DIGGER, JOB_DONE
 from acres_env.policies.planning.tours import tour_cost
+from acres_env.typing import Array
 from acres_env.vehicle.records import FASTEST_CUT_MPS, Machine
 from acres_env.world.lattice import SAMPLE_M2, SAMPLE_X_M
 

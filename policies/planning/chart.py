@@ -3,7 +3,7 @@
 import math
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import LANES, any_bit, count_bits, without
+from acres_env.compiled.simd import LANES, any_bit, count_bits, without
 from acres_env.policies.planning.ground import block_at
 from acres_env.policies.planning.heap import pop, push
 from acres_env.policies.planning.records import CHART_CELLS, SHUNNED, Scene

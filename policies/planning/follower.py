@@ -1,7 +1,7 @@
 """Keeping the edge of the work on the right, which makes an inward clockwise spiral."""
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import LANES, Lanes, any_bit, load, ramp, where, without, words
+from acres_env.compiled.simd import LANES, Lanes, any_bit, load, ramp, where, without, words
 from acres_env.policies.planning.ground import found_at, look_at
 from acres_env.policies.planning.moves import glide, move, place, pose_of, set_root
 from acres_env.policies.planning.records import ARC_POINTS, ARCS, Node, Pose, Scene

@@ -3,7 +3,7 @@
 import math
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.lanes import (
+from acres_env.compiled.simd import (
     LANES,
     Lanes,
     any_bit,
@@ -17,9 +17,9 @@ from acres_env.compiled.lanes import (
     without,
     words,
 )
-from acres_env.farm.records import VIEW_COLUMNS, VIEW_ROWS
-from acres_env.farm.rectangle import Rectangle
-from acres_env.farm.view import look_around, view_start
+from acres_env.farm.memory.records import VIEW_COLUMNS, VIEW_ROWS
+from acres_env.farm.stamps.local_cache import look_around, view_start
+from acres_env.farm.stamps.rasterise import Rectangle
 from acres_env.policies.planning.records import Scene
 from acres_env.world.lattice import PAGE, SAMPLE_M2, SAMPLE_X_M, SAMPLE_Y_M
 

@@ -2,8 +2,8 @@
 
 from acres_env.compiled.jit import inline, kernel
 from acres_env.envs.records import Task
-from acres_env.farm.fields import know_field
-from acres_env.farm.records import DIGGER
+from acres_env.farm.memory.records import DIGGER
+from acres_env.farm.stamps.field_state import know_field
 from acres_env.policies.planning.ground import under_tool
 from acres_env.policies.planning.moves import glide, present_pose, strip_at
 from acres_env.policies.planning.records import Scene

@@ -1,7 +1,7 @@
 """A binary min-heap of numbered items in an int64 array, whose item 0 holds the length."""
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.records import Array
+from acres_env.typing import Array
 
 _ITEM_BITS = 20
 _STEPS_PER_UNIT = 1024.0

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import cast
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.farm.rectangle import Rectangle
+from acres_env.farm.stamps.rasterise import Rectangle
 from acres_env.policies.planning.ground import under_body, under_tool, widened
 from acres_env.policies.planning.records import WORK, Node, Pose, Scene
-from acres_env.vehicle.body import meets_others, point_on, seen_from
-from acres_env.vehicle.motion import cosine_sine, toward
+from acres_env.vehicle.dynamics import cosine_sine, toward
+from acres_env.vehicle.geometry import meets_others, point_on, seen_from
 
 _GENTLE_RAD = 0.12  # A move that steers less is judged in one piece, any other in two.
 _MARGIN_M, _NEAR_MISS_M = 0.35, 3.0  # The room to keep round the body, and the cost of a piece without it.

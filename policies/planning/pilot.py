@@ -3,11 +3,10 @@
 import math
 
 from acres_env.compiled.jit import fixed_entry, inline, kernel
-from acres_env.compiled.records import Array
-from acres_env.compiled.reference import by_reference
+from acres_env.compiled.numba_internals.by_reference import by_reference
+from acres_env.envs.kernel.step import STAND_FROM, STAND_TO
 from acres_env.envs.records import Batch, Score, Task
-from acres_env.envs.step import STAND_FROM, STAND_TO
-from acres_env.farm.records import Pool
+from acres_env.farm.memory.records import Pool
 from acres_env.policies.planning.aims import chart_job, chart_points
 from acres_env.policies.planning.chart import shun_source
 from acres_env.policies.planning.follower import follow_rad, following_pays
@@ -16,6 +15,7 @@ from acres_env.policies.planning.moves import present_pose, set_root
 from acres_env.policies.planning.records import GATE, NOTHING, WORK, Desk, Node, Scene
 from acres_env.policies.planning.search import APPROACHES, ARRIVES, FAILS, lookout, search
 from acres_env.policies.planning.tracking import keep_plan, track
+from acres_env.typing import Array
 from acres_env.vehicle.records import Machine
 from acres_env.world.arrays import WorldArrays
 

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acres_env.compiled.records import Array
 from acres_env.envs.simulation import Simulation
 from acres_env.farm.core import locked
 from acres_env.policies.planning.pilot import decide
 from acres_env.policies.planning.records import CHART_CELLS, PLAN_NODES, SEARCH_NODES, Desk, Mind, Node
 from acres_env.policies.planning.style import style_table
+from acres_env.typing import Array
 
 
 class Planner:

@@ -4,9 +4,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from acres_env.compiled.records import F64, I64, U64, Array, Flag, Record, Table
+from acres_env.compiled.records import F64, I64, U64, Flag, Record
 from acres_env.envs.records import MOST_POINTS, Episode
-from acres_env.farm.records import Farm, Pool
+from acres_env.farm.memory.records import Farm, Pool
+from acres_env.typing import Array, Table
 from acres_env.vehicle.records import Machine, Vehicle
 from acres_env.world.arrays import WorldArrays
 

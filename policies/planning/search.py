@@ -8,7 +8,7 @@ from acres_env.policies.planning.follower import follow_rad, try_following
 from acres_env.policies.planning.heap import pop, push
 from acres_env.policies.planning.moves import may_roll_on, move, offset_to, place, pose_of, set_root
 from acres_env.policies.planning.records import PLAN_NODES, SEARCH_NODES, WORK, Node, Scene
-from acres_env.vehicle.motion import toward
+from acres_env.vehicle.dynamics import toward
 
 ARRIVES, APPROACHES, FAILS = range(3)
 

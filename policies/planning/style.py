@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from acres_env.compiled.records import Table
-from acres_env.farm.records import BOOM, CUTTER, DIGGER, NO_TOOL
-from acres_env.farm.view import VIEW_RADIUS_M
+from acres_env.farm.memory.records import BOOM, CUTTER, DIGGER, NO_TOOL
+from acres_env.farm.stamps.local_cache import VIEW_RADIUS_M
 from acres_env.policies.planning.records import ARC_POINTS, ARCS, Style
+from acres_env.typing import Table
 from acres_env.vehicle.records import ACTION_S, FASTEST_CUT_MPS, Machine
 
 # By tool: `Style.own_m_per_m2`, `other_m_per_m2` and `stray_weight`.

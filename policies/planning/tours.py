@@ -3,7 +3,7 @@
 import math
 
 from acres_env.compiled.jit import entry, kernel
-from acres_env.compiled.records import Array
+from acres_env.typing import Array
 
 
 @kernel

@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acres_env.world import soils, water
+from acres_env.world import soils
 from acres_env.world.crops import crop_table
 from acres_env.world.lattice import CORN, NO_CROP
-from acres_env.world.season import Season, default_planting_day, default_season, field_days
+from acres_env.world.weather import water_balance
+from acres_env.world.weather.season import Season, default_planting_day, default_season, field_days
 
 SEASON = default_season()
 SOILS = soils.hydraulics_table(soils.presets().values())
@@ -66,8 +67,8 @@ def test_a_bad_stored_season(change, cause):
 def test_evaporation_matches_the_worked_radiation_of_fao_56():
     # Its example 8: 32.2 MJ/m2 on 3 September at 20 degrees south.
     expected = 0.0023 * (20 + 17.8) * 4 * 0.408 * 32.2
-    assert water.potential_evaporation_mm(12, 28, 246, -20) == pytest.approx(expected, rel=2e-3)
-    assert water.potential_evaporation_mm(-5, 0, 355, 80) == 0
+    assert water_balance.potential_evaporation_mm(12, 28, 246, -20) == pytest.approx(expected, rel=2e-3)
+    assert water_balance.potential_evaporation_mm(-5, 0, 355, 80) == 0
 
 
 def test_growth_is_the_sum_of_the_days_from_planting_to_yesterday():
@@ -91,19 +92,19 @@ def test_every_default_planting_ripens_by_mid_october(kind):
 @given(*(st.floats(0, most) for most in (1, 0.03, 1, 200, 12, 1)))
 def test_water_stays_in_range_and_none_is_made(wetness, pond_m, growth, rain_mm, evaporation_mm, days):
     before = soils.theta_at_wetness(wetness, SOILS["wilting"], SOILS["saturated"])
-    theta, pond = water.water_day(before, pond_m, SOILS, growth, rain_mm, evaporation_mm, days)
+    theta, pond = water_balance.water_day(before, pond_m, SOILS, growth, rain_mm, evaporation_mm, days)
     assert ((theta >= SOILS["wilting"] - 1e-12) & (theta <= SOILS["saturated"] + 1e-12)).all()
-    assert ((pond >= 0) & (pond <= water.DEEPEST_POND_M)).all()
-    assert ((theta - before) * water.BUCKET_M + pond - pond_m <= rain_mm / 1000 * days + 1e-12).all()
+    assert ((pond >= 0) & (pond <= water_balance.DEEPEST_POND_M)).all()
+    assert ((theta - before) * water_balance.BUCKET_M + pond - pond_m <= rain_mm / 1000 * days + 1e-12).all()
 
 
 def test_the_balance_of_a_plain_day():
-    theta, pond = water.water_day(0.22, 0.0, LOAM, 0.6, 10.0, 4.0)
+    theta, pond = water_balance.water_day(0.22, 0.0, LOAM, 0.6, 10.0, 4.0)
     assert (theta[0], pond[0]) == pytest.approx((0.22 + (10 - 1.15 * 4) / 1500, 0))
 
 
 def test_a_storm_ponds_on_clay_and_not_on_sand():
-    _, pond = water.water_day(SOILS["field_capacity"], 0.0, SOILS, 0.0, 40.0, 2.0)
+    _, pond = water_balance.water_day(SOILS["field_capacity"], 0.0, SOILS, 0.0, 40.0, 2.0)
     assert pond[0] == 0
     assert pond[-1] > 0.01
 
@@ -112,12 +113,12 @@ def test_wet_soil_drains_to_field_capacity_and_dries_to_wilting():
     for evaporation_mm, end in ((0.0, "field_capacity"), (6.0, "wilting")):
         theta, pond = SOILS["saturated"], 0.02
         for _ in range(450):
-            theta, pond = water.water_day(theta, pond, SOILS, 0.7, 0.0, evaporation_mm)
+            theta, pond = water_balance.water_day(theta, pond, SOILS, 0.7, 0.0, evaporation_mm)
         assert theta == pytest.approx(SOILS[end], abs=1e-4)
 
 
 def test_hours_add_up_to_about_the_day():
     theta, pond = 0.2, 0.0
     for _ in range(24):
-        theta, pond = water.water_day(theta, pond, LOAM, 0.3, 12.0, 5.0, 1 / 24)
-    assert theta == pytest.approx(water.water_day(0.2, 0.0, LOAM, 0.3, 12.0, 5.0)[0], abs=1e-3)
+        theta, pond = water_balance.water_day(theta, pond, LOAM, 0.3, 12.0, 5.0, 1 / 24)
+    assert theta == pytest.approx(water_balance.water_day(0.2, 0.0, LOAM, 0.3, 12.0, 5.0)[0], abs=1e-3)

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acres_env import read_weather
-from acres_env.world import weather_table
 from acres_env.world.weather import read_season, season_from_weather
 
 FIRST = datetime.date(2024, 4, 1)
@@ -208,7 +207,7 @@ def test_limits(save, tmp_path, monkeypatch):
         read_weather(save("\n" * 200_001))
     with pytest.raises(ValueError, match="limit of 8,000 characters"):
         read_weather(save(HEADER + ",a" * 4000))
-    monkeypatch.setattr(weather_table, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(table, "MOST_BYTES", 2**20)
     with pytest.raises(ValueError, match="limit of 1 MiB"):
         read_weather(save("x" * (2**20 + 1)))
 

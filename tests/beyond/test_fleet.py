@@ -12,7 +12,7 @@ from world.drawn import layout_of
 
 from acres_env import TASK_IDS
 from acres_env.envs import make_fleet, make_sb3
-from acres_env.farm.events import CRUSHED, HARVESTED
+from acres_env.farm.log.events import CRUSHED, HARVESTED
 from acres_env.render.palette import VEHICLE_COLOURS
 from acres_env.world.build import build_world
 from acres_env.world.lattice import SAMPLE_M2

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 import pytest
 
-from acres_env.compiled import lanes as v
+from acres_env.compiled import simd as v
 
 # `Vector` values cannot leave compiled code, so each group stores its results in rows of `out`.
 

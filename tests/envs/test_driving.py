@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acres_env import TASK_IDS
-from acres_env.farm.records import BODY, TOOL, WHEEL
+from acres_env.farm.memory.records import BODY, TOOL, WHEEL
 from acres_env.world.build import build_world
 
 

@@ -15,7 +15,7 @@ from pettingzoo.test import api_test
 from pettingzoo.utils import parallel_to_aec
 
 from acres_env.envs import make_fleet, make_sb3
-from acres_env.envs.config import load_config
+from acres_env.envs.config.schema import load_config
 from acres_env.envs.single import AcresEnv
 from acres_env.policies.evaluation import evaluate
 

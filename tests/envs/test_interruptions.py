@@ -6,9 +6,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from acres_env.envs.kernel.threads import run_all
 from acres_env.envs.records import STEP, STEP_UNENDED
 from acres_env.envs.simulation import Simulation
-from acres_env.envs.threads import run_all
 
 
 def batch(count=8, **settings):
@@ -28,7 +28,7 @@ def test_ctrl_c_while_the_pool_grows_leaves_it_whole(monkeypatch, logged):
 
     envs, twin = (batch(config={"episode.log": logged}) for _ in range(2))
     with monkeypatch.context() as patch:
-        patch.setattr("acres_env.farm.pages.rehash", interrupt)
+        patch.setattr("acres_env.farm.memory.page_table.rehash", interrupt)
         with pytest.raises(KeyboardInterrupt):
             rewards_of(envs, 3000)
     # A reset would hang on a broken pool, so first see that each farm still finds its marks.
@@ -52,7 +52,7 @@ def test_no_thread_is_still_stepping_after_ctrl_c(monkeypatch):
         started.wait()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("acres_env.envs.threads.wait", interrupt)
+    monkeypatch.setattr("acres_env.envs.kernel.threads.wait", interrupt)
     with pytest.raises(KeyboardInterrupt):
         run_all(job, [0, 1])
     assert ended == [1]

@@ -16,8 +16,8 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecMonitor, VecNormalize
 
 from acres_env.envs import make_sb3
-from acres_env.envs.host import take_rows
-from acres_env.envs.viewer import Viewer
+from acres_env.envs.base import take_rows
+from acres_env.envs.viewer.viewer import Viewer
 
 SHORT = {"episode.longest_s": 6}
 TINY_PPO = {"n_steps": 16, "batch_size": 32, "n_epochs": 1, "seed": 0, "device": "cpu"}

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from acres_env.cli.main import main
-from acres_env.files import new_folder, replacing, require_unused, write_text
+from acres_env.io.atomic import new_folder, replacing, require_unused, write_text
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ import pytest
 import shapely
 from importing.boundaries import by_name, on_earth, square, write
 
-from acres_env.world import limits
+from acres_env.io import limits
 from acres_env.world.importing.importer import import_layout
 
 SHAPES = [square(0, 0), square(200, 0, 200)]

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from importing.boundaries import square, write
 
+from acres_env.world.importing.clustering import Sites
 from acres_env.world.importing.importer import import_layout
-from acres_env.world.importing.nearness import Sites
 from acres_env.world.importing.splits import deal_splits
 from acres_env.world.lattice import CROPS
 

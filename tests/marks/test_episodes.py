@@ -11,7 +11,7 @@ from acres_env import TASK_IDS, FarmState
 from acres_env.envs.log import EpisodeLog
 from acres_env.envs.records import STEP
 from acres_env.envs.simulation import Simulation
-from acres_env.farm import events
+from acres_env.farm.log import events
 
 LOGGED = {"episode.log": True}
 IN_THE_CORN = {"field": 1, "pose": (12, 20, 0.1)}

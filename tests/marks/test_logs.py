@@ -14,8 +14,7 @@ from world.drawn import small_farm
 
 from acres_env import FarmState
 from acres_env.cli.main import main
-from acres_env.farm import events
-from acres_env.farm.log import FarmLog
+from acres_env.farm.log import FarmLog, events
 from acres_env.farm.storage import TableNote
 from acres_env.world.build import build_world
 from acres_env.world.geography import local_crs, projector

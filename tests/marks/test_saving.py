@@ -10,8 +10,8 @@ from marks.drives import drive, drives, starts
 
 from acres_env import FarmState
 from acres_env.farm import storage
-from acres_env.farm.pool import as_records
-from acres_env.farm.records import CROP, FIELD_STATES, HEIGHTS, PASSES, FieldState, Pass
+from acres_env.farm.memory.pool import as_records
+from acres_env.farm.memory.records import CROP, FIELD_STATES, HEIGHTS, PASSES, FieldState, Pass
 
 
 @settings(max_examples=25)

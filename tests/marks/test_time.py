@@ -8,7 +8,7 @@ from world.drawn import small_farm
 
 from acres_env import FarmState
 from acres_env.world.build import build_world
-from acres_env.world.season import Season
+from acres_env.world.weather.season import Season
 
 
 def steady_world(rain_mm, tmin_c=16.0, tmax_c=28.0):

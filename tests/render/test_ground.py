@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from acres_env import FarmState
 from acres_env.render import palette
 from acres_env.render.canvas import Canvas
-from acres_env.render.ground import Camera, GroundPainter
+from acres_env.render.ground.painter import Camera, GroundPainter
 
 
 def colour_at(farm, x, y, pixel_m=0.1, damage=False):

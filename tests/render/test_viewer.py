@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import acres_env
-from acres_env.envs.keyboard import Game
 from acres_env.envs.simulation import Simulation
-from acres_env.envs.viewer import Viewer
+from acres_env.envs.viewer.keyboard import Game
+from acres_env.envs.viewer.viewer import Viewer
 from acres_env.render.palette import GATE, GOAL, SENSED, VEHICLE_COLOURS
 
 HARVEST, AHEAD = "Acres/Harvest-v0", np.array([0.1, 1, 1], np.float32)

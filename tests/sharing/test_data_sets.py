@@ -10,7 +10,7 @@ from world.plots import random_network
 
 from acres_env import FarmState, load_world
 from acres_env.policies.recording import record, rescore
-from acres_env.world.season import default_season
+from acres_env.world.weather.season import default_season
 
 SHORT = {"episode.longest_s": 10}
 

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acres_env import load_world
-from acres_env.envs.config import load_config
+from acres_env.envs.config.schema import load_config
 
 ROOT = Path(__file__).parents[2]
 WITHOUT_GIS = """
@@ -75,7 +75,7 @@ def test_a_ray_node_must_have_the_drivers_code(farm, monkeypatch):
         done = subprocess.run([sys.executable, "-c", code], input=setting, env=variables, capture_output=True)
         return done.stderr.decode()
 
-    step = node / "envs/step.py"
+    step = node / "envs/kernel/step.py"
     step.write_bytes(step.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
     assert not complaint()
     with (node / "configs/tasks/scout.toml").open("a") as file:

@@ -10,14 +10,13 @@ from hypothesis import strategies as st
 from shapely import MultiPolygon, Point, Polygon, box
 from world.drawn import PRIORITY, holds, layout_of, small_farm, surface_class
 
-from acres_env.world import runs
 from acres_env.world.build import build_world
 from acres_env.world.lattice import SURFACES, ZONES
 from acres_env.world.layout import Place, Surface
 from acres_env.world.loading import load_world
 from acres_env.world.lookup import ground_at
 from acres_env.world.soils import SOIL_CLASSES, Hydraulics
-from acres_env.world.validation import SOIL_CLASS_COUNT, check_arrays
+from acres_env.world.storage.validation import SOIL_CLASS_COUNT, check_arrays
 
 seeds = st.integers(0, 2**32)
 
@@ -233,7 +232,7 @@ def test_all_worlds_have_one_numba_type_and_are_frozen(farm):
 
 
 def test_the_height_of_a_band_changes_nothing(farm, monkeypatch):
-    monkeypatch.setattr(runs, "_BAND_PAGES", 1)
+    monkeypatch.setattr(rasterise, "_BAND_PAGES", 1)
     banded = build_world(small_farm())
     assert np.array_equal(banded.patch_xy, farm.patch_xy)
     for pool, index in (("planes", "page_planes"), ("ground_pages", "ground_index")):

@@ -6,7 +6,7 @@ import shapely
 
 from acres_env.render import palette
 from acres_env.render.world_map import world_map
-from acres_env.world.generate import generate
+from acres_env.world.generator.generate import generate
 from acres_env.world.lattice import SURFACES
 from acres_env.world.loading import load_world
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from world.drawn import small_farm
 
-from acres_env.world import cache
 from acres_env.world.build import bake
 from acres_env.world.loading import load_world
+from acres_env.world.storage import cache
 
 
 @pytest.fixture(autouse=True)

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from world.drawn import small_farm
 
-from acres_env.world import cache
 from acres_env.world.build import bake, build_world
 from acres_env.world.loading import load_world
-from acres_env.world.store import write_contents
+from acres_env.world.storage import cache
+from acres_env.world.storage.folder import write_contents
 from acres_env.world.world import OPEN_WORLDS
 
 

@@ -9,10 +9,10 @@ import numpy as np
 import pydantic
 
 from acres_env.checks import Settings
+from acres_env.io.json_files import AS_WORD, FieldNumber, Number, read_model, write_json
 from acres_env.world.field_setup import require_fields
 from acres_env.world.layout import Field, Layout
-from acres_env.world.season import INDIANA_LATITUDE_DEG, Season, default_season
-from acres_env.world.user_files import AS_WORD, FieldNumber, Number, read_model, write_json
+from acres_env.world.weather.season import INDIANA_LATITUDE_DEG, Season, default_season
 
 SCHEMA = "acres-crop-season-1"
 

@@ -4,7 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from acres_env.files import new_folder
+from acres_env.io.atomic import new_folder
+from acres_env.io.json_files import states_schema, write_json
 from acres_env.world.acre import polygons, rasters
 from acres_env.world.acre.crop_season import write_season_file
 from acres_env.world.build import build_world
@@ -12,8 +13,7 @@ from acres_env.world.changes import changed
 from acres_env.world.description import Description
 from acres_env.world.field_setup import SETUP_FILE, FieldSetup
 from acres_env.world.layout import Layout
-from acres_env.world.season import default_season
-from acres_env.world.user_files import states_schema, write_json
+from acres_env.world.weather.season import default_season
 from acres_env.world.world import World
 
 SEASON_FILE = "crops_2026.json"

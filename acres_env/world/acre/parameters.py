@@ -7,9 +7,9 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field
 
 from acres_env.checks import Settings, validated
+from acres_env.io.json_files import AS_WORD, Number, read_json
 from acres_env.world.crops import crop_table
 from acres_env.world.soils import SOIL_CLASSES, constant_soil, surface_values
-from acres_env.world.user_files import AS_WORD, Number, read_json
 
 _Offset = Annotated[Number, Field(ge=-20, le=20)]
 _Power = Annotated[Number, Field(ge=0, le=1000)]

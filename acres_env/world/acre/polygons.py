@@ -13,15 +13,15 @@ import shapely
 from shapely import MultiPolygon, Polygon
 
 from acres_env.checks import Settings
-from acres_env.compiled.records import Array
-from acres_env.world import user_files
+from acres_env.io import json_files
+from acres_env.io.json_files import AS_WORD, FieldNumber, Number, read_model, write_json
+from acres_env.io.limits import MAX_FIELDS
+from acres_env.typing import Array
 from acres_env.world.build import check_size
 from acres_env.world.field_setup import require_fields
+from acres_env.world.generator.outlines import polygons_of
 from acres_env.world.lattice import SURFACES
 from acres_env.world.layout import Field, Layout, Place, SoilUnit, Surface
-from acres_env.world.limits import MAX_FIELDS
-from acres_env.world.shapes import polygons_of
-from acres_env.world.user_files import AS_WORD, FieldNumber, Number, read_model, write_json
 
 FIELDS_SCHEMA, SURFACES_SCHEMA, LAND_SCHEMA = "acres-fields-2", "acres-surface-polygons-1", "acres-land-1"
 # The same fields.json, but the surfaces.u8 beside it holds class codes.
@@ -191,7 +191,7 @@ def with_land(layout: Layout, path: Path) -> Layout:
     file, size_m = read_model(path, LAND_SCHEMA, _LandFile), layout.size_m
     if file.heights is not None:
         shape = (file.heights.rows, file.heights.columns)
-        heights_m = user_files.read_raster(
+        heights_m = json_files.read_raster(
             path.with_name(HEIGHTS_FILE), shape, "<f4", -_HIGHEST_M, _HIGHEST_M
         )
         layout = replace(layout, heights_m=heights_m, height_step_m=file.heights.step_m)
@@ -215,5 +215,5 @@ def write_land(path: Path, layout: Layout) -> None:
     if layout.heights_m is not None:
         rows, columns = layout.heights_m.shape
         data["heights"] = {"rows": rows, "columns": columns, "step_m": layout.height_step_m}
-        user_files.write_raster(path.with_name(HEIGHTS_FILE), layout.heights_m, "<f4")
+        json_files.write_raster(path.with_name(HEIGHTS_FILE), layout.heights_m, "<f4")
     write_json(path, data)

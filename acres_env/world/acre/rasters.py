@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from acres_env.compiled.records import Array
+from acres_env.io.json_files import read_raster, write_raster
+from acres_env.io.limits import require_within
+from acres_env.typing import Array
+from acres_env.world.baking.rasterise import Grid, Runs, aligned, inside, topmost
+from acres_env.world.baking.zones import cover_of, ground_grid
 from acres_env.world.crops import cover_codes
-from acres_env.world.ground import cover_of, ground_grid
+from acres_env.world.generator.outlines import polygons_of
 from acres_env.world.lattice import CROPS, SURFACES, SURVEY_M, ZONES
 from acres_env.world.layout import NO_ZONE, Layout, Surface, survey_shape, zone_shape
-from acres_env.world.limits import require_within
-from acres_env.world.runs import Grid, Runs, aligned, inside, topmost
-from acres_env.world.shapes import polygons_of
 from acres_env.world.surfaces import surface_runs
-from acres_env.world.user_files import read_raster, write_raster
 
 MAX_ZONE_CELLS = 1e9  # 250 km2.
 _MAX_STRIPS = 200_000

@@ -21,7 +21,7 @@ import pyproj
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from acres_env.world import limits
+from acres_env.io import limits
 
 Tables = Iterator[tuple[str, geopandas.GeoDataFrame]]  # A file's layers, by name.
 

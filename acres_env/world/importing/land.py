@@ -9,13 +9,13 @@ import shapely
 from numpy.typing import NDArray
 from shapely import Polygon
 
+from acres_env.world.baking.patches import slot_runs
 from acres_env.world.geography import local_crs, projector
-from acres_env.world.importing import nearness
+from acres_env.world.geometry import Area, area_of, moved, polygons, repaired, simple_parts, without
+from acres_env.world.importing import clustering
 from acres_env.world.importing.parcels import Parcel, Report
-from acres_env.world.importing.shapes import Area, area_of, moved, polygons, repaired, simple_parts, without
 from acres_env.world.lattice import GROUND_M, PATCH_X_M, PATCH_Y_M
 from acres_env.world.layout import Field, Layout, Place, Surface
-from acres_env.world.patches import slot_runs
 
 VERGE_M = 26.0  # Leaves 25 m where a corner is rounded with straight lines.
 WIDTHS_M = {"roads": 6.0, "lanes": 4.0, "obstacles": 1.0}  # Of those drawn as lines or points.
@@ -32,7 +32,7 @@ class Extras:
         self._tree = shapely.STRtree(shapely.make_valid(simple_parts(shapes), method="structure"))
         self.used = np.zeros(len(self._tree.geometries), dtype=bool)
 
-    def within(self, box: nearness.Floats, crs: str) -> list[Polygon]:
+    def within(self, box: clustering.Floats, crs: str) -> list[Polygon]:
         """Their polygons inside a box of degrees, in the metres of `crs`."""
         window = shapely.box(*box)
         rows = np.sort(self._tree.query(window, predicate="intersects"))
@@ -67,10 +67,10 @@ class Piece:
 def survey(parcels: dict[int, Parcel], extras: list[Extras], report: Report) -> Piece | None:
     """The land round a group of neighbouring parcels; None if none of them holds a patch."""
     outlines = np.array([parcel.area for parcel in parcels.values()])
-    box = nearness.hull(shapely.bounds(outlines))
+    box = clustering.hull(shapely.bounds(outlines))
     crs = local_crs(*(box[:2] + box[2:]) / 2)
     whole = {index: repaired(area) for index, area in zip(parcels, projector(crs)(outlines), strict=True)}
-    drawn = {extra.role: extra.within(nearness.padded(box, VERGE_M), crs) for extra in extras}
+    drawn = {extra.role: extra.within(clustering.padded(box, VERGE_M), crs) for extra in extras}
     ways = [Surface(kind, way) for role, kind in _WAY_SURFACES.items() for way in drawn.get(role, [])]
     covers = shapely.STRtree([polygon for role in drawn.values() for polygon in role])
 

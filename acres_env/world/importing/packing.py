@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from acres_env.world import limits
-from acres_env.world.importing import nearness
-from acres_env.world.importing.nearness import Floats, Rows, Sites
+from acres_env.io import limits
+from acres_env.world.importing import clustering
+from acres_env.world.importing.clustering import Floats, Rows, Sites
 from acres_env.world.importing.parcels import NEIGHBOUR_M, Report
 from acres_env.world.lattice import PATCH_X_M, PATCH_Y_M
 
@@ -17,23 +17,23 @@ _PATCH_M = np.array([PATCH_X_M, PATCH_Y_M])
 
 def pieces_of_land(sites: Sites, margin_m: float, report: Report) -> list[Rows]:
     """Groups of neighbours. Long, sparse chains are cut, ever shorter, until the world is compact."""
-    pieces = nearness.chains(sites, np.arange(len(sites.ties)), NEIGHBOUR_M)
+    pieces = clustering.chains(sites, np.arange(len(sites.ties)), NEIGHBOUR_M)
     uncut = len(pieces)
-    boxes = nearness.padded(sites.boxes, margin_m)
-    box_m2 = (nearness.size_m(boxes) + GAP_M).prod(axis=1)
+    boxes = clustering.padded(sites.boxes, margin_m)
+    box_m2 = (clustering.size_m(boxes) + GAP_M).prod(axis=1)
     room_m2 = min(max(_FREE_M2, _SPARSEST * box_m2.sum()), 0.9 * limits.MAX_WORLD_KM2 * 1e6)
 
     def shortened(rows: Rows, longest_m: float) -> list[Rows]:
-        length_m = nearness.size_m(nearness.hull(boxes[rows])).max()
+        length_m = clustering.size_m(clustering.hull(boxes[rows])).max()
         dense = length_m <= _LONGEST_PIECE_M and length_m**2 <= _SPARSEST / 2 * box_m2[rows].sum()
-        halves = [rows] if length_m <= longest_m or dense else nearness.cut(sites, rows, rows, 0.5)
+        halves = [rows] if length_m <= longest_m or dense else clustering.cut(sites, rows, rows, 0.5)
         return (
             halves if len(halves) == 1 else [part for half in halves for part in shortened(half, longest_m)]
         )
 
     for halvings in range(7):
         pieces = [part for rows in pieces for part in shortened(rows, _LONGEST_PIECE_M / 2**halvings)]
-        sizes_m = nearness.size_m(np.array([nearness.hull(boxes[rows]) for rows in pieces]))
+        sizes_m = clustering.size_m(np.array([clustering.hull(boxes[rows]) for rows in pieces]))
         if _shelve(sizes_m + GAP_M)[1].prod() <= room_m2:
             break
     if len(pieces) > uncut:

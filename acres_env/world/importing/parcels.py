@@ -8,9 +8,9 @@ import pyproj
 import shapely
 from numpy.typing import NDArray
 
-from acres_env.world import limits
-from acres_env.world.importing import columns, nearness
-from acres_env.world.importing.shapes import Area, area_of, polygons, repaired
+from acres_env.io import limits
+from acres_env.world.geometry import Area, area_of, polygons, repaired
+from acres_env.world.importing import clustering, columns
 from acres_env.world.importing.sources import Layer
 from acres_env.world.layout import Skipped
 
@@ -112,14 +112,14 @@ def _far_apart(area: Area) -> list[Area]:
         return [area]
     limits.require_within(len(parts), limits.MAX_FEATURES, "parts of one feature")
     rows = np.arange(len(parts))
-    groups = nearness.chains(nearness.Sites(shapely.bounds(parts), rows), rows, NEIGHBOUR_M)
+    groups = clustering.chains(clustering.Sites(shapely.bounds(parts), rows), rows, NEIGHBOUR_M)
     return [area_of(parts[row] for row in group) for group in groups]
 
 
 def _require_field_sized(area: Area, what: str) -> None:
     advice = "if its coordinates are metres give --crs, and if it is not a field choose a layer with --layer"
     limits.require_within(
-        nearness.size_m(shapely.bounds(area)).max() / 1e3, limits.MAX_FIELD_KM, what, advice
+        clustering.size_m(shapely.bounds(area)).max() / 1e3, limits.MAX_FIELD_KM, what, advice
     )
 
 
@@ -128,7 +128,7 @@ def _area_ha(area: Area) -> float:
     return sum(_WGS84.polygon_area_perimeter(*shapely.get_coordinates(ring).T)[0] for ring in rings) / 1e4
 
 
-def distinct(parcels: list[Parcel], report: Report) -> tuple[list[Parcel], nearness.Sites]:
+def distinct(parcels: list[Parcel], report: Report) -> tuple[list[Parcel], clustering.Sites]:
     """The parcels without their duplicates, from west to east, and tied where they overlap.
 
     Nothing here or later depends on the order of the files or of their features.
@@ -154,18 +154,18 @@ def distinct(parcels: list[Parcel], report: Report) -> tuple[list[Parcel], nearn
             _skip_duplicate(parcels[second], parcels[first], report)
 
     tied = shared >= _TIED * np.minimum(sizes[one], sizes[other])
-    ties = nearness.linked(len(parcels), zip(one[tied], other[tied], strict=True))
+    ties = clustering.linked(len(parcels), zip(one[tied], other[tied], strict=True))
     boxes = shapely.bounds(areas).reshape(-1, 4)
     order = np.lexsort((sizes, *boxes.T[::-1]))
     order = order[kept[order]]
-    return [parcels[row] for row in order], nearness.Sites(boxes[order], ties[order])
+    return [parcels[row] for row in order], clustering.Sites(boxes[order], ties[order])
 
 
 def _skip_duplicate(parcel: Parcel, original: Parcel, report: Report) -> None:
     report.skip(parcel.row, parcel.name, f"it is a duplicate of {original.name!r}")
 
 
-def _contacts(areas: NDArray[Any]) -> nearness.Rows:
+def _contacts(areas: NDArray[Any]) -> clustering.Rows:
     """The pairs (earlier, later) whose boxes meet; counted as they come, as a heap has too many."""
     tree, pairs, count = shapely.STRtree(areas), [np.empty((2, 0), dtype=np.int64)], 0
     for start in range(0, len(areas), 128):

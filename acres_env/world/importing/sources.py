@@ -15,7 +15,7 @@ import pyproj
 import shapely
 from numpy.typing import NDArray
 
-from acres_env.world import limits
+from acres_env.io import limits
 from acres_env.world.importing import formats
 
 _ZIP_SUFFIXES = (".zip", ".kmz")

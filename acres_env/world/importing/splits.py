@@ -8,8 +8,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from acres_env.world.importing import nearness
-from acres_env.world.importing.nearness import Rows, Sites
+from acres_env.world.importing import clustering
+from acres_env.world.importing.clustering import Rows, Sites
 from acres_env.world.lattice import CROPS, SPLITS
 
 _SHARES = np.array([0.6, 0.2, 0.2])
@@ -30,7 +30,7 @@ def deal_splits(sites: Sites, crops: list[str]) -> list[str]:
     rows = np.arange(len(crops))
     is_crop = np.array(crops)[:, None] == np.array(CROPS)
     kinds = np.column_stack([is_crop.any(axis=1), np.ones(len(crops), dtype=bool), is_crop])
-    groups = nearness.chains(sites, rows, _GAPS_M[0])
+    groups = clustering.chains(sites, rows, _GAPS_M[0])
     dealt = _deal(groups, kinds)
     for _ in range(_MOST_DIVISIONS):
         short = _short_kinds(dealt, kinds, sites.ties)
@@ -81,10 +81,10 @@ def _divide(groups: list[Rows], sites: Sites, is_kind: Flags) -> bool:
     if len(set(sites.ties[counted])) < 2:
         return False
     for gap_m in _GAPS_M:
-        if len(parts := _without_strays(nearness.chains(sites, group, gap_m), sites, is_kind)) > 1:
+        if len(parts := _without_strays(clustering.chains(sites, group, gap_m), sites, is_kind)) > 1:
             break
     else:
-        parts = nearness.cut(sites, group, counted, min(0.5, _SHARES[-1] * is_kind.sum() / len(counted)))
+        parts = clustering.cut(sites, group, counted, min(0.5, _SHARES[-1] * is_kind.sum() / len(counted)))
     groups[index : index + 1] = parts
     return True
 

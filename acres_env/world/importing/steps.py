@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from acres_env.world import limits
+from acres_env.io import limits
+from acres_env.world.geometry import polygons
 from acres_env.world.importing import columns
+from acres_env.world.importing.clustering import Sites, firsts, linked
 from acres_env.world.importing.land import VERGE_M, WIDTHS_M, Extras, Piece, survey
-from acres_env.world.importing.nearness import Sites, firsts, linked
 from acres_env.world.importing.options import Options
 from acres_env.world.importing.packing import pack, pieces_of_land
 from acres_env.world.importing.parcels import (
@@ -22,7 +23,6 @@ from acres_env.world.importing.parcels import (
     seam_deg,
     unwrapped,
 )
-from acres_env.world.importing.shapes import polygons
 from acres_env.world.importing.sources import Layer, Reader
 from acres_env.world.importing.splits import deal_splits
 from acres_env.world.lattice import SPLITS

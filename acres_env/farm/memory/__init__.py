@@ -1,0 +1,1 @@
+"""Sparse, paged storage for farm states."""

@@ -1,0 +1,193 @@
+"""The memory behind the farm states of one thread, and copying a state out of it and into it."""
+
+import itertools
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from acres_env.compiled.jit import fixed_entry
+from acres_env.compiled.prefetch import Wishlist
+from acres_env.compiled.records import Record
+from acres_env.farm.memory import page_table
+from acres_env.farm.memory.page_table import put_pages
+from acres_env.farm.memory.records import (
+    CHUNK,
+    NO_TAG,
+    PAGE_BYTES,
+    PAGE_WORDS,
+    STEERED,
+    Cursor,
+    Farm,
+    FieldState,
+    Pass,
+    Pool,
+    Print,
+    Stamp,
+    Strokes,
+)
+from acres_env.farm.stamps.rasterise import EDGE_VALUES
+from acres_env.typing import Array, Table
+
+_FIRST_PAGES = 64
+# What a farm's pages do not say. Its job belongs to the episode, and all else is a cache.
+HEADER = (
+    *("clock_s", "grown_s", "day", "growth", "wetness"),
+    *("counts", "passes", "prints", "overridden", "tilled", "aged"),
+)
+
+
+class Marks(NamedTuple):
+    """A farm state as plain data, independent of any pool."""
+
+    header: dict[str, Any]  # The values of HEADER.
+    places: Array  # int64 (n, 3): layer, page row and page column, in that order.
+    contents: Array  # uint32 (n, 64)
+
+    def layer(self, layer: int) -> tuple[Array, Array]:
+        """The (row, column) and the contents of one layer's pages."""
+        first, last = np.searchsorted(self.places[:, 0], (layer, layer + 1))
+        return self.places[first:last, 1:], self.contents[first:last]
+
+    def records(self, layer: int, layout: type[Record], count: int) -> Table:
+        """The first `count` records of a list layer."""
+        return as_records(self.layer(layer)[1], layout).reshape(-1)[:count]
+
+    def same_as(self, other: "Marks") -> bool:
+        return self.header == other.header and all(map(np.array_equal, self[1:], other[1:]))
+
+
+def as_records(words: Array, layout: type[Record]) -> Table:
+    """Pages viewed as rows of records."""
+    size = layout.dtype.itemsize
+    return np.ndarray((len(words), PAGE_BYTES // size), layout.dtype, words, strides=(PAGE_BYTES, size))
+
+
+class PagePool:
+    """Owns a `Pool`, and replaces its arrays when they must grow.
+
+    Even reading a farm changes its caches, so whoever uses the arrays holds `lock`.
+    """
+
+    def __init__(
+        self, farms: int = 1, tally_pages: int = 0, log_lines: int = 0, lock: "threading.RLock | None" = None
+    ) -> None:
+        self.lock = lock or threading.RLock()
+        table = Farm.table(farms)
+        table["index"] = np.arange(farms)
+        for cache in ("known_field", "wet_field", "view_box"):
+            table[cache] = -1
+        table["view_tags"] = table["recent"][:, ::2] = NO_TAG
+        blank = np.zeros((CHUNK, PAGE_WORDS), np.uint32)
+        self.arrays = Pool(
+            **self._views(blank),
+            links=np.zeros((CHUNK, 3), np.int64),
+            buckets=np.zeros(1, np.uint32),
+            chunks=np.zeros(1, np.uint32),
+            cursor=Cursor.table(1),
+            farms=table,
+            tallies=np.zeros((farms, tally_pages + 8), np.uint16),
+            log=Stamp.table(log_lines),
+            wishes=Wishlist.table(1),
+            strokes=Strokes.table(STEERED + 1),
+            grounds=np.zeros((4, 8), np.uint32),
+            edges=np.zeros(EDGE_VALUES, np.float32),
+        )
+        self.reserve(_FIRST_PAGES)
+
+    @staticmethod
+    def _views(words: Array) -> dict[str, Array]:
+        lists = {"field_states": FieldState, "passes": Pass, "prints": Print}
+        views = {name: as_records(words, layout) for name, layout in lists.items()}
+        return views | {"words": words, "octets": words.view(np.uint8), "heights_m": words.view(np.float32)}
+
+    def reserve(self, count: int) -> None:
+        """Make sure that `count` pages are free."""
+        old = self.arrays
+        used, free = len(old.words), int(old.cursor[0].free)
+        if free >= count:
+            return
+        added = -(-max(count, used // 2, _FIRST_PAGES) // CHUNK)
+        size, first = used + added * CHUNK, used // CHUNK
+        words, links = _aligned_pages(size), np.empty((size, 3), np.int64)
+        words[:used], links[:used] = old.words, old.links
+        chunks = np.concatenate([old.chunks, np.arange(first + 1, first + added), old.cursor["first_free"]])
+        new = old._replace(
+            **self._views(words),
+            links=links,
+            buckets=np.zeros(1 << (size // 4).bit_length(), np.uint32),
+            chunks=chunks.astype(np.uint32),
+            cursor=old.cursor.copy(),
+        )
+        new.cursor["first_free"], new.cursor["free"] = first, free + added * CHUNK
+        if old.farms["first_directory"].any():
+            page_table.rehash(new)
+        self.arrays = new  # Last and at once, so that Ctrl-C leaves a whole pool.
+
+    def listing(self, index: int) -> Array:
+        """(layer, row, column, page) of each of a farm's pages."""
+        listing = np.empty(
+            (page_table.list_pages(self.arrays, index, np.empty((0, 4), np.int64)), 4), np.int64
+        )
+        page_table.list_pages(self.arrays, index, listing)
+        return listing
+
+    def read(self, index: int) -> Marks:
+        listing = self.listing(index)
+        listing = listing[np.lexsort(listing.T[2::-1])]
+        farm = self.arrays.farms[index]
+        return Marks(
+            {key: farm[key].tolist() for key in HEADER}, listing[:, :3], self.arrays.words[listing[:, 3]]
+        )
+
+    def write(self, index: int, marks: Marks) -> None:
+        """Make a farm equal to `marks`."""
+        self.put(index, marks.places, marks.contents, clear=True)
+        farm = self.arrays.farms[index]
+        for key in HEADER:
+            farm[key] = marks.header[key]
+
+    def put(self, index: int, places: Array, contents: Array, clear: bool = False) -> None:
+        self.reserve(2 * len(places))
+        page_table.put_pages(
+            self.arrays, index, np.array(places, np.int64), np.array(contents, np.uint32), clear
+        )
+
+
+def _aligned_pages(count: int) -> Array:
+    """Pages whose chunks start on the system's own pages. They take memory only when they are used."""
+    raw = np.empty((count + CHUNK) * PAGE_WORDS, np.uint32)
+    skip = -raw.ctypes.data % (CHUNK * PAGE_BYTES) // 4
+    return raw[skip : skip + count * PAGE_WORDS].reshape(count, PAGE_WORDS)
+
+
+def pages_near(reach_m: float) -> int:
+    """The most pages that stamps can add within `reach_m` of a point, with their directories."""
+    return 2 * (int(reach_m / 2 + 2) ** 2 + 5 * int(reach_m / 4 + 2) ** 2) + 32
+
+
+@fixed_entry
+def _put_into(pool: Pool, rows: Array, places: Array, contents: Array, done: int) -> int:
+    """Go on from `done` rows until pages run short."""
+    while done < len(rows) and pool.cursor[0].free >= 2 * len(places):
+        put_pages(pool, rows[done], places, contents, True)
+        done += 1
+    return done
+
+
+def write_many(
+    farms: Sequence[tuple[PagePool, int]], marks: Marks, more: Mapping[str, Any] | None = None, tally: Any = 0
+) -> None:
+    """Make each (pool, row) equal to `marks`, and set `more` values of its `Farm` and its job's tally."""
+    places, contents = (
+        np.array(marks.places, np.int64, order="C"),
+        np.array(marks.contents, np.uint32, order="C"),
+    )
+    for pool, own in itertools.groupby(farms, lambda farm: farm[0]):
+        rows, done = np.array([row for _, row in own], np.int64), 0
+        while (done := _put_into(pool.arrays, rows, places, contents, done)) < len(rows):
+            pool.reserve((len(rows) - done + 1) * len(places))
+        pool.arrays.tallies[rows] = tally
+        for key, value in {**marks.header, **(more or {})}.items():
+            pool.arrays.farms[key][rows] = value

@@ -1,0 +1,1 @@
+"""Changes to a farm that are no stamps: time, planting and earthworks."""

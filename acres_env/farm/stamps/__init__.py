@@ -1,0 +1,1 @@
+"""The compiled stamps through which wheels, bodies and tools change a farm."""

@@ -1,0 +1,109 @@
+"""What lies under a wheel or a tool."""
+
+import math
+
+from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.simd import Lanes, doubles, floor, gather, lane, load, ramp, where, without, words
+from acres_env.farm.memory.page_table import find_page
+from acres_env.farm.memory.records import CELLS_WORKED, HEIGHTS, RUTS, TILLED, Farm, Pool, Soils
+from acres_env.farm.stamps.field_state import water_and_warmth
+from acres_env.farm.stamps.local_cache import work_start
+from acres_env.vehicle.tyres import tyre_contact
+from acres_env.world.arrays import WorldArrays
+from acres_env.world.lattice import CELL_M, GROUND_M, GROUND_PAGE
+from acres_env.world.soils import Soil
+
+_UNPAVED, _PAVED = 1, 2
+
+
+@inline
+def grounds_at(world: WorldArrays, x_m: Lanes, y_m: Lanes) -> Lanes:
+    """The rows of `world.grounds` at eight points."""
+    columns, rows = words(floor(x_m * (1 / GROUND_M))), words(floor(y_m * (1 / GROUND_M)))
+    height, width = world.ground_index.shape
+    inside = (columns >> 4 < width) & (rows >> 4 < height)  # Unsigned, so that negative places fail too.
+    pages = gather(world.ground_index, where(inside, (rows >> 4) * width + (columns >> 4), words(0)))
+    return gather(world.ground_pages, where(inside, pages << 8 | (rows & 15) << 4 | columns & 15, words(0)))
+
+
+@inline
+def ground_at(world: WorldArrays, x_m: float, y_m: float) -> int:
+    return lane(grounds_at(world, doubles(x_m), doubles(y_m)), 0)
+
+
+@inline
+def rut_mm_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> int:
+    column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
+    return int(
+        pool.octets[find_page(pool, farm, RUTS, column >> 4, row >> 4), (row & 15) * 16 + (column & 15)]
+    )
+
+
+@inline
+def earthwork_m_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> float:
+    """The height of spoil; negative in a pit."""
+    column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
+    page = find_page(pool, farm, HEIGHTS, column >> 3, row >> 3)
+    return float(pool.heights_m[page, (row & 7) * 8 + (column & 7)])
+
+
+@inline
+def on_soil(world: WorldArrays, soils: Soils, farm: Farm, column: int, row: int, cells: Lanes) -> Lanes:
+    """Those of `cells` that are not paved. They lie in eight rows from (`column`, `row`), in one page."""
+    rows, columns = world.ground_index.shape
+    if not (0 <= column >> 5 < columns and 0 <= row >> 5 < rows):
+        return cells
+    page = world.ground_index[row >> 5, column >> 5]
+    if soils.paved_pages[page] == _UNPAVED or farm.version_1:
+        return cells
+    return without(cells, _paved_cells(world, soils, page, row & 31) >> (column & 31))
+
+
+@kernel
+def _paved_cells(world: WorldArrays, soils: Soils, page: int, first: int) -> Lanes:
+    """The paved cells in eight rows of a ground page. A ground cell is two cells wide and two high."""
+    if not soils.paved_pages[page]:
+        found = _UNPAVED
+        for ground in world.ground_pages[page].flat:
+            found = _PAVED if soils.paved[ground] else found
+        soils.paved_pages[page] = found
+    starts, bits = words(floor((ramp() + first) * 0.5) + page * GROUND_PAGE) * GROUND_PAGE, words(0)
+    for column in range(GROUND_PAGE):
+        bits = bits | gather(soils.paved, gather(world.ground_pages, starts + column)) * 3 << 2 * column
+    return bits
+
+
+@inline
+def tilled_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> bool:
+    if not farm.tilled:
+        return False
+    column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
+    start = work_start(pool, farm, CELLS_WORKED, TILLED, column >> 5, row >> 5)
+    return lane(load(pool.words, start + (row & 31)), 0) >> (column & 31) & 1 == 1
+
+
+@inline
+def soil_of(world: WorldArrays, soils: Soils, ground: int) -> Soil:
+    chosen = soils.field_classes[world.grounds[ground].field]
+    soil: Soil = soils.classes[chosen if chosen >= 0 else world.grounds[ground].soil]
+    return soil
+
+
+@kernel
+def contact_on(
+    world: WorldArrays,
+    soils: Soils,
+    pool: Pool,
+    farm: Farm,
+    ground: int,
+    tilled: bool,
+    load_n: float,
+    width_m: float,
+    diameter_m: float,
+) -> tuple[float, float, float, float, float, float]:
+    """`tyre_contact` on a row of `world.grounds`, as wet as it is in this farm."""
+    theta, pond_m, _ = water_and_warmth(world, pool, farm, int(world.grounds[ground].field))
+    template = soils.templates[world.grounds[ground].surface]
+    return tyre_contact(
+        soil_of(world, soils, ground), template, theta, pond_m, tilled, load_n, width_m, diameter_m
+    )

@@ -1,0 +1,1 @@
+"""Painting the ground from above."""

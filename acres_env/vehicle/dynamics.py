@@ -1,0 +1,151 @@
+"""A kinematic bicycle whose speed is limited by its engine, the slope and the ground under each tyre."""
+
+import math
+from typing import NamedTuple
+
+from acres_env.compiled.jit import inline, kernel
+from acres_env.farm.memory.records import Farm, Pool, Soils
+from acres_env.farm.stamps.crop import footprint_length_m
+from acres_env.farm.stamps.ground import contact_on
+from acres_env.vehicle.records import (
+    CUTTING_RPM,
+    DT_S,
+    IDLE_RPM,
+    LOADED_FROM_RPM,
+    WORKING_RPM,
+    Machine,
+    Vehicle,
+)
+from acres_env.vehicle.tyres import rut_depth_m
+from acres_env.world.arrays import WorldArrays
+
+GRAVITY_MPS2 = 9.81
+LOAD_STEP_KG = 100.0  # Tyre contacts follow the bunker's mass in steps of this size.
+TILLED_KEY = 1 << 16
+_RPM_PER_S = 2000.0
+_LOW_GEAR_MPS = 0.5  # Below this speed, the engine's force grows no more.
+
+
+@inline
+def cosine_sine(angle_rad: float) -> tuple[float, float]:
+    """By series, good to 1e-7 within 0.8 rad: faster than the C library, and the same on every platform."""
+    square = angle_rad * angle_rad
+    fourth = square * square
+    cosine = (1 - square / 2) + fourth * ((1 / 24 - square * (1 / 720)) + fourth * (1 / 40320))
+    sine = (1 - square * (1 / 6)) + fourth * ((1 / 120 - square * (1 / 5040)) + fourth * (1 / 362880))
+    return cosine, sine * angle_rad
+
+
+@inline
+def toward(value: float, target: float, most: float) -> float:
+    return min(max(target, value - most), value + most)
+
+
+@inline
+def run_engine(vehicle: Vehicle) -> None:
+    vehicle.engine_rpm = toward(
+        vehicle.engine_rpm, WORKING_RPM if vehicle.tool_on else IDLE_RPM, _RPM_PER_S * DT_S
+    )
+
+
+@inline
+def pto_load_w(machine: Machine, vehicle: Vehicle) -> float:
+    share = (vehicle.engine_rpm - LOADED_FROM_RPM) * (1 / (CUTTING_RPM - LOADED_FROM_RPM))
+    return machine.pto_w * min(max(share, 0.0), 1.0) if vehicle.tool_on else 0.0
+
+
+class Forces(NamedTuple):
+    """What holds through one action: the tyres' contacts at its start, the slope and the load."""
+
+    per_kg: float
+    rolling_n: float
+    uphill_n: float
+    grip_n: float
+    engine_w: float
+
+
+@inline
+def forces_on(machine: Machine, vehicle: Vehicle, slope: float) -> Forces:
+    mass_kg, rolling_n, grip_n = machine.mass_kg * vehicle.mass_scale + vehicle.bunker_kg, 0.0, 0.0
+    for wheel in range(4):
+        rolling_n += vehicle.rolling_n[wheel] + vehicle.pressing_n[wheel] * vehicle.fresh_share[wheel]
+        grip_n += vehicle.grip_n[wheel]
+    uphill_n = mass_kg * GRAVITY_MPS2 * slope
+    return Forces(1 / mass_kg, rolling_n, uphill_n, grip_n, machine.engine_w * vehicle.engine_scale)
+
+
+@inline
+def accelerate(machine: Machine, vehicle: Vehicle, forces: Forces, target_mps: float) -> None:
+    """Move the speed toward the target, as far as the limits and the forces allow."""
+    slides = abs(forces.uphill_n) > forces.grip_n + forces.rolling_n
+    from_rest = -forces.uphill_n if slides else target_mps
+    direction = math.copysign(1.0, vehicle.speed_mps if vehicle.speed_mps else from_rest)
+    speed_mps, wanted_mps = abs(vehicle.speed_mps), target_mps * direction
+    resistance_n = forces.rolling_n + forces.uphill_n * direction
+    if vehicle.tool_on and direction > 0:
+        resistance_n += machine.draft_n + machine.draft_n_per_mps * speed_mps
+    engine_n = (forces.engine_w - pto_load_w(machine, vehicle)) / max(speed_mps, _LOW_GEAR_MPS)
+    gain_mps = (min(engine_n, forces.grip_n) - resistance_n) * (forces.per_kg * DT_S)
+    loss_mps = (forces.grip_n + resistance_n) * (forces.per_kg * DT_S)  # With every wheel locked.
+    slowest_mps = speed_mps - machine.braking_mps2 * DT_S
+    slowest_mps = slowest_mps if slowest_mps > 1e-9 else 0.0  # Rounding must not keep it creeping.
+    asked_mps = max(min(wanted_mps, speed_mps + machine.acceleration_mps2 * DT_S), slowest_mps)
+    possible_mps = max(min(asked_mps, speed_mps + gain_mps), speed_mps - loss_mps, 0.0)
+    vehicle.speed_mps = min(possible_mps, machine.fastest_mps) * direction
+
+
+@inline
+def roll(machine: Machine, vehicle: Vehicle, steer_tangent: float) -> None:
+    """Move the rear axle along its arc for one physics step."""
+    step_m, half_m = vehicle.speed_mps * DT_S, machine.wheelbase_m / 2
+    cosine, sine = cosine_sine(step_m * (steer_tangent / (2 * machine.wheelbase_m)))
+    mid_x, mid_y = (
+        vehicle.along_x * cosine - vehicle.along_y * sine,
+        vehicle.along_y * cosine + vehicle.along_x * sine,
+    )
+    along_x, along_y = mid_x * cosine - mid_y * sine, mid_y * cosine + mid_x * sine
+    vehicle.x_m += step_m * mid_x + half_m * (along_x - vehicle.along_x)
+    vehicle.y_m += step_m * mid_y + half_m * (along_y - vehicle.along_y)
+    vehicle.along_x, vehicle.along_y = along_x, along_y
+
+
+@inline
+def load_key(vehicle: Vehicle) -> int:
+    """A contact's key is this, the row of `world.grounds`, and TILLED_KEY on tilled soil."""
+    return int(vehicle.bunker_kg * (1 / LOAD_STEP_KG) + 0.5) << 17
+
+
+@kernel
+def touch_ground(
+    world: WorldArrays,
+    soils: Soils,
+    pool: Pool,
+    farm: Farm,
+    machine: Machine,
+    vehicle: Vehicle,
+    wheel: int,
+    key: int,
+) -> None:
+    """Work out a tyre's contact for the load and the ground that `key` names."""
+    vehicle.contact_key[wheel], other = key, wheel ^ 1
+    if vehicle.contact_key[other] == key:  # The other wheel of the axle has met the same ground.
+        vehicle.contact_m[wheel], vehicle.pressure_pa[wheel] = (
+            vehicle.contact_m[other],
+            vehicle.pressure_pa[other],
+        )
+        vehicle.rut_m[wheel], vehicle.grip_n[wheel] = vehicle.rut_m[other], vehicle.grip_n[other]
+        vehicle.rolling_n[wheel], vehicle.pressing_n[wheel] = (
+            vehicle.rolling_n[other],
+            vehicle.pressing_n[other],
+        )
+        return
+    own_kg = machine.mass_kg * vehicle.mass_scale * machine.mass_share[wheel]
+    load_n = (own_kg + (key >> 17) * LOAD_STEP_KG * machine.bunker_share[wheel]) * GRAVITY_MPS2
+    width_m, diameter_m = machine.tyre_width_m[wheel], machine.tyre_diameter_m[wheel]
+    area_m2, pressure_pa, sinkage_m, rolling, pressing, grip = contact_on(
+        world, soils, pool, farm, key & 0xFFFF, key & TILLED_KEY != 0, load_n, width_m, diameter_m
+    )
+    vehicle.pressure_pa[wheel] = pressure_pa
+    vehicle.contact_m[wheel] = footprint_length_m(area_m2, width_m, 0.0, 0.0)
+    vehicle.rut_m[wheel], vehicle.grip_n[wheel] = rut_depth_m(sinkage_m), grip * load_n
+    vehicle.rolling_n[wheel], vehicle.pressing_n[wheel] = rolling * load_n, pressing * load_n

@@ -1,0 +1,69 @@
+"""Where a vehicle's body is, and whether it meets another's."""
+
+from typing import Any
+
+from acres_env.compiled.jit import inline, kernel
+from acres_env.farm.stamps.rasterise import Rectangle
+from acres_env.typing import Table
+from acres_env.vehicle.records import DT_S, Machine, Vehicle
+
+_STAMP_OVERLAP_M = 0.01  # Rounding must not open a gap between successive footprints.
+
+
+@inline
+def point_on(vehicle: Vehicle, ahead_m: float, left_m: float) -> tuple[float, float]:
+    return (
+        vehicle.x_m + ahead_m * vehicle.along_x - left_m * vehicle.along_y,
+        vehicle.y_m + ahead_m * vehicle.along_y + left_m * vehicle.along_x,
+    )
+
+
+@inline
+def seen_from(vehicle: Vehicle, x_m: float, y_m: float) -> tuple[float, float]:
+    """How far a point lies ahead of the vehicle, and to its left."""
+    east_m, north_m = x_m - vehicle.x_m, y_m - vehicle.y_m
+    return (
+        east_m * vehicle.along_x + north_m * vehicle.along_y,
+        north_m * vehicle.along_x - east_m * vehicle.along_y,
+    )
+
+
+@inline
+def tool_travel_m(machine: Machine, speed_mps: Any, curvature_per_m: Any) -> Any:
+    """How far the tool's faster end can move in one physics step; neither argument is negative."""
+    tip_m = abs(machine.tool_y_m) + machine.tool_width_m / 2
+    return speed_mps * (curvature_per_m * tip_m + 1.0) * DT_S + _STAMP_OVERLAP_M
+
+
+@inline
+def hull(machine: Machine, vehicle: Vehicle, longer_m: float = 0.0, wider_m: float = 0.0) -> Rectangle:
+    """The body, from the rear axle to the end of the front overhang."""
+    x_m, y_m = point_on(vehicle, machine.overhang_m / 2, 0.0)
+    length_m = machine.wheelbase_m + machine.overhang_m + longer_m
+    return Rectangle(x_m, y_m, vehicle.along_x, vehicle.along_y, length_m, machine.body_width_m + wider_m)
+
+
+@inline
+def _apart(one: Rectangle, other: Rectangle) -> bool:
+    """Whether a side of `one` separates the two."""
+    east_m, north_m = other.x_m - one.x_m, other.y_m - one.y_m
+    cosine = abs(one.along_x * other.along_x + one.along_y * other.along_y)
+    sine = abs(one.along_x * other.along_y - one.along_y * other.along_x)
+    ahead_m, aside_m = (
+        east_m * one.along_x + north_m * one.along_y,
+        north_m * one.along_x - east_m * one.along_y,
+    )
+    return (
+        2 * abs(ahead_m) > one.length_m + other.length_m * cosine + other.width_m * sine
+        or 2 * abs(aside_m) > one.width_m + other.length_m * sine + other.width_m * cosine
+    )
+
+
+@kernel
+def meets_others(machine: Machine, area: Rectangle, vehicles: Table, first: int, last: int, own: int) -> bool:
+    """Whether `area` overlaps the body of any of `vehicles[first:last]` but `own`."""
+    for other in range(first, last):
+        body = hull(machine, vehicles[other])
+        if other != own and not (_apart(area, body) or _apart(body, area)):
+            return True
+    return False

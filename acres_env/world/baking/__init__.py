@@ -1,0 +1,1 @@
+"""From a layout of polygons to the arrays that kernels read."""

@@ -1,0 +1,1 @@
+"""Worlds on disk, in the cache and in shared memory."""

@@ -1,0 +1,126 @@
+"""What the Gymnasium, Stable-Baselines3 and PettingZoo interfaces have in common."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from acres_env.envs import snapshots
+from acres_env.envs.config.schema import Config
+from acres_env.envs.records import TERMS, Report
+from acres_env.envs.simulation import Simulation
+from acres_env.typing import Array
+from acres_env.vehicle.records import ACTION_S
+from acres_env.world.world import World
+
+if TYPE_CHECKING:
+    from acres_env.envs.viewer.viewer import Viewer
+
+RENDER_MODES = ["rgb_array", "human"]
+RENDER_FPS = round(10 / ACTION_S)  # Ten times as fast as life.
+ROW_ATTRIBUTES = ("farm", "pose", "log", "unload", "replant")  # Of which each row of a batch has its own.
+INFO_KEYS = tuple(
+    key for key in Report.dtype.fields or () if key not in ("reward", "terminated", "truncated")
+)
+
+
+class Host:
+    """Owns a `Simulation`, and offers the controls that do not depend on the interface."""
+
+    simulation: Simulation
+    render_mode: str | None
+
+    def _open(self, task: str, slots: int, render_mode: str | None, settings: Mapping[str, Any]) -> None:
+        if render_mode not in (None, *RENDER_MODES):
+            raise ValueError(f"unknown render_mode {render_mode!r}; the modes are {', '.join(RENDER_MODES)}")
+        settings = dict(settings)
+        if settings.get("max_episode_steps") == -1:  # Gymnasium's word for no limit but the task's own.
+            del settings["max_episode_steps"]
+        self.simulation = Simulation(task, slots, **settings)
+        self.render_mode, self._settings = render_mode, settings
+
+    @property
+    def world(self) -> World:
+        return self.simulation.world
+
+    @property
+    def config(self) -> Config:
+        """The settings, which are frozen."""
+        return self.simulation.config
+
+    @property
+    def observation_names(self) -> list[str]:
+        return list(self.simulation.observation_names)
+
+    @property
+    def field_pool(self) -> tuple[int, ...]:
+        return self.simulation.field_pool
+
+    def set_field_pool(self, fields: Sequence[int] | Array | None) -> None:
+        """Draw later episodes from these fields of the split; None: from all of them."""
+        self.simulation.set_field_pool(fields)
+
+    @property
+    def reward_weights(self) -> dict[str, float]:
+        return self.simulation.reward_weights
+
+    def set_reward_weights(self, weights: Mapping[str, float]) -> None:
+        """Change the weights of some reward terms, from the next step on."""
+        self.simulation.set_reward_weights(weights)
+
+    def _info(self, report: tuple[Any, ...], row: int) -> dict[str, Any]:
+        """One vehicle's info, from its `Report` as a tuple."""
+        info = dict(zip(INFO_KEYS, report[3:], strict=True))
+        if self.simulation.config.report_terms:
+            info["reward_terms"] = dict(
+                zip(TERMS, self.simulation.scores["terms"][row].tolist(), strict=True)
+            )
+        return info
+
+    def _row_attribute(self, name: str, row: int) -> Any:
+        """What a single environment has under one of the names of `ROW_ATTRIBUTES`."""
+        simulation = self.simulation
+        if name in ("farm", "log"):
+            return getattr(simulation, name)(row // simulation.vehicles_per_slot)
+        return simulation.pose(row) if name == "pose" else partial(getattr(simulation, name), row)
+
+    @cached_property
+    def viewer(self) -> "Viewer":
+        from acres_env.envs.viewer.viewer import Viewer
+
+        return Viewer(self.simulation)
+
+    def _close_viewer(self) -> None:
+        if "viewer" in vars(self):
+            vars(self).pop("viewer").close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy is made anew from the settings and snapshots, and shares the world."""
+        state, simulation = dict(vars(self)), self.simulation
+        state.pop("viewer", None)
+        state["simulation"] = {
+            "task": simulation.name,
+            "slots": simulation.slots,
+            "settings": {**self._settings, "world": simulation.base_world, "config": simulation.config},
+            "field_pool": simulation.fields.chosen,
+            "weights": simulation.reward_weights,
+            "snapshots": [
+                snapshots.take(simulation, slot) for slot in range(simulation.slots * simulation.begun)
+            ],
+        }
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        saved = state["simulation"]
+        simulation = Simulation(saved["task"], saved["slots"], **saved["settings"])
+        simulation.set_field_pool(saved["field_pool"])
+        simulation.set_reward_weights(saved["weights"])
+        if saved["snapshots"]:
+            snapshots.restore(simulation, saved["snapshots"], range(simulation.slots))
+        vars(self).update(state, simulation=simulation)
+
+
+def take_rows(observations: Any, rows: Any) -> Any:
+    """Index a batch of observations, whether it is an array or a dict of them."""
+    if isinstance(observations, dict):
+        return {key: value[rows] for key, value in observations.items()}
+    return observations[rows]

@@ -1,0 +1,1 @@
+"""The compiled step, and the threads that run it."""

@@ -1,0 +1,53 @@
+"""The `field` and `pose` options of a reset."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from acres_env.farm.state import FarmState
+from acres_env.typing import Array
+from acres_env.vehicle.records import Machine
+from acres_env.world.world import World
+
+
+def wished_starts(
+    world: World, machine: Machine, options: Mapping[str, Any], chosen: Array
+) -> tuple[Array, Array]:
+    """The field and the pose asked for in each `chosen` slot: 0 and NaN where there is none."""
+    for key in options:
+        if key not in ("field", "pose"):
+            raise ValueError(f"unknown reset option {key!r}; the options are 'field' and 'pose'")
+    fields, poses = np.zeros(len(chosen), np.int64), np.full((len(chosen), 3), math.nan)
+    if options.get("field") is not None:
+        given = _fill(fields, options["field"], "the field must be a field's id") & chosen
+        if (fields[given] == 0).any():
+            raise ValueError(f"field 0 is no field of the world {world.name}")
+    if options.get("pose") is not None:
+        given = _fill(poses, options["pose"], "the pose must be a finite (x, y, heading)") & chosen
+        probe, ahead_m = FarmState(world), machine.overhang_m / 2
+        for x_m, y_m, heading in np.unique(poses[given], axis=0).tolist():
+            middle = x_m + ahead_m * math.cos(heading), y_m + ahead_m * math.sin(heading)
+            if probe.blocks(*middle, heading, machine.wheelbase_m + machine.overhang_m, machine.body_width_m):
+                raise ValueError(f"the pose ({x_m:g}, {y_m:g}) is in an obstacle or beyond the world's edge")
+    return fields, poses
+
+
+def _fill(target: Array, value: Any, rule: str) -> Array:
+    """Fill `target` from one value for all slots, or one (or None) for each. Returns the slots filled."""
+    error = ValueError(f"{rule}, or a list with one for each environment; got {value!r:.60}")
+    given, shape = np.ones(len(target), bool), target.shape[1:]
+    if isinstance(value, list | tuple) and len(value) == len(target) and any(item is None for item in value):
+        given = np.array([item is not None for item in value])
+        value = [item for item in value if item is not None]
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise error from None
+    if given.any():
+        fits = array.shape == (given.sum(), *shape) or (array.shape == shape and given.all())
+        if not (fits and array.dtype.kind in f"iu{target.dtype.kind}" and np.isfinite(array).all()):
+            raise error
+        target[given] = array
+    return given

@@ -1,0 +1,1 @@
+"""Pictures of episodes, and driving them by keyboard."""
