@@ -15,7 +15,7 @@ from acres_env.policies.actors import make_actor
 from acres_env.policies.evaluation import episode_list
 from acres_env.world.lattice import SAMPLE_M2
 
-LEAST_HA = 2.0
+MIN_HA = 2.0
 
 
 def harvest(episodes, vehicles, policy):
@@ -32,10 +32,8 @@ def harvest(episodes, vehicles, policy):
 
 def speed_up(split="test", policy="planner"):
     probe = Simulation("harvest", split=split)
-    episodes = episode_list(
-        field for field in probe.field_pool if probe.world.field(field).area_ha >= LEAST_HA
-    )
-    print(f"{policy} on {len(episodes)} {split} fields of {LEAST_HA:g} ha or more\n")
+    episodes = episode_list(field for field in probe.field_pool if probe.world.field(field).area_ha >= MIN_HA)
+    print(f"{policy} on {len(episodes)} {split} fields of {MIN_HA:g} ha or more\n")
     print("| Harvesters | Mean time, min | Done | Crushed | Success |\n|---|---|---|---|---|")
     times_s = {}
     for vehicles in (1, 3):

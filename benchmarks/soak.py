@@ -31,8 +31,8 @@ from pydantic import BaseModel
 from acres_env import TASK_IDS, World, load_world
 from acres_env.envs.config.schema import Config, load_config
 from acres_env.envs.jobs import suitable_fields
-from acres_env.envs.records import OBSERVE, STEP_OR_BEGIN, Outputs
-from acres_env.envs.reset_options import wished_starts
+from acres_env.envs.records import OBSERVE, STEP_OR_BEGIN, StepOutput
+from acres_env.envs.reset_options import parse_reset_options
 from acres_env.envs.simulation import Simulation
 from acres_env.typing import Array
 from acres_env.vehicle.config import ToolConfig, VehicleConfig
@@ -152,7 +152,7 @@ def edge_poses(simulation: Simulation, random: Random) -> list[Any]:
         for away_m in np.arange(0.5, 12, 0.5):
             pose = edge.x + away_m * math.cos(inwards), edge.y + away_m * math.sin(inwards), heading
             try:
-                wished_starts(world, simulation.machine[0], {"pose": pose}, np.ones(1, bool))
+                parse_reset_options(world, simulation.machine[0], {"pose": pose}, np.ones(1, bool))
             except ValueError:
                 continue
             poses[slot] = pose
@@ -182,7 +182,7 @@ def planned_driver(simulation: Simulation) -> Callable[[], Array]:
     return lambda: planner.act().astype(float)
 
 
-def check_outputs(simulation: Simulation, outputs: Outputs) -> None:
+def check_outputs(simulation: Simulation, outputs: StepOutput) -> None:
     space = simulation.observation_space
     box = space["vector"] if simulation.config.observation == "image" else space
     inside = (outputs.vectors >= box.low) & (outputs.vectors <= box.high)  # A NaN is never inside.
@@ -190,7 +190,7 @@ def check_outputs(simulation: Simulation, outputs: Outputs) -> None:
     assert np.isfinite(outputs.reports["reward"]).all(), "a reward is not finite"
 
 
-def check_state(simulation: Simulation, outputs: Outputs) -> None:
+def check_state(simulation: Simulation, outputs: StepOutput) -> None:
     for table in (simulation.vehicles, simulation.scores, outputs.reports):
         for name in table.dtype.names:
             assert not np.isnan(table[name]).any(), f"{name} is NaN"
@@ -198,7 +198,7 @@ def check_state(simulation: Simulation, outputs: Outputs) -> None:
     assert ((share >= 0) & (share <= 1)).all(), "done_share is no share"
 
 
-def check_areas(simulation: Simulation, outputs: Outputs, slot: int) -> None:
+def check_areas(simulation: Simulation, outputs: StepOutput, slot: int) -> None:
     """The masks, counted afresh, against the world's patches and the step's running totals."""
     config, farm, world = simulation.config, simulation.farm(slot), simulation.world
     statistics, own = farm.statistics(), int(simulation.episodes[slot].field)
@@ -212,7 +212,7 @@ def check_areas(simulation: Simulation, outputs: Outputs, slot: int) -> None:
     assert math.isclose(farm.crushed_m2, crushed_m2, abs_tol=1e-6), "the crushed total is not the masks'"
     if config.tool.kind == "cutter":
         pool, row = simulation.place_of(slot)
-        left_m2 = pool.arrays.farms[row].job_left * SAMPLE_M2
+        left_m2 = pool.arrays.farms[row].coverage.remaining * SAMPLE_M2
         assert math.isclose(left_m2, statistics[own].standing_m2), "the work left is not what stands"
     if not config.episode.keep_marks:
         count = simulation.vehicles_per_slot

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from acres_env.envs import snapshots
 from acres_env.envs.config.schema import Config
-from acres_env.envs.records import TERMS, Report
+from acres_env.envs.records import TERMS, StepInfo
 from acres_env.envs.simulation import Simulation
 from acres_env.typing import Array
 from acres_env.vehicle.records import ACTION_S
@@ -19,11 +19,11 @@ RENDER_MODES = ["rgb_array", "human"]
 RENDER_FPS = round(10 / ACTION_S)  # Ten times as fast as life.
 ROW_ATTRIBUTES = ("farm", "pose", "log", "unload", "replant")  # Of which each row of a batch has its own.
 INFO_KEYS = tuple(
-    key for key in Report.dtype.fields or () if key not in ("reward", "terminated", "truncated")
+    key for key in StepInfo.dtype.fields or () if key not in ("reward", "terminated", "truncated")
 )
 
 
-class Host:
+class BaseEnv:
     """Owns a `Simulation`, and offers the controls that do not depend on the interface."""
 
     simulation: Simulation
@@ -68,7 +68,7 @@ class Host:
         self.simulation.set_reward_weights(weights)
 
     def _info(self, report: tuple[Any, ...], row: int) -> dict[str, Any]:
-        """One vehicle's info, from its `Report` as a tuple."""
+        """One vehicle's info, from its `StepInfo` as a tuple."""
         info = dict(zip(INFO_KEYS, report[3:], strict=True))
         if self.simulation.config.report_terms:
             info["reward_terms"] = dict(
@@ -104,7 +104,7 @@ class Host:
             "field_pool": simulation.fields.chosen,
             "weights": simulation.reward_weights,
             "snapshots": [
-                snapshots.take(simulation, slot) for slot in range(simulation.slots * simulation.begun)
+                snapshots.take(simulation, slot) for slot in range(simulation.slots * simulation.has_reset)
             ],
         }
         return state

@@ -11,10 +11,10 @@ from pettingzoo import ParallelEnv
 
 from acres_env.checks import integer_within
 from acres_env.envs import snapshots
-from acres_env.envs.base import RENDER_FPS, RENDER_MODES, Host, take_rows
-from acres_env.envs.records import STEP, Outputs
+from acres_env.envs.base import RENDER_FPS, RENDER_MODES, BaseEnv, take_rows
+from acres_env.envs.records import STEP, StepOutput
 from acres_env.envs.sharing import checked_rewards, paid
-from acres_env.envs.simulation import MOST_VEHICLES, checked_seed
+from acres_env.envs.simulation import MAX_VEHICLES, checked_seed
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 ByAgent: TypeAlias = dict[str, Any]
 
 
-class AcresFleetEnv(Host, ParallelEnv[str, Any, Array]):
+class AcresFleetEnv(BaseEnv, ParallelEnv[str, Any, Array]):
     """The agents `vehicle_0`, `vehicle_1`, ... do one job together. An episode ends for all at once."""
 
     def __init__(
@@ -38,7 +38,7 @@ class AcresFleetEnv(Host, ParallelEnv[str, Any, Array]):
         **settings: Any,
     ) -> None:
         count, self.reward_mode = (
-            integer_within("vehicles", vehicles, 2, MOST_VEHICLES),
+            integer_within("vehicles", vehicles, 2, MAX_VEHICLES),
             checked_rewards(rewards),
         )
         self._open(task, 1, render_mode, {**settings, "vehicles": count})
@@ -109,7 +109,7 @@ class AcresFleetEnv(Host, ParallelEnv[str, Any, Array]):
         observations, infos = self._arrive(outputs)
         return observations, rewards, terminations, truncations, infos
 
-    def _arrive(self, outputs: Outputs) -> tuple[ByAgent, ByAgent]:
+    def _arrive(self, outputs: StepOutput) -> tuple[ByAgent, ByAgent]:
         """Take note of a new state, and return its observations and infos."""
         self.agents = [] if self.simulation.episodes["over"][0] else list(self.possible_agents)
         if self.render_mode == "human":
@@ -123,7 +123,7 @@ class AcresFleetEnv(Host, ParallelEnv[str, Any, Array]):
 
     def state(self) -> Array:
         """All the agents' vectors end to end, for a centralised critic."""
-        if not self.simulation.begun:
+        if not self.simulation.has_reset:
             raise ValueError("call reset() before state()")
         return self.simulation.observe().vectors.ravel()
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from acres_env.envs.base import Host
+from acres_env.envs.base import BaseEnv
 from acres_env.envs.config.schema import load_config
-from acres_env.envs.records import Outputs
+from acres_env.envs.records import StepOutput
 from acres_env.envs.registration import as_json, has_registered_config, registered_config
 from acres_env.envs.simulation import Seeds, Simulation
 from acres_env.typing import Array
@@ -18,7 +18,7 @@ from acres_env.typing import Array
 ASSIGNED = -1  # Gymnasium's `np_random_seed` once a user has assigned `np_random`.
 
 
-class GymnasiumHost(Host):
+class GymnasiumBaseEnv(BaseEnv):
     """Gymnasium replaces a registered config by the caller's, and names the id only afterwards, in `spec`."""
 
     np_random: np.random.Generator
@@ -70,11 +70,11 @@ class GymnasiumHost(Host):
             spec = dataclasses.replace(spec, kwargs=as_json(keywords))
         self._spec = spec
 
-    def _begin(self, seed: Seeds, options: Mapping[str, Any] | None, mask: Array | None = None) -> Outputs:
+    def _begin(self, seed: Seeds, options: Mapping[str, Any] | None, mask: Array | None = None) -> StepOutput:
         """`Simulation.begin`, whose unseeded episodes follow an assigned `np_random`."""
         if self._np_random_seed != ASSIGNED:
             return self.simulation.begin(seed, options, mask)
-        streams, generator = self.simulation.episodes["random"], self.np_random.bit_generator
+        streams, generator = self.simulation.episodes["rng_state"], self.np_random.bit_generator
         before = streams.copy(), generator.state
         if not isinstance(seed, int | np.integer):
             self._draw_streams(np.ones(len(streams), bool) if mask is None else mask)
@@ -87,4 +87,6 @@ class GymnasiumHost(Host):
     def _draw_streams(self, mask: Array) -> None:
         """Let the next episodes of these slots follow from `np_random`."""
         count = np.count_nonzero(mask)
-        self.simulation.episodes["random"][mask] = self.np_random.integers(2**64, size=count, dtype=np.uint64)
+        self.simulation.episodes["rng_state"][mask] = self.np_random.integers(
+            2**64, size=count, dtype=np.uint64
+        )

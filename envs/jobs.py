@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from acres_env.compiled.rng import draw_index
+from acres_env.compiled.rng import random_index
 from acres_env.envs.config.schema import Config
 from acres_env.envs.records import Episode
-from acres_env.farm.memory.records import TOOLS
 from acres_env.farm.operations.growth import growth_of
 from acres_env.farm.operations.planting import clear_crop
 from acres_env.farm.stamps.coverage import samples_to_harvest
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array
+from acres_env.vehicle.tools import TOOLS
 from acres_env.world.lattice import CORN, CROPS, NO_CROP, POTATO, SOYBEAN, SPLITS
 from acres_env.world.world import World
 
@@ -145,11 +145,11 @@ class FieldPool:
     def prepare(self, farm: FarmState, episode: Episode) -> None:
         """Before an episode on kept marks: choose a field with a job, and clear its crop if the task does."""
         config = self._config
-        episode.wanted_field = episode.wanted_field or self._draw(farm, episode)
-        episode.jobless = not episode.wanted_field
+        episode.requested_field = episode.requested_field or self._draw(farm, episode)
+        episode.jobless = not episode.requested_field
         if config.tool.kind not in _CROPS_FOR and not episode.jobless:
             kind = CROPS.index(config.episode.sown_crop) if config.tool.kind == "drill" else NO_CROP
-            clear_crop(farm, int(episode.wanted_field), kind)
+            clear_crop(farm, int(episode.requested_field), kind)
 
     def _draw(self, farm: FarmState, episode: Episode) -> int:
         """0 if the pool has no job left. It uses the number that the step is about to draw."""
@@ -157,8 +157,8 @@ class FieldPool:
             self._world, self._config, self._in_split if self.chosen is None else self.chosen, farm
         )
         while len(ids):
-            state = episode.random
-            field, episode.random = int(ids[draw_index(episode, len(ids))]), state
+            state = episode.rng_state
+            field, episode.rng_state = int(ids[random_index(episode, len(ids))]), state
             if not _finished(self._config, farm, field):
                 return field
             ids = ids[ids != field]

@@ -6,16 +6,16 @@ import numpy as np
 from gymnasium import spaces
 
 from acres_env.compiled.simd import LANES
-from acres_env.envs.config.schema import Config, Grid, Ring, SensorConfig
-from acres_env.envs.records import DETAILED_POINTS, MOST_MATES
-from acres_env.farm.stamps.local_cache import VIEW_RADIUS_M
+from acres_env.envs.config.schema import Config, SensorConfig, SensorGrid, SensorRing
+from acres_env.envs.records import DETAILED_POINTS, MAX_NEIGHBOURS
+from acres_env.farm.stamps.local_cache import CACHE_RADIUS_M
 from acres_env.typing import Array
 
 
-def _points(name: str, groups: list[Grid | Ring], farthest_m: float) -> Array:
+def _points(name: str, groups: list[SensorGrid | SensorRing], farthest_m: float) -> Array:
     points: list[tuple[float, float]] = []
     for group in groups:
-        if isinstance(group, Grid):
+        if isinstance(group, SensorGrid):
             points += [(ahead_m, left_m) for ahead_m in group.ahead_m for left_m in group.left_m]
         else:
             angles = [math.tau * step / group.count for step in range(group.count)]
@@ -29,7 +29,7 @@ def _points(name: str, groups: list[Grid | Ring], farthest_m: float) -> Array:
 
 def near_points(sensors: SensorConfig) -> Array:
     """(2, n): metres ahead of the middle of the wheelbase, and to its left."""
-    return _points("near", sensors.near, VIEW_RADIUS_M)
+    return _points("near", sensors.near, CACHE_RADIUS_M)
 
 
 def far_points(sensors: SensorConfig) -> Array:
@@ -60,7 +60,7 @@ def observation_names(config: Config, vehicles: int = 1) -> list[str]:
     names += [f"far_{index}" for index in range(far_points(config.sensors).shape[1])]
     if config.episode.gate_m:
         names += _place("gate")
-    for rank in range(min(vehicles - 1, MOST_MATES)):
+    for rank in range(min(vehicles - 1, MAX_NEIGHBOURS)):
         names += _place(f"mate_{rank}") + [f"mate_{rank}_{part}" for part in ("cosine", "sine", "speed")]
     return names
 

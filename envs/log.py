@@ -10,9 +10,9 @@ from pydantic import Field
 
 from acres_env.checks import Settings, validated
 from acres_env.envs.config.schema import Weights
-from acres_env.envs.recorder import Diary
+from acres_env.envs.recorder import EpisodeBuffer
 from acres_env.farm.log import FarmLog
-from acres_env.farm.storage import Count, TableNote
+from acres_env.farm.storage import Count, TableMeta
 from acres_env.io.json_files import read_model, write_json
 from acres_env.typing import Array
 
@@ -34,7 +34,7 @@ def rescored(terms: Mapping[str, Array], weights: Mapping[str, Any], changes: Ma
     return np.asarray(sum(changed[term] * values for term, values in terms.items()))
 
 
-class EpisodeNote(_Reward):
+class EpisodeMeta(_Reward):
     """`weights` names every term, in the order of their columns."""
 
     task: str
@@ -49,8 +49,8 @@ class EpisodeNote(_Reward):
 
 
 class _Stored(Settings):
-    episode: EpisodeNote
-    steps: TableNote
+    episode: EpisodeMeta
+    steps: TableMeta
 
 
 def _from_1(data: dict[str, Any]) -> dict[str, Any]:
@@ -62,21 +62,21 @@ def _from_1(data: dict[str, Any]) -> dict[str, Any]:
 class EpisodeLog(FarmLog):
     """Its arrays lead with the axes (steps, vehicles)."""
 
-    episode: EpisodeNote
+    episode: EpisodeMeta
     steps: Array
 
     @classmethod
-    def of_slot(cls, simulation: "Simulation", slot: int, diary: Diary) -> Self:
-        episode = EpisodeNote(
+    def of_slot(cls, simulation: "Simulation", slot: int, buffer: EpisodeBuffer) -> Self:
+        episode = EpisodeMeta(
             task=simulation.name,
             field=int(simulation.episodes["field"][slot]),
             vehicles=simulation.vehicles_per_slot,
             action_size=simulation.action_space.shape[0],
             weights=simulation.reward_weights,
-            earlier_weights=diary.earlier_weights,
+            earlier_weights=buffer.earlier_weights,
         )
-        steps = np.frombuffer(b"".join(diary.steps), episode.step_dtype)
-        farm = cls._parts(simulation.farm(slot), diary.recording, simulation.base_world)
+        steps = np.frombuffer(b"".join(buffer.steps), episode.step_dtype)
+        farm = cls._parts(simulation.farm(slot), buffer.recording, simulation.base_world)
         return cls(**farm, episode=episode, steps=steps)
 
     @property
@@ -117,7 +117,7 @@ class EpisodeLog(FarmLog):
     def _write(self, folder: Path) -> None:
         super()._write(folder)
         (folder / STEPS_FILE).write_bytes(self.steps.tobytes())
-        stored = _Stored(episode=self.episode, steps=TableNote.of(self.steps))
+        stored = _Stored(episode=self.episode, steps=TableMeta.of(self.steps))
         write_json(folder / EPISODE_FILE, {"schema": SCHEMA, **stored.model_dump(mode="json")})
 
     @classmethod

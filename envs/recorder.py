@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from acres_env.envs.records import Outputs
-from acres_env.farm.core import Recording
+from acres_env.envs.records import StepOutput
+from acres_env.farm.core import StampBuffer
 from acres_env.typing import Array
 from acres_env.vehicle.records import PHYSICS_STEPS
 
@@ -14,53 +14,53 @@ if TYPE_CHECKING:
     from acres_env.envs.log import EpisodeLog
     from acres_env.envs.simulation import Shard, Simulation
 
-LINES_PER_STEP = 6 * PHYSICS_STEPS + 1  # Of a vehicle: four wheels, the body and the tool; and a print.
-MOST_LOGGED_ENVS = 1024
+STAMPS_PER_STEP = 6 * PHYSICS_STEPS + 1  # Of a vehicle: four wheels, the body and the tool; and a print.
+MAX_LOGGED_ENVS = 1024
 
 
-class Diary(NamedTuple):
+class EpisodeBuffer(NamedTuple):
     """One episode's log while it grows."""
 
-    recording: Recording
+    recording: StampBuffer
     steps: list[bytes]  # float64 (vehicles, columns) each: the action, the pose, the terms and the reward.
     earlier_weights: dict[int, dict[str, float]]  # By the number of steps after which they were changed.
 
-    def copy(self) -> "Diary":
-        return Diary(self.recording.copy(), list(self.steps), dict(self.earlier_weights))
+    def copy(self) -> "EpisodeBuffer":
+        return EpisodeBuffer(self.recording.copy(), list(self.steps), dict(self.earlier_weights))
 
 
-class Logbook:
+class EpisodeRecorder:
     """Each slot is a shard of its own."""
 
     def __init__(self, simulation: "Simulation") -> None:
         self._simulation = simulation
-        self._diaries: dict[int, Diary] = {}
+        self._buffers: dict[int, EpisodeBuffer] = {}
         self._previous: dict[int, EpisodeLog] = {}
 
-    def copy(self, slot: int) -> Diary:
-        diary = self._diaries[slot].copy()
-        self._note_weights(diary)  # It may go on under others.
-        return diary
+    def copy(self, slot: int) -> EpisodeBuffer:
+        buffer = self._buffers[slot].copy()
+        self._note_weights(buffer)  # It may go on under others.
+        return buffer
 
     def note_weights(self) -> None:
         """Call this before the reward weights change."""
-        for diary in self._diaries.values():
-            self._note_weights(diary)
+        for buffer in self._buffers.values():
+            self._note_weights(buffer)
 
-    def _note_weights(self, diary: Diary) -> None:
-        diary.earlier_weights.setdefault(len(diary.steps), self._simulation.reward_weights)
+    def _note_weights(self, buffer: EpisodeBuffer) -> None:
+        buffer.earlier_weights.setdefault(len(buffer.steps), self._simulation.reward_weights)
 
-    def resume(self, slot: int, diary: Diary | None) -> None:
-        """Go on from a copy of `diary`; without one, begin at the slot's present state."""
+    def resume(self, slot: int, buffer: EpisodeBuffer | None) -> None:
+        """Go on from a copy of `buffer`; without one, begin at the slot's present state."""
         farm = self._simulation.farm(slot)
-        self._diaries[slot] = diary.copy() if diary else Diary(Recording(farm.marks()), [], {})
-        farm.recording = self._diaries[slot].recording
+        self._buffers[slot] = buffer.copy() if buffer else EpisodeBuffer(StampBuffer(farm.marks()), [], {})
+        farm.recording = self._buffers[slot].recording
 
     def read(self, slot: int, previous: bool = False) -> "EpisodeLog":
         from acres_env.envs.log import EpisodeLog
 
         if not previous:
-            return EpisodeLog.of_slot(self._simulation, slot, self._diaries[slot])
+            return EpisodeLog.of_slot(self._simulation, slot, self._buffers[slot])
         if slot not in self._previous:
             raise ValueError(f"environment {slot} is in its first episode, so it has no previous log")
         return self._previous[slot]
@@ -68,11 +68,11 @@ class Logbook:
     def close(self, ending: Array) -> None:
         """Keep the logs of the slots that are about to begin anew."""
         for slot in np.flatnonzero(ending).tolist():
-            if slot in self._diaries:
+            if slot in self._buffers:
                 self._previous[slot] = self.read(slot)
 
     def run(
-        self, finish: Callable[["Shard"], None], beginning: Array, actions: Array, outputs: Outputs
+        self, finish: Callable[["Shard"], None], beginning: Array, actions: Array, outputs: StepOutput
     ) -> None:
         """Let `finish` carry out an order on each shard, and take down what it did."""
         simulation, episodes = self._simulation, self._simulation.episodes
@@ -90,10 +90,10 @@ class Logbook:
             elif episodes["steps"][slot] != steps_before[slot]:
                 self._add_step(slot, shard, actions, outputs)
 
-    def _add_step(self, slot: int, shard: "Shard", actions: Array, outputs: Outputs) -> None:
-        diary, pool, vehicles = self._diaries[slot], shard.pool.arrays, shard.batch.vehicles
-        diary.recording.add_stamps(pool.log[: pool.cursor["logged"][0]])
+    def _add_step(self, slot: int, shard: "Shard", actions: Array, outputs: StepOutput) -> None:
+        buffer, pool, vehicles = self._buffers[slot], shard.pool.arrays, shard.batch.vehicles
+        buffer.recording.add_stamps(pool.log[: pool.cursor["logged"][0]])
         rows = slice(slot * len(vehicles), (slot + 1) * len(vehicles))
         pose = vehicles["x_m"], vehicles["y_m"], np.arctan2(vehicles["along_y"], vehicles["along_x"])
         columns = actions[rows], *pose, shard.batch.scores["terms"], outputs.reports["reward"][rows]
-        diary.steps.append(np.column_stack(columns).tobytes())
+        buffer.steps.append(np.column_stack(columns).tobytes())

@@ -30,8 +30,8 @@ RUT, DONE, HARVESTED, STRAY, UNLOADED, OVERLAP, OUTSIDE, CLOD = range(6, 14)
 TIME, COLLISIONS, POINTS, PROGRESS, SUCCESS = range(14, 19)
 TERM_COUNT = len(TERMS)
 
-MOST_POINTS = 16
-MOST_MATES = 3  # The other vehicles of a fleet that one senses.
+MAX_POINTS = 16
+MAX_NEIGHBOURS = 3  # The other vehicles of a fleet that one senses.
 DETAILED_POINTS = 2  # The nearest ones also show their shortest way in from the field's boundary.
 
 # What a call of the kernel does to each episode.
@@ -39,7 +39,7 @@ DETAILED_POINTS = 2  # The nearest ones also show their shortest way in from the
 STEP, STEP_OR_BEGIN, STEP_UNENDED, BEGIN_CHOSEN, BEGIN_ENDED, OBSERVE = range(6)
 
 Range = Annotated[Array, (np.float64, 2)]
-PerPoint = Annotated[Array, (np.float64, MOST_POINTS)]
+PerPoint = Annotated[Array, (np.float64, MAX_POINTS)]
 
 
 class Task(Record):
@@ -60,7 +60,7 @@ class Task(Record):
 
     base_time_s: F64
     time_s_per_m2: F64
-    most_steps: I64
+    max_steps: I64
     end_share: F64
     success_share: F64
 
@@ -70,23 +70,23 @@ class Task(Record):
     reach_m: F64
     range_m: F64
 
-    view_radius_m: F64
+    cache_radius_m: F64
     noise: F32
     left_value: F32  # Of a near reading.
     crop_value: F32
 
 
 class Episode(Record):
-    random: U64  # The generator's state.
+    rng_state: U64  # The generator's state.
     noise_seed: U64
     field: I64
     steps: I64
-    most_steps: I64
+    max_steps: I64
     over: Flag
     chosen: Flag  # For BEGIN_CHOSEN.
     fresh: Flag  # Clear the farm at the next beginning, even if marks are kept.
-    wanted_field: I64  # For the next beginning only; 0: draw one.
-    wanted_pose: Annotated[Array, (np.float64, 3)]  # NaN: draw one.
+    requested_field: I64  # For the next beginning only; 0: draw one.
+    requested_pose: Annotated[Array, (np.float64, 3)]  # NaN: draw one.
     jobless: Flag  # Likewise: no field of the pool has a job left.
     samples: I64  # In the field's patches.
     job_samples: I64  # The job is the work that was there at the beginning.
@@ -100,7 +100,7 @@ class Episode(Record):
     entry_y_m: PerPoint
 
 
-class Score(Record):
+class AgentStats(Record):
     """One vehicle's part in an episode."""
 
     goal_x_m: F64  # Where its next work is.
@@ -109,13 +109,13 @@ class Score(Record):
     opening: Annotated[Array, (np.int64, COUNTS)]  # The farm's, before its last action.
     harvested_kg: F64
     driven_m: F64
-    fruitless_s: F64  # Since it last did any of its job.
+    time_since_progress_s: F64  # Since it last did any of its job.
     total: F64  # Of its rewards.
     cost_m2: F64  # Of the last step.
     terms: Annotated[Array, (np.float64, TERM_COUNT)]  # Of the last step.
 
 
-class Report(Record):
+class StepInfo(Record):
     """What a step tells about one vehicle."""
 
     reward: F64
@@ -146,7 +146,7 @@ class Batch(NamedTuple):
     scores: Table  # Score, likewise.
 
 
-class Outputs(NamedTuple):
+class StepOutput(NamedTuple):
     """A row for each vehicle of the whole batch."""
 
     vectors: Array  # float32 (n, readings)

@@ -8,12 +8,12 @@ import numpy as np
 
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array
-from acres_env.vehicle.records import Machine
+from acres_env.vehicle.records import VehicleParams
 from acres_env.world.world import World
 
 
-def wished_starts(
-    world: World, machine: Machine, options: Mapping[str, Any], chosen: Array
+def parse_reset_options(
+    world: World, machine: VehicleParams, options: Mapping[str, Any], chosen: Array
 ) -> tuple[Array, Array]:
     """The field and the pose asked for in each `chosen` slot: 0 and NaN where there is none."""
     for key in options:

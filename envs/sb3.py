@@ -7,14 +7,14 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from acres_env.envs.base import RENDER_FPS, RENDER_MODES, ROW_ATTRIBUTES, Host, take_rows
+from acres_env.envs.base import RENDER_FPS, RENDER_MODES, ROW_ATTRIBUTES, BaseEnv, take_rows
 from acres_env.envs.records import STEP
 from acres_env.envs.sharing import checked_rewards, paid
 from acres_env.envs.simulation import Seeds, slot_seeds
 from acres_env.typing import Array
 
 
-class AcresVecEnv(Host, VecEnv):
+class AcresVecEnv(BaseEnv, VecEnv):
     """A row for each vehicle. Without `report_terms`, infos are filled for finished rows only."""
 
     def __init__(

@@ -17,8 +17,8 @@ from acres_env.envs.config import kernel_params
 from acres_env.envs.config.schema import Config, ConfigLike, load_config, task_name
 from acres_env.envs.jobs import FieldPool, loaded_farm
 from acres_env.envs.kernel.step import NOT_FINITE, advance
-from acres_env.envs.kernel.threads import MOST_THREADS, run_all
-from acres_env.envs.recorder import LINES_PER_STEP, MOST_LOGGED_ENVS, Logbook
+from acres_env.envs.kernel.threads import MAX_THREADS, run_all
+from acres_env.envs.recorder import MAX_LOGGED_ENVS, STAMPS_PER_STEP, EpisodeRecorder
 from acres_env.envs.records import (
     BEGIN_CHOSEN,
     BEGIN_ENDED,
@@ -27,20 +27,20 @@ from acres_env.envs.records import (
     STEP_OR_BEGIN,
     STEP_UNENDED,
     TERMS,
+    AgentStats,
     Batch,
     Episode,
-    Outputs,
-    Report,
-    Score,
+    StepInfo,
+    StepOutput,
 )
-from acres_env.envs.reset_options import wished_starts
+from acres_env.envs.reset_options import parse_reset_options
 from acres_env.farm.config import soils_for
 from acres_env.farm.core import locked
 from acres_env.farm.memory.pool import PagePool, write_many
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array, Table
-from acres_env.vehicle.config import machine_table
-from acres_env.vehicle.records import CREEP_MPS, Vehicle
+from acres_env.vehicle.config import vehicle_params
+from acres_env.vehicle.records import CREEP_MPS, VehicleState
 from acres_env.world.loading import load_world
 from acres_env.world.world import World
 
@@ -50,8 +50,8 @@ if TYPE_CHECKING:
 WorldLike: TypeAlias = World | str | os.PathLike[str]
 Seeds: TypeAlias = int | Sequence[int | None] | Array | None
 
-MOST_ENVS = 262_144
-MOST_VEHICLES = 8
+MAX_ENVS = 262_144
+MAX_VEHICLES = 8
 _STATE_TAG = 0xAC7E5  # Above a seed's lowest 64 bits, it says that these are one slot's generator state.
 _NO_ACTIONS = np.zeros((0, 0))
 _ENVS_PER_THREAD = 64  # With fewer, waking a thread takes longer than its work.
@@ -82,11 +82,11 @@ class Simulation:
         max_episode_steps: int | None = None,
     ) -> None:
         self.name, self.split = task_name(task), split
-        self.slots = integer_within("num_envs", slots, 1, MOST_ENVS)
-        self.vehicles_per_slot = integer_within("vehicles", vehicles, 1, MOST_VEHICLES)
+        self.slots = integer_within("num_envs", slots, 1, MAX_ENVS)
+        self.vehicles_per_slot = integer_within("vehicles", vehicles, 1, MAX_VEHICLES)
         if num_threads is None:
-            num_threads = min(_usable_cores(), -(-self.slots // _ENVS_PER_THREAD), MOST_THREADS)
-        threads = min(integer_within("num_threads", num_threads, 1, MOST_THREADS), self.slots)
+            num_threads = min(_usable_cores(), -(-self.slots // _ENVS_PER_THREAD), MAX_THREADS)
+        threads = min(integer_within("num_threads", num_threads, 1, MAX_THREADS), self.slots)
         if max_episode_steps is not None:
             integer_within("max_episode_steps", max_episode_steps, 1, 2**62)
         self.config = load_config(task, config, {"observation": observation} if observation else None)
@@ -94,7 +94,7 @@ class Simulation:
         if self.config.farm_json:
             self.world = self.world.changed(crops=self.config.farm_json)
         self.soils = soils_for(self.world, self.config.ground)
-        self.machine = machine_table(self.config.vehicle, self.config.tool, self.config.variation.mass)
+        self.machine = vehicle_params(self.config.vehicle, self.config.tool, self.config.variation.mass)
         self.task = kernel_params.task_table(
             self.world, self.config, self.machine[0], vehicles, max_episode_steps
         )
@@ -106,18 +106,18 @@ class Simulation:
         self.fields = FieldPool(self.name, self.world, self.config, split)
         self.lock = threading.RLock()
         self.episodes = Episode.table(self.slots)
-        self.episodes["wanted_pose"] = math.nan
-        self.episodes["random"] = np.random.SeedSequence().generate_state(self.slots, np.uint64)
+        self.episodes["requested_pose"] = math.nan
+        self.episodes["rng_state"] = np.random.SeedSequence().generate_state(self.slots, np.uint64)
         self.rows = self.slots * vehicles
-        self.vehicles, self.scores = Vehicle.table(self.rows), Score.table(self.rows)
-        self.begun = False
+        self.vehicles, self.scores = VehicleState.table(self.rows), AgentStats.table(self.rows)
+        self.has_reset = False
         logged = self.config.episode.log
-        if logged and self.slots > MOST_LOGGED_ENVS:
-            raise ValueError(f"episode.log takes at most {MOST_LOGGED_ENVS:,} environments, got {slots:,}")
+        if logged and self.slots > MAX_LOGGED_ENVS:
+            raise ValueError(f"episode.log takes at most {MAX_LOGGED_ENVS:,} environments, got {slots:,}")
         # A stamp does not say which farm it was on, so a logged farm has a pool of its own.
         self.shards = self._make_shards(self.slots if logged else threads)
         self._firsts = [shard.first for shard in self.shards]
-        self.logbook = Logbook(self) if logged else None
+        self.recorder = EpisodeRecorder(self) if logged else None
         self._farms: dict[int, FarmState] = {}
         self._image_words = (
             3 * self.config.sensors.image_pixels**2 // 4 if self.config.observation == "image" else 0
@@ -126,7 +126,7 @@ class Simulation:
         self._output_layout: list[tuple[tuple[int, ...], np.dtype[Any]]] = [
             ((self.rows, len(self.observation_names)), np.dtype(np.float32)),
             ((self.rows, self._image_words), np.dtype(np.uint32)),
-            ((self.rows,), Report.dtype),
+            ((self.rows,), StepInfo.dtype),
         ]
 
     def _make_shards(self, threads: int) -> list[Shard]:
@@ -139,12 +139,12 @@ class Simulation:
             kernel_params.page_cover(self.world),
             *points,
         )
-        tally_pages = kernel_params.tally_pages(self.world, self.config)
-        shards, log_lines = [], self.config.episode.log * LINES_PER_STEP * count
+        field_pages = kernel_params.field_pages(self.world, self.config)
+        shards, log_lines = [], self.config.episode.log * STAMPS_PER_STEP * count
         for first, last in itertools.pairwise(self.slots * part // threads for part in range(threads + 1)):
             rows = slice(first * count, last * count)
             batch = Batch(*constants, self.episodes[first:last], self.vehicles[rows], self.scores[rows])
-            shards.append(Shard(first, PagePool(last - first, tally_pages, log_lines, self.lock), batch))
+            shards.append(Shard(first, PagePool(last - first, field_pages, log_lines, self.lock), batch))
         return shards
 
     def place_of(self, slot: int) -> tuple[PagePool, int]:
@@ -164,11 +164,11 @@ class Simulation:
     @locked
     def log(self, slot: int = 0, *, previous: bool = False) -> "EpisodeLog":
         """The log of a slot's episode so far, or that of the episode before it."""
-        if self.logbook is None:
+        if self.recorder is None:
             raise ValueError("no log is kept; make the environment with config={'episode.log': True}")
-        if not self.begun:
+        if not self.has_reset:
             raise ValueError("call reset() before asking for the log")
-        return self.logbook.read(integer_within("slot", slot, 0, self.slots - 1), previous)
+        return self.recorder.read(integer_within("slot", slot, 0, self.slots - 1), previous)
 
     @locked
     def unload(self, row: int = 0) -> float:
@@ -194,14 +194,14 @@ class Simulation:
         self.farm(row // self.vehicles_per_slot).replant(field)
         return field
 
-    def _vehicle(self, row: int, call: str) -> Vehicle:
-        if not self.begun:
+    def _vehicle(self, row: int, call: str) -> VehicleState:
+        if not self.has_reset:
             raise ValueError(f"call reset() before {call}()")
-        vehicle: Vehicle = self.vehicles[integer_within("row", row, 0, self.rows - 1)]
+        vehicle: VehicleState = self.vehicles[integer_within("row", row, 0, self.rows - 1)]
         return vehicle
 
     def pose(self, row: int = 0) -> tuple[float, float, float]:
-        vehicle: Vehicle = self.vehicles[row]
+        vehicle: VehicleState = self.vehicles[row]
         return float(vehicle.x_m), float(vehicle.y_m), math.atan2(vehicle.along_y, vehicle.along_x)
 
     @property
@@ -225,22 +225,22 @@ class Simulation:
         config = validated(
             Config, {**dict(self.config), "reward": {**self.reward_weights, **weights}}, "weights"
         )
-        if self.logbook:
-            self.logbook.note_weights()
+        if self.recorder:
+            self.recorder.note_weights()
         self.task[0].weights[:] = kernel_params.weight_row(config.reward)
 
     @locked
     def begin(
         self, seeds: Seeds = None, options: Mapping[str, Any] | None = None, chosen: Any = None
-    ) -> Outputs:
+    ) -> StepOutput:
         """Begin new episodes in the `chosen` slots, by default all, and observe every slot."""
         chosen = np.ones(self.slots, bool) if chosen is None else chosen
-        if not (self.begun or chosen.all()):
+        if not (self.has_reset or chosen.all()):
             raise ValueError("reset all the environments once before resetting some")
         seeded, states = seed_states(seeds, self.slots)
-        fields, poses = wished_starts(self.world, self.machine[0], options or {}, chosen)
+        fields, poses = parse_reset_options(self.world, self.machine[0], options or {}, chosen)
         seeded &= chosen
-        fresh = seeded if self.begun else chosen
+        fresh = seeded if self.has_reset else chosen
         kept = chosen & ~fresh & self._keeps_marks
         loaded = loaded_farm(self.world, self.config) if fresh.any() else None
         if loaded and (fresh & (fields == 0)).any():
@@ -250,29 +250,29 @@ class Simulation:
         for slot in np.flatnonzero(kept & (fields != 0)).tolist():
             self.fields.require_jobs(fields[[slot]], self.farm(slot))
         start = loaded.marks() if loaded else None
-        if self.logbook:
-            self.logbook.close(chosen)
-        self.episodes["random"][seeded] = states[seeded]
+        if self.recorder:
+            self.recorder.close(chosen)
+        self.episodes["rng_state"][seeded] = states[seeded]
         self.episodes["chosen"], self.episodes["fresh"] = chosen, fresh & (start is None)
-        self.episodes["wanted_field"][chosen], self.episodes["wanted_pose"][chosen] = (
+        self.episodes["requested_field"][chosen], self.episodes["requested_pose"][chosen] = (
             fields[chosen],
             poses[chosen],
         )
         if start:
             write_many([self.place_of(slot) for slot in np.flatnonzero(fresh).tolist()], start)
-        self.begun = True
+        self.has_reset = True
         outputs = self.run(BEGIN_CHOSEN)
-        for slot in np.flatnonzero(fresh).tolist() if start and self.logbook else ():
+        for slot in np.flatnonzero(fresh).tolist() if start and self.recorder else ():
             self.farm(slot).note("load")
         return outputs
 
-    def begin_ended(self, outputs: Outputs) -> None:
+    def begin_ended(self, outputs: StepOutput) -> None:
         """Begin a new episode in each slot that has ended, and write its rows of `outputs`."""
         self.run(BEGIN_ENDED, outputs=outputs)
 
     def as_actions(self, actions: Any, shape: tuple[int, ...]) -> Array:
         """`actions` as `run` takes them, once they are known to be numbers of that shape."""
-        if not self.begun:
+        if not self.has_reset:
             raise ValueError("call reset() before step()")
         try:
             array = np.asarray(actions, np.float64, order="C")
@@ -282,11 +282,11 @@ class Simulation:
             raise ValueError(f"an action must have the shape {shape}, got {array.shape}")
         return array
 
-    def observe(self) -> Outputs:
+    def observe(self) -> StepOutput:
         return self.run(OBSERVE)
 
     @locked
-    def run(self, order: int, actions: Array = _NO_ACTIONS, outputs: Outputs | None = None) -> Outputs:
+    def run(self, order: int, actions: Array = _NO_ACTIONS, outputs: StepOutput | None = None) -> StepOutput:
         """Carry out an order of `records`; stepping takes an action for each vehicle."""
         # The kernel takes its arguments on trust.
         if order in (STEP, STEP_OR_BEGIN, STEP_UNENDED):
@@ -295,13 +295,13 @@ class Simulation:
             actions = _NO_ACTIONS
         else:
             raise ValueError(f"unknown order {order!r:.60}; they are listed in acres_env.envs.records")
-        if not self.begun:
+        if not self.has_reset:
             raise ValueError("call reset() before running an order")
         if outputs is None:
-            outputs = Outputs(*[np.empty(shape, dtype) for shape, dtype in self._output_layout])
+            outputs = StepOutput(*[np.empty(shape, dtype) for shape, dtype in self._output_layout])
         elif [(array.shape, array.dtype) for array in outputs if array.flags.carray] != self._output_layout:
             raise ValueError("outputs must be those of an earlier call of this simulation")
-        if self.logbook or self._keeps_marks:
+        if self.recorder or self._keeps_marks:
             _require_finite(actions)
             beginning = self._prepare_beginnings(order)
 
@@ -317,8 +317,8 @@ class Simulation:
                     _require_finite(actions)
                 shard.pool.reserve(int(self.task[0].spare_pages))
 
-        if self.logbook:
-            self.logbook.run(finish, beginning, actions, outputs)
+        if self.recorder:
+            self.recorder.run(finish, beginning, actions, outputs)
         else:
             run_all(finish, self.shards)
         return outputs
@@ -327,14 +327,14 @@ class Simulation:
         """Do what the kernel cannot for the slots in which `order` begins an episode, and return those."""
         episodes = self.episodes
         beginning: Array = episodes["over"] & (order in (STEP_OR_BEGIN, BEGIN_ENDED))
-        if self.logbook:
-            self.logbook.close(beginning)
+        if self.recorder:
+            self.recorder.close(beginning)
         beginning |= episodes["chosen"] & (order == BEGIN_CHOSEN)
         for slot in np.flatnonzero(beginning & ~episodes["fresh"] & self._keeps_marks).tolist():
             self.fields.prepare(self.farm(slot), episodes[slot])
         return beginning
 
-    def observations(self, outputs: Outputs) -> Any:
+    def observations(self, outputs: StepOutput) -> Any:
         """A row for each vehicle, as the observation space describes it."""
         if not self._image_words:
             return outputs.vectors

@@ -8,8 +8,8 @@ import numpy as np
 
 from acres_env.envs import snapshots
 from acres_env.envs.base import RENDER_FPS, RENDER_MODES, take_rows
-from acres_env.envs.gymnasium_base import GymnasiumHost
-from acres_env.envs.records import STEP, Outputs
+from acres_env.envs.gymnasium_base import GymnasiumBaseEnv
+from acres_env.envs.records import STEP, StepOutput
 from acres_env.envs.simulation import checked_seed
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from acres_env.envs.log import EpisodeLog
 
 
-class AcresEnv(GymnasiumHost, gymnasium.Env[Any, Array]):
+class AcresEnv(GymnasiumBaseEnv, gymnasium.Env[Any, Array]):
     """A farm vehicle at one task. It takes the keywords `world`, `split`, `config` and `observation`."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -55,7 +55,7 @@ class AcresEnv(GymnasiumHost, gymnasium.Env[Any, Array]):
         actions = self.simulation.as_actions(action, self.simulation.action_space.shape)
         return self._result(self.simulation.run(STEP, actions[np.newaxis]))
 
-    def _result(self, outputs: Outputs) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def _result(self, outputs: StepOutput) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         report = outputs.reports.item(0)
         if self.render_mode == "human":
             self.render()

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from acres_env.envs.recorder import Diary
+from acres_env.envs.recorder import EpisodeBuffer
 from acres_env.envs.simulation import Seeds, Simulation, seed_states
 from acres_env.farm.core import locked
-from acres_env.farm.memory.pool import Marks, PagePool, write_many
+from acres_env.farm.memory.pool import FarmSnapshot, PagePool, write_many
 from acres_env.typing import Array, Table
 
 _FARM_KEYS = (
@@ -29,13 +29,13 @@ class Snapshot(NamedTuple):
 
     world: str  # Its fingerprint.
     setting: str  # A hash of the machine and the kind of job.
-    marks: Marks
+    marks: FarmSnapshot
     farm: tuple[int, ...]
     tally: Array  # Counting the work left anew would take longer than all the rest of a restore.
     episode: Table
     vehicles: Table
     scores: Table
-    diary: Diary | None  # Its log so far, if one is kept.
+    buffer: EpisodeBuffer | None  # Its log so far, if one is kept.
 
 
 def _setting(simulation: Simulation) -> str:
@@ -49,7 +49,7 @@ def _rows(simulation: Simulation, slot: int) -> slice:
 
 @locked
 def take(simulation: Simulation, slot: int) -> Snapshot:
-    if not simulation.begun:
+    if not simulation.has_reset:
         raise ValueError("call reset() before snapshot()")
     pool, index = simulation.place_of(slot)
     farm, rows = pool.arrays.farms[index], _rows(simulation, slot)
@@ -58,11 +58,11 @@ def take(simulation: Simulation, slot: int) -> Snapshot:
         _setting(simulation),
         pool.read(index),
         tuple(int(farm[key]) for key in _FARM_KEYS),
-        pool.arrays.tallies[index].copy(),
+        pool.arrays.remaining_per_page[index].copy(),
         simulation.episodes[slot : slot + 1].copy(),
         simulation.vehicles[rows].copy(),
         simulation.scores[rows].copy(),
-        simulation.logbook.copy(slot) if simulation.logbook else None,
+        simulation.recorder.copy(slot) if simulation.recorder else None,
     )
 
 
@@ -73,7 +73,7 @@ def restore(
     """Put each snapshot in its slot. A seed gives the episode another random future."""
     if len(snapshots) != len(slots):
         raise ValueError(f"{len(snapshots)} snapshots do not match {len(slots)} slots")
-    if not simulation.begun and len(set(slots)) < simulation.slots:
+    if not simulation.has_reset and len(set(slots)) < simulation.slots:
         raise ValueError("call reset() before restoring some of the environments")
     setting = _setting(simulation)
     for snapshot in {id(snapshot): snapshot for snapshot in snapshots}.values():
@@ -90,9 +90,9 @@ def restore(
         last = first + len(list(clones))
         _put(simulation, snapshots[first], numbers[first:last], places[first:last])
         first = last
-    for stream in ("random", "noise_seed"):
+    for stream in ("rng_state", "noise_seed"):
         simulation.episodes[stream][numbers[seeded]] = states[seeded]
-    simulation.begun = True
+    simulation.has_reset = True
 
 
 def _put(
@@ -105,6 +105,6 @@ def _put(
     for table, rows in zip(tables, (snapshot.episode, vehicles, snapshot.scores), strict=True):
         # As bytes: NumPy copies records one member at a time.
         table.view(np.uint8).reshape(simulation.slots, -1)[slots] = rows.view(np.uint8)
-    if simulation.logbook:
+    if simulation.recorder:
         for slot in slots.tolist():
-            simulation.logbook.resume(slot, snapshot.diary)
+            simulation.recorder.resume(slot, snapshot.buffer)

@@ -9,8 +9,8 @@ from gymnasium.vector.utils import batch_space
 
 from acres_env.envs import snapshots
 from acres_env.envs.base import INFO_KEYS, RENDER_FPS, RENDER_MODES, ROW_ATTRIBUTES, take_rows
-from acres_env.envs.gymnasium_base import ASSIGNED, GymnasiumHost
-from acres_env.envs.records import STEP, STEP_OR_BEGIN, TERMS, Outputs
+from acres_env.envs.gymnasium_base import ASSIGNED, GymnasiumBaseEnv
+from acres_env.envs.records import STEP, STEP_OR_BEGIN, TERMS, StepOutput
 from acres_env.envs.simulation import Seeds
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array
@@ -18,7 +18,7 @@ from acres_env.typing import Array
 Info = dict[str, Any]
 
 
-class AcresVectorEnv(GymnasiumHost, VectorEnv[Any, Array, Array]):
+class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
     """Many episodes in one compiled call. It takes the keywords of `AcresEnv`, and `num_threads`."""
 
     def __init__(
@@ -106,7 +106,7 @@ class AcresVectorEnv(GymnasiumHost, VectorEnv[Any, Array, Array]):
             self.render()
         return observations, rewards, terminated, truncated, self._infos(outputs) | final
 
-    def _infos(self, outputs: Outputs, mask: Array | None = None) -> Info:
+    def _infos(self, outputs: StepOutput, mask: Array | None = None) -> Info:
         """Gymnasium's batched info, which is zero outside `mask`."""
         reports = outputs.reports
         if mask is not None:

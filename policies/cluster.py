@@ -184,7 +184,7 @@ def _as_completed(
 
 
 def _score(
-    setting: _Setting, task: str, policy: Policy, episodes: list[evaluation.Episode], num_envs: int
+    setting: _Setting, task: str, policy: Policy, episodes: list[evaluation.EpisodeSpec], num_envs: int
 ) -> list[Row]:
     with _unpacked(setting) as (world, config, _):
         return evaluation.run_episodes(task, policy, episodes, world=world, config=config, num_envs=num_envs)
@@ -193,7 +193,7 @@ def _score(
 def run_episodes(
     task: str,
     policy: PolicyLike,
-    episodes: Sequence[evaluation.Episode],
+    episodes: Sequence[evaluation.EpisodeSpec],
     *,
     world: WorldLike = "county",
     config: ConfigLike = None,

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from acres_env.compiled.jit import entry
-from acres_env.compiled.rng import mixed
+from acres_env.compiled.jit import kernel
+from acres_env.compiled.rng import splitmix64
 from acres_env.envs.simulation import Simulation
 from acres_env.typing import Array, Table
 
 
-@entry
+@kernel
 def _draw(episodes: Table, actions: Array) -> None:
     each = actions.size // len(episodes)
     flat = actions.flat
     for slot in range(len(episodes)):
-        stream = mixed(~episodes[slot].noise_seed)
+        stream = splitmix64(~episodes[slot].noise_seed)
         for place in range(each):
-            bits = mixed(stream ^ np.uint64(episodes[slot].steps * each + place))
+            bits = splitmix64(stream ^ np.uint64(episodes[slot].steps * each + place))
             flat[slot * each + place] = (bits >> np.uint64(11)) * 2.0**-52 - 1
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from acres_env.checks import integer_within
 from acres_env.envs.config.schema import Config, ConfigLike, load_config
-from acres_env.envs.records import STEP_UNENDED, Outputs
+from acres_env.envs.records import STEP_UNENDED, StepOutput
 from acres_env.envs.registration import resolve
-from acres_env.envs.simulation import MOST_ENVS, Simulation, WorldLike
+from acres_env.envs.simulation import MAX_ENVS, Simulation, WorldLike
 from acres_env.farm.memory.records import RUT_CELLS
 from acres_env.policies.actors import Policy, PolicyLike, load_policy
 from acres_env.policies.planning import lower_bound_s
@@ -21,21 +21,21 @@ from acres_env.world.lattice import CELL_M2, SAMPLE_M2, ZONES
 
 Progress: TypeAlias = Callable[[int, int], None]  # Told the episodes finished, and their total.
 
-MOST_EPISODES_PER_FIELD = 1000
+MAX_EPISODES_PER_FIELD = 1000
 
 
-class Episode(NamedTuple):
+class EpisodeSpec(NamedTuple):
     """What `env.reset(seed=seed, options={"field": field})` begins."""
 
     field: int
     seed: int
 
 
-def episode_list(fields: Iterable[int], episodes_per_field: int = 1) -> list[Episode]:
+def episode_list(fields: Iterable[int], episodes_per_field: int = 1) -> list[EpisodeSpec]:
     """The episodes that every policy is scored on. Asking for more keeps the earlier ones."""
-    count = integer_within("episodes_per_field", episodes_per_field, 1, MOST_EPISODES_PER_FIELD)
+    count = integer_within("episodes_per_field", episodes_per_field, 1, MAX_EPISODES_PER_FIELD)
     return [
-        Episode(field, EPISODES_VERSION * 10**10 + field * MOST_EPISODES_PER_FIELD + repeat)
+        EpisodeSpec(field, EPISODES_VERSION * 10**10 + field * MAX_EPISODES_PER_FIELD + repeat)
         for field in map(int, fields)
         for repeat in range(count)
     ]
@@ -106,7 +106,7 @@ def _setting(
 def run_episodes(
     task: str,
     policy: PolicyLike,
-    episodes: Sequence[Episode],
+    episodes: Sequence[EpisodeSpec],
     *,
     world: WorldLike | None = None,
     config: ConfigLike = None,
@@ -114,7 +114,7 @@ def run_episodes(
     progress: Progress | None = None,
 ) -> list[Row]:
     """A row for each of `episodes`, in their order. A row does not depend on the other episodes."""
-    slots = min(integer_within("num_envs", num_envs, 1, MOST_ENVS), len(episodes))
+    slots = min(integer_within("num_envs", num_envs, 1, MAX_ENVS), len(episodes))
     if not slots:
         return []
     task, loaded, world, config = _setting(task, policy, world, {} if config is None else config)
@@ -148,13 +148,13 @@ def run_episodes(
             rows[running[slot]] = {"policy": loaded.name, **_row(simulation, outputs, slot, episode)}
 
 
-def _begin(simulation: Simulation, starts: dict[int, Episode]) -> Outputs:
+def _begin(simulation: Simulation, starts: dict[int, EpisodeSpec]) -> StepOutput:
     each = [starts.get(slot) for slot in range(simulation.slots)]
     seeds, fields = [start and start.seed for start in each], [start and start.field for start in each]
     return simulation.begin(seeds, {"field": fields}, np.array([start is not None for start in each]))
 
 
-def _row(simulation: Simulation, outputs: Outputs, slot: int, episode: Episode) -> Row:
+def _row(simulation: Simulation, outputs: StepOutput, slot: int, episode: EpisodeSpec) -> Row:
     report, score = outputs.reports[slot], simulation.scores[slot]
     field, area_m2 = simulation.world.field(episode.field), simulation.episodes[slot].samples * SAMPLE_M2
     measures = {

@@ -148,7 +148,7 @@ class Learner:
         self.model.set_logger(Logger(None, [TensorBoardOutputFormat(str(log_folder))]))
         self.model.learn(0, reset_num_timesteps=False)
         # Episodes that all began together would keep every rollout to one phase of the job.
-        limits = self._venv.simulation.episodes["most_steps"]
+        limits = self._venv.simulation.episodes["max_steps"]
         limits[:] = chance.integers(1, limits, endpoint=True)
         return self.model.logger
 

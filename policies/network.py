@@ -14,9 +14,9 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from acres_env.checks import Settings, validated
-from acres_env.compiled.jit import entry, inline
+from acres_env.compiled.jit import inline, kernel
 from acres_env.compiled.records import U64
-from acres_env.compiled.rng import mixed
+from acres_env.compiled.rng import splitmix64
 from acres_env.envs import layout
 from acres_env.envs.config.schema import Config
 from acres_env.envs.sensors import HALF_WAY_S
@@ -116,7 +116,7 @@ def _dice(observation: Array) -> U64:
     """Bits that look random, and follow from the observation alone."""
     bits = np.uint64(0)
     for reading in observation:
-        bits = mixed(bits ^ np.uint64(np.int64(reading * 2.0**40)))
+        bits = splitmix64(bits ^ np.uint64(np.int64(reading * 2.0**40)))
     return bits
 
 
@@ -138,14 +138,14 @@ def _best(scores: Array, first: int, end: int, heat: float, bits: U64) -> int:
     for place in range(first, end):
         score = float(scores[place])
         if heat > 0:
-            chance = (int(mixed(bits ^ np.uint64(place)) >> np.uint64(12)) + 0.5) * 2.0**-52
+            chance = (int(splitmix64(bits ^ np.uint64(place)) >> np.uint64(12)) + 0.5) * 2.0**-52
             score -= heat * math.log(-math.log(chance))
         if score > best_score:
             best, best_score = place, score
     return best
 
 
-@entry
+@kernel
 def _act(
     weights: Array,
     widths: Array,

@@ -9,7 +9,7 @@ from acres_env.envs.simulation import Simulation
 from acres_env.policies.actors import Policy
 from acres_env.typing import Array
 
-_MOST_TRACK_POINTS = 100_000
+_MAX_TRACK_POINTS = 100_000
 
 
 class Playback:
@@ -20,7 +20,7 @@ class Playback:
     ) -> None:
         self.simulation, self._actor = simulation, policy.actor(simulation)
         self._outputs = simulation.begin(list(seeds), {"field": list(fields)})
-        self._places = np.empty((_MOST_TRACK_POINTS, 2, simulation.rows))
+        self._places = np.empty((_MAX_TRACK_POINTS, 2, simulation.rows))
         self._kept, self._stride, self.steps = 0, 1, 0
         self._note_places()
 
@@ -36,7 +36,7 @@ class Playback:
             yield self.steps
 
     def _note_places(self) -> None:
-        if self._kept == _MOST_TRACK_POINTS:  # Thin the track, so that memory stays bounded.
+        if self._kept == _MAX_TRACK_POINTS:  # Thin the track, so that memory stays bounded.
             self._kept, self._stride = self._kept // 2, 2 * self._stride
             self._places[: self._kept] = self._places[::2]
         if self.steps % self._stride == 0:

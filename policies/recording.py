@@ -18,13 +18,13 @@ from acres_env.checks import integer_within, require_extra
 from acres_env.envs.base import INFO_KEYS
 from acres_env.envs.config.schema import ConfigLike
 from acres_env.envs.log import rescored
-from acres_env.envs.records import STEP_UNENDED, TERMS, Outputs, Report
+from acres_env.envs.records import STEP_UNENDED, TERMS, StepInfo, StepOutput
 from acres_env.envs.simulation import Simulation, WorldLike, checked_seed
 from acres_env.io.atomic import new_folder, write_text
 from acres_env.policies import dataset_files
 from acres_env.policies.actors import NAMES, Policy, PolicyLike, load_policy
 from acres_env.policies.dataset_writer import storage_writer
-from acres_env.policies.evaluation import Episode, Progress
+from acres_env.policies.evaluation import EpisodeSpec, Progress
 from acres_env.policies.source_version import SOURCE_VERSION
 from acres_env.typing import Array
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from minari.data_collector import EpisodeBuffer
 
 VERSION = 2  # In 1, the environment's spec had absolute paths, and the world's copy was located.
-MOST_EPISODES = 1_000_000
+MAX_EPISODES = 1_000_000
 _BLOCK_STEPS = 1024  # Of each running episode, between two writes.
 _BLOCK_BYTES = 64 * 2**20
 
@@ -67,7 +67,7 @@ def record(
     loaded = load_policy(policy, task)
     config = loaded.config_for(task, config)
     probe = Simulation(task, world=world, split=split, config=config)
-    drawn = _draw_episodes(probe.field_pool, integer_within("episodes", episodes, 1, MOST_EPISODES), seed)
+    drawn = _draw_episodes(probe.field_pool, integer_within("episodes", episodes, 1, MAX_EPISODES), seed)
     dataset_id = _free_id(probe.name, loaded.name) if dataset_id is None else dataset_id
     folder = _unused_folder(dataset_id)
     shared = dataset_files.shareable_world(probe, share_weather)
@@ -106,11 +106,11 @@ def rescore(dataset: "MinariDataset", episode: "EpisodeData", weights: Mapping[s
     return rescored(terms, note["weights"], weights)
 
 
-def _draw_episodes(fields: Sequence[int], count: int, seed: int) -> list[Episode]:
+def _draw_episodes(fields: Sequence[int], count: int, seed: int) -> list[EpisodeSpec]:
     """Every field comes once before any comes again. Asking for more keeps the earlier ones."""
     random = np.random.default_rng(checked_seed(seed))
     order, seeds = random.permutation(fields).tolist(), random.integers(2**63, size=count).tolist()
-    return [Episode(order[number % len(order)], own) for number, own in enumerate(seeds)]
+    return [EpisodeSpec(order[number % len(order)], own) for number, own in enumerate(seeds)]
 
 
 def _free_id(task: str, policy: str) -> str:
@@ -198,11 +198,11 @@ def _moment_dtype(simulation: Simulation) -> np.dtype[Any]:
     members = [
         (key, part.dtype, part.shape) for key, part in {**parts, "action": simulation.action_space}.items()
     ]
-    return np.dtype([*members, ("terms", np.float64, (len(TERMS),)), ("report", Report.dtype)])
+    return np.dtype([*members, ("terms", np.float64, (len(TERMS),)), ("report", StepInfo.dtype)])
 
 
 def _play(
-    probe: Simulation, policy: Policy, episodes: Sequence[Episode]
+    probe: Simulation, policy: Policy, episodes: Sequence[EpisodeSpec]
 ) -> Iterator[tuple[dict[int, "EpisodeBuffer"], int]]:
     """The next piece of each running episode, by its number; and how many episodes have ended."""
     dtype = _moment_dtype(probe)
@@ -236,14 +236,14 @@ def _play(
             yield pieces, first + int(over.sum())
 
 
-def _note(moment: Array, simulation: Simulation, outputs: Outputs) -> None:
+def _note(moment: Array, simulation: Simulation, outputs: StepOutput) -> None:
     observations = simulation.observations(outputs)
     for key, values in observations.items() if isinstance(observations, dict) else [("vector", observations)]:
         moment[key] = values
     moment["terms"], moment["report"] = simulation.scores["terms"], outputs.reports
 
 
-def _piece(number: int, beginning: Episode | None, moments: Array) -> "EpisodeBuffer":
+def _piece(number: int, beginning: EpisodeSpec | None, moments: Array) -> "EpisodeBuffer":
     """Only the piece that begins an episode has the reset's observation, info, seed and options."""
     from minari.data_collector import EpisodeBuffer
 

@@ -25,8 +25,8 @@ from acres_env.typing import Array
 from acres_env.vehicle.records import ACTION_S
 
 REPORT = "report.html"
-MOST_MAP_STEPS = 28_800  # Four hours of farm time; a map of a longer episode stops there.
-_MAP_PX, _MOST_LISTED = 640, 500
+MAX_MAP_STEPS = 28_800  # Four hours of farm time; a map of a longer episode stops there.
+_MAP_PX, _MAX_LISTED = 640, 500
 _LABELS = {
     "return": "Return",
     "success": "Success",
@@ -137,7 +137,7 @@ def _maps(results: Results, ranked: Sequence[Row], policy: PolicyLike, world: Wo
     if simulation.base_world.fingerprint != results.world_fingerprint:
         raise ValueError(f"these results come from the world {results.world}; give that world for the maps")
     playback = Playback(simulation, loaded, *([row[key] for _, row in shown] for key in ("seed", "field")))
-    for _ in playback.run(MOST_MAP_STEPS):
+    for _ in playback.run(MAX_MAP_STEPS):
         pass
     viewer = Viewer(simulation)
     viewer.view, viewer.size, viewer.damage, viewer.readout = "field", _MAP_PX, True, False
@@ -150,7 +150,7 @@ def _maps(results: Results, ranked: Sequence[Row], policy: PolicyLike, world: Wo
             f"{row['time_s'] / 60:,.0f} min; {row['crushed_m2']:,.0f} m² crushed",
         ]
         if not simulation.episodes[slot].over:
-            notes.append(f"The map shows the first {MOST_MAP_STEPS * ACTION_S / 60:,.0f} min.")
+            notes.append(f"The map shows the first {MAX_MAP_STEPS * ACTION_S / 60:,.0f} min.")
         elif not math.isclose(simulation.scores[slot].total, row["return"], abs_tol=1e-6):
             notes.append("The policy acted differently this time, so the map is not of the scored episode.")
         picture = tag("img", src=_embedded(viewer.frame(slot, tracks=playback.tracks(slot))), alt=name)
@@ -173,10 +173,10 @@ def _episodes(results: Results, ranked: Sequence[Row]) -> Element:
     metrics = results.metric_names
     rows = (
         [row["field_name"], str(row["field"]), row["crop"], *(_figure(name, row[name]) for name in metrics)]
-        for row in ranked[::-1][:_MOST_LISTED]
+        for row in ranked[::-1][:_MAX_LISTED]
     )
     title = (
-        "Every episode, worst first" if len(ranked) <= _MOST_LISTED else f"The {_MOST_LISTED} worst episodes"
+        "Every episode, worst first" if len(ranked) <= _MAX_LISTED else f"The {_MAX_LISTED} worst episodes"
     )
     header = ["Field", "Id", "Crop", *(_LABELS.get(name, name) for name in metrics)]
     return tag("details", tag("summary", title), table(header, rows))

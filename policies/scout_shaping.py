@@ -9,7 +9,7 @@ import math
 import numpy as np
 import shapely
 
-from acres_env.compiled.jit import entry, inline
+from acres_env.compiled.jit import inline, kernel
 from acres_env.envs.records import Episode
 from acres_env.envs.simulation import Simulation
 from acres_env.typing import Array, Table
@@ -58,7 +58,7 @@ def _way_m(episode: Episode, unreached: int, ring: Array, ways_m: Array, x_m: fl
     return best_m - (CROP_FACTOR - 1) * (min(nearest_m, _BAND_M) if inside else nearest_m)
 
 
-@entry
+@kernel
 def _measure(
     episodes: Table, vehicles: Table, rings: Array, aims: Array, ways_m: Array, lengths_m: Array, renew: bool
 ) -> None:

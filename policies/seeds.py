@@ -11,7 +11,7 @@ from acres_env.io.atomic import require_unused
 from acres_env.policies import runs, training
 from acres_env.policies.network import read_arrays
 
-MOST_SEEDS = 1000
+MAX_SEEDS = 1000
 
 
 def train_seeds(
@@ -29,7 +29,7 @@ def train_seeds(
     The other keywords are those of `training.train`. `on_ray` uses the cluster of `cluster.connect`,
     and `watcher` then hears of each run once, when it has come back.
     """
-    count = integer_within("seeds", count, 1, MOST_SEEDS)
+    count = integer_within("seeds", count, 1, MAX_SEEDS)
     first = integer_within("seed", seed or 0, 0, 2**32 - count)
     parent = runs.fresh_folder(task_name(task)) if out is None else Path(out)
     require_unused(parent)

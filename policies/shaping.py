@@ -8,13 +8,13 @@ import math
 
 import numpy as np
 
-from acres_env.compiled.jit import entry, inline
-from acres_env.compiled.simd import LANES, count_bits, load, store, words
+from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.simd import LANES, load, popcount, store, words
 from acres_env.envs.simulation import Simulation
 from acres_env.farm.memory.records import Farm, Pool
-from acres_env.farm.stamps.local_cache import job_bits, job_start, part_of, slot_bits
+from acres_env.farm.stamps.local_cache import coverage_bits, coverage_planes, part_of, patch_samples
 from acres_env.typing import Array, Table
-from acres_env.vehicle.geometry import point_on
+from acres_env.vehicle.geometry import to_world_frame
 from acres_env.vehicle.records import ACTION_S
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_X_M, SAMPLE_Y_M
@@ -30,33 +30,35 @@ def _edge_m(world: WorldArrays, pool: Pool, farm: Farm, box: Array, left: Array)
     for column in range(west, east + 1):
         line = (column - west) * left.shape[1]
         for row in range(south, north + 1):
-            part, at = part_of(world, farm.job_field, column, row), line + (row - south) * PAGE
-            start = job_start(world, pool, farm, column, row)
+            part, at = part_of(world, farm.coverage.field, column, row), line + (row - south) * PAGE
+            start = coverage_planes(world, pool, farm, column, row)
             for first in range(0, PAGE, LANES):
                 bits = words(0)
                 if part >= 0:
-                    bits, _ = job_bits(pool, farm, slot_bits(world.parts[part].patches, first), start, first)
+                    bits, _ = coverage_bits(
+                        pool, farm, patch_samples(world.parts[part].patches, first), start, first
+                    )
                 store(left, at + first, bits)
         left[column - west, height] = left[column - west, height - 1]
         for at in range(line, line + height, LANES):
             bits = load(left, at)
-            along += count_bits(bits ^ load(left, at + 1))
-            across += count_bits((bits ^ bits >> 1) & 0x7FFFFFFF)
+            along += popcount(bits ^ load(left, at + 1))
+            across += popcount((bits ^ bits >> 1) & 0x7FFFFFFF)
             if column > west:
-                across += count_bits((bits ^ load(left, at - left.shape[1]) >> PAGE - 1) & 1)
+                across += popcount((bits ^ load(left, at - left.shape[1]) >> PAGE - 1) & 1)
     return across * SAMPLE_Y_M + along * SAMPLE_X_M
 
 
-@entry
+@kernel
 def _place_boxes(machines: Table, vehicles: Table, reach_m: float, boxes: Array) -> None:
     for index in range(len(vehicles)):
-        x_m, y_m = point_on(vehicles[index], machines[0].tool_x_m, machines[0].tool_y_m)
+        x_m, y_m = to_world_frame(vehicles[index], machines[0].tool_x_m, machines[0].tool_y_m)
         for side in range(2):
             boxes[index, side] = math.floor((x_m + (2 * side - 1) * reach_m) / PAGE_X_M)
             boxes[index, 2 + side] = math.floor((y_m + (2 * side - 1) * reach_m) / PAGE_Y_M)
 
 
-@entry
+@kernel
 def _measure(world: WorldArrays, pool: Pool, boxes: Array, left: Array, lengths_m: Array) -> None:
     for index in range(len(boxes)):
         lengths_m[index] = _edge_m(world, pool, pool.farms[index], boxes[index], left)

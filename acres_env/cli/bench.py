@@ -25,7 +25,7 @@ _COLUMNS = {
     "marked_m2_per_step": "marked m2",
     "rut_m2_per_step": "rut m2",
 }
-_MOST_RECORDED = 50_000_000
+_MAX_RECORDED = 50_000_000
 
 
 def _listed(name: str, text: str) -> list[int]:
@@ -66,7 +66,7 @@ def bench(
     from acres_env.policies.speed import measure
 
     sizes, counts = _listed("--envs", envs), _listed("--threads", threads)
-    integer_within("--steps", steps, 1, _MOST_RECORDED // max(sizes))
+    integer_within("--steps", steps, 1, _MAX_RECORDED // max(sizes))
     number_within("--seconds", seconds, 0)
     if plot:
         require_extra("plot", "matplotlib")

@@ -27,11 +27,11 @@ def play(
     """
     require_extra("video", "pygame")
     from acres_env.envs.viewer.keyboard import FRAMES_PER_S, Game
-    from acres_env.render.display import Window
+    from acres_env.render.display import Display
 
     game = Game(open_simulation(task, world, config), seed, field, number_within("pace", pace, 0.5, 15))
     game.viewer.size = size
-    frame, window = game.frame(), Window(f"acres play {game.simulation.name}")
+    frame, window = game.frame(), Display(f"acres play {game.simulation.name}")
     try:
         if not window.visible:
             raise ValueError("there is no display to open a window on; `acres render` needs none")

@@ -29,7 +29,7 @@ Config = Annotated[str | None, typer.Option(metavar="C", help="default, hard or 
 Size = Annotated[int, typer.Option(metavar="PIXELS", help="The side of the picture.")]
 
 _FRAMES = {".gif": 200, ".mp4": 1200, ".png": 1}
-_MOST_FRAMES = 1_000_000
+_MAX_FRAMES = 1_000_000
 
 
 def render(
@@ -125,7 +125,7 @@ def open_simulation(task: str, world: str, config: "ConfigLike", vehicles: int =
 
 
 def _checked_frames(out: Path, frames: int | None, size: int, force: bool) -> int:
-    from acres_env.render.video import MOST_GIF_PIXELS
+    from acres_env.render.video import MAX_GIF_PIXELS
 
     kind = out.suffix.lower()
     if kind not in _FRAMES:
@@ -133,8 +133,8 @@ def _checked_frames(out: Path, frames: int | None, size: int, force: bool) -> in
     require_new_file(out, force, "--force")
     if kind == ".mp4":
         require_extra("video", "imageio", "imageio_ffmpeg")
-    count = _FRAMES[kind] if frames is None else integer_within("frames", frames, 2, _MOST_FRAMES)
-    if kind == ".gif" and count * size**2 > MOST_GIF_PIXELS:
+    count = _FRAMES[kind] if frames is None else integer_within("frames", frames, 2, _MAX_FRAMES)
+    if kind == ".gif" and count * size**2 > MAX_GIF_PIXELS:
         raise ValueError(
             f"{count:,} frames of {size} pixels overfill a GIF; lower --frames or --size, or write an MP4"
         )

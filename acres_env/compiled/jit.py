@@ -18,13 +18,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: F) -> F:
+def device_function(function: F) -> F:
     """Let compiled code call `function`. Called from Python, it stays plain Python."""
     return _callable(function, forceinline=False)
 
 
 def inline(function: F) -> F:
-    """A `kernel` that is merged into each compiled caller: for short, hot functions."""
+    """A `device_function` that is merged into each compiled caller: for short, hot functions."""
     return _callable(function, forceinline=True)
 
 
@@ -33,7 +33,7 @@ def _callable(function: F, forceinline: bool) -> F:
     return register_jitable(forceinline=forceinline, pipeline_class=LinkOnly, **_OPTIONS)(function)
 
 
-def entry(function: F) -> F:
+def kernel(function: F) -> F:
     """Compile `function` on its first call from Python, release the GIL, and cache it on disk."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
@@ -45,12 +45,12 @@ def entry(function: F) -> F:
     return cast(F, compiled)
 
 
-def fixed_entry(function: F) -> F:
-    """An `entry` whose arguments always have the types of its first call's, so they go unchecked.
+def unchecked_kernel(function: F) -> F:
+    """An `kernel` whose arguments always have the types of its first call's, so they go unchecked.
 
     Finding the types of some forty arrays would take longer than a step does.
     """
-    compiled: Any = entry(function)
+    compiled: Any = kernel(function)
     if compiled is function:
         return function
     target: Any = None

@@ -15,7 +15,7 @@ from acres_env.typing import Array
 _ENTRIES = 64
 
 
-class Wishlist(Record):
+class PrefetchQueue(Record):
     offsets: Annotated[Array, (np.uint32, _ENTRIES * LANES)]  # Eight for each entry, in units of 8 bytes.
     bases: Annotated[Array, (np.int64, _ENTRIES)]
     first: I64
@@ -23,7 +23,7 @@ class Wishlist(Record):
 
 
 @inline
-def wish(wishes: Wishlist, base: int, offsets: Lanes) -> None:
+def enqueue(wishes: PrefetchQueue, base: int, offsets: Lanes) -> None:
     """Add eight addresses, `offsets` times 8 bytes beyond `base`."""
     at = wishes.last & _ENTRIES - 1
     wishes.bases[at] = base
@@ -35,7 +35,7 @@ def wish(wishes: Wishlist, base: int, offsets: Lanes) -> None:
 
 
 @inline
-def grant(wishes: Wishlist) -> None:
+def drain(wishes: PrefetchQueue) -> None:
     """Fetch the oldest eight, if there are any."""
     if wishes.first < wishes.last:
         at = wishes.first & _ENTRIES - 1

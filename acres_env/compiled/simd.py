@@ -38,7 +38,7 @@ for _operator, _sign in [(operator.lt, "<"), (operator.gt, ">"), (operator.ne, "
 
 
 @lowered(lambda: _FLOATS, lambda emit: emit.constant(range(LANES)))
-def ramp() -> Lanes:
+def iota() -> Lanes:
     """0.0, 1.0, ... 7.0."""
     return np.arange(LANES, dtype=np.float32)
 
@@ -68,7 +68,7 @@ def floor(lanes: Lanes) -> Lanes:
 
 
 @lowered(lambda lanes: lanes, lambda emit, lanes: emit.call("floor", lanes))
-def rounded_down(lanes: Lanes) -> Lanes:
+def floor_float(lanes: Lanes) -> Lanes:
     return np.floor(lanes)
 
 
@@ -78,24 +78,24 @@ def absolute(lanes: Lanes) -> Lanes:
 
 
 @lowered(lambda lanes: lanes, lambda emit, lanes: emit.call("sqrt", lanes))
-def root(lanes: Lanes) -> Lanes:
+def sqrt(lanes: Lanes) -> Lanes:
     return np.sqrt(lanes)
 
 
 @lowered(lambda lanes: _INTS, lambda emit, lanes: emit.builder.bitcast(lanes, emit.type))
-def raw(lanes: Lanes) -> Lanes:
+def bitcast_i32(lanes: Lanes) -> Lanes:
     """The bits of float32 lanes as int32. Positive numbers keep their order."""
     return np.array(lanes, np.float32).view(np.int32)
 
 
 @lowered(lambda lanes: types.int64, lambda emit, lanes: emit.fold("smin", lanes))
-def least(lanes: Lanes) -> int:
+def reduce_min(lanes: Lanes) -> int:
     """Of int32 lanes."""
     return int(lanes.min())
 
 
-@lowered(lambda *_: _FLOATS, lambda emit, *vectors: emit.least_of_each(*vectors))
-def least_of_each(first: Lanes, second: Lanes, third: Lanes, fourth: Lanes) -> Lanes:
+@lowered(lambda *_: _FLOATS, lambda emit, *vectors: emit.reduce_min_4(*vectors))
+def reduce_min_4(first: Lanes, second: Lanes, third: Lanes, fourth: Lanes) -> Lanes:
     """The least of each of four float vectors, twice over."""
     return np.tile([first.min(), second.min(), third.min(), fourth.min()], 2)
 
@@ -119,7 +119,7 @@ def where(flags: Lanes, chosen: Any, other: Lanes) -> Lanes:
 
 
 @lowered(lambda lanes, other: lanes, lambda emit, a, b: emit.builder.and_(a, emit.builder.not_(b)))
-def without(lanes: Lanes, other: Lanes) -> Lanes:
+def andnot(lanes: Lanes, other: Lanes) -> Lanes:
     """The bits of `lanes` that `other` lacks."""
     return lanes & ~other
 
@@ -133,7 +133,7 @@ def any_bit(lanes: Lanes) -> bool:
 
 
 @lowered(lambda lanes: types.int64, lambda emit, lanes: emit.resize(emit.call("ctpop", emit.whole(0))))
-def count_bits(lanes: Lanes) -> int:
+def popcount(lanes: Lanes) -> int:
     """Set bits, or true flags, in all lanes together."""
     return int(np.bitwise_count(lanes).sum())
 
@@ -147,7 +147,7 @@ def lane(lanes: Lanes, index: int) -> int:
 
 
 @lowered(lambda word: types.int64, lambda emit, word: emit.resize(emit.call("cttz", word, ir.IntType(1)(0))))
-def lowest_bit(word: int) -> int:
+def trailing_zeros(word: int) -> int:
     """The place of the lowest set bit of a positive integer."""
     return (int(word) & -int(word)).bit_length() - 1
 

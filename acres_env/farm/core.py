@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from acres_env.farm.config import GroundConfig
-from acres_env.farm.memory.pool import Marks, PagePool
+from acres_env.farm.memory.pool import FarmSnapshot, PagePool
 from acres_env.farm.memory.records import JOB_DONE, SAVED_LAYERS, Farm, FieldState, Soils, Stamp
 from acres_env.farm.stamps.field_state import exchange_fields
 from acres_env.typing import Array, Table
@@ -44,10 +44,10 @@ class Operation(NamedTuple):
 
 
 @dataclass
-class Recording:
+class StampBuffer:
     """A log while it grows."""
 
-    start: Marks
+    start: FarmSnapshot
     stamps: list[bytes] = field(default_factory=list)
     operations: list[Operation] = field(default_factory=list)
     stamp_count: int = 0
@@ -60,8 +60,8 @@ class Recording:
         self.stamps[:] = [b"".join(self.stamps)]
         return np.frombuffer(self.stamps[0], Stamp.dtype)
 
-    def copy(self) -> "Recording":
-        return Recording(self.start, list(self.stamps), list(self.operations), self.stamp_count)
+    def copy(self) -> "StampBuffer":
+        return StampBuffer(self.start, list(self.stamps), list(self.operations), self.stamp_count)
 
 
 class FarmCore:
@@ -71,15 +71,15 @@ class FarmCore:
         self.world, self.ground, self.soils, self.pool, self.index = world, ground, soils, pool, index
         self.lock = pool.lock
         self.record: Farm = pool.arrays.farms[index]
-        self.recording: Recording | None = None
+        self.recording: StampBuffer | None = None
 
     @locked
-    def marks(self) -> Marks:
+    def marks(self) -> FarmSnapshot:
         """A copy of the whole state as plain arrays."""
         marks = self.pool.read(self.index)
         marks.header["counts"][JOB_DONE] = 0  # The job belongs to an episode.
         count = np.searchsorted(marks.places[:, 0], SAVED_LAYERS)
-        return Marks(marks.header, marks.places[:count], marks.contents[:count])
+        return FarmSnapshot(marks.header, marks.places[:count], marks.contents[:count])
 
     def note(self, name: str, **arguments: Any) -> None:
         """Add an operation that begins at this moment to the log, if one is kept."""

@@ -8,28 +8,16 @@ import numpy as np
 from acres_env.checks import number_within
 from acres_env.farm.core import BY_HAND, FarmCore, locked
 from acres_env.farm.memory.pool import pages_near
-from acres_env.farm.memory.records import (
-    BODY,
-    BOOM,
-    CUTTER,
-    DIGGER,
-    DRILL,
-    NO_TOOL,
-    PAGE_WORDS,
-    PRINT,
-    PROBE,
-    TOOL,
-    TOOLS,
-    WHEEL,
-    Stamp,
-)
+from acres_env.farm.memory.records import BODY, PAGE_WORDS, PRINT, PROBE, TOOL, WHEEL, Stamp
 from acres_env.farm.operations.planting import begin_drilling
 from acres_env.farm.queries.lookup import terrain_height_m
 from acres_env.farm.queries.window import FARTHEST_M
 from acres_env.farm.stamps import dispatch
-from acres_env.farm.stamps.crop import CUT_LENGTH_M, footprint_length_m
+from acres_env.farm.stamps.crop import CUT_LENGTH_M
 from acres_env.farm.validation import FASTEST_MPS, LONGEST_STAMP_M, check_stamps
 from acres_env.typing import Table
+from acres_env.vehicle.tools import BOOM, CUTTER, DIGGER, DRILL, NO_TOOL, TOOLS
+from acres_env.vehicle.tyres import footprint_length_m
 
 Area = tuple[float, float, float, float, float, float]  # The values of a `Rectangle`.
 _WORKING_MPS = 2.2

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from acres_env.checks import number_within, validated
 from acres_env.farm import storage
 from acres_env.farm.config import DEFAULT_WETNESS, GroundConfig, soils_for
-from acres_env.farm.core import DAY_S, LATEST_S, Recording, locked
-from acres_env.farm.memory.pool import Marks, PagePool
+from acres_env.farm.core import DAY_S, LATEST_S, StampBuffer, locked
+from acres_env.farm.memory.pool import FarmSnapshot, PagePool
 from acres_env.farm.memory.records import Soils
 from acres_env.farm.operations import advancing, earthworks, planting
 from acres_env.farm.queries.points import PointState, query
@@ -79,7 +79,7 @@ class FarmState(Stamping):
         return farm
 
     @classmethod
-    def from_marks(cls, world: World, ground: GroundConfig, marks: Marks) -> Self:
+    def from_marks(cls, world: World, ground: GroundConfig, marks: FarmSnapshot) -> Self:
         farm = cls(world, ground=ground)
         farm.pool.write(farm.index, marks)
         return farm
@@ -212,7 +212,7 @@ class FarmState(Stamping):
         """Begin a new log from the state as it is."""
         if self._in_episode:
             raise ValueError("an environment's farm is logged through its config: set episode.log")
-        self.recording = Recording(self.marks())
+        self.recording = StampBuffer(self.marks())
 
     @property
     @locked

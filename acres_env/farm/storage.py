@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field
 from acres_env.checks import Settings
 from acres_env.farm.config import GroundConfig
 from acres_env.farm.core import LATEST_S
-from acres_env.farm.memory.pool import HEADER, Marks
+from acres_env.farm.memory.pool import HEADER, FarmSnapshot
 from acres_env.farm.memory.records import COUNTS, PAGE_WORDS
 from acres_env.farm.validation import check_marks
 from acres_env.io.atomic import replacing
@@ -36,14 +36,14 @@ Count = Annotated[int, Field(ge=0, le=2**62)]
 Clock = Annotated[float, Field(ge=0, le=2 * LATEST_S)]
 
 
-class TableNote(Settings):
+class TableMeta(Settings):
     """What a file of fixed-size rows must hold."""
 
     rows: Count
     crc32: int
 
     @classmethod
-    def of(cls, table: Array) -> "TableNote":
+    def of(cls, table: Array) -> "TableMeta":
         return cls(rows=len(table), crc32=zlib.crc32(table.reshape(-1).view(np.uint8).data))
 
     def read(self, path: Path, dtype: np.dtype[Any]) -> Array:
@@ -54,17 +54,17 @@ class TableNote(Settings):
             fault = "cut short" if found < expected else "too long"
             raise ValueError(f"{path}: it is {fault}: it has {found:,} bytes instead of {expected:,}")
         table = np.fromfile(path, dtype)
-        if TableNote.of(table) != self:
+        if TableMeta.of(table) != self:
             raise ValueError(f"{path}: it is damaged or from another save: its checksum does not match")
         return table
 
 
-class WorldNote(Settings):
+class WorldMeta(Settings):
     name: str
     fingerprint: str
 
     @classmethod
-    def of(cls, world: World) -> "WorldNote":
+    def of(cls, world: World) -> "WorldMeta":
         return cls(name=world.name, fingerprint=world.fingerprint)
 
     def require(self, world: World, source: Path) -> None:
@@ -76,9 +76,9 @@ class WorldNote(Settings):
 
 
 class _Stored(Settings):
-    world: WorldNote
+    world: WorldMeta
     ground: GroundConfig
-    pages: TableNote
+    pages: TableMeta
     clock_s: Clock
     grown_s: Clock
     day: Count
@@ -97,7 +97,7 @@ def _read_stored(path: Path) -> _Stored:
     return read_model(path, SCHEMA, _Stored, lambda data: {"grown_s": data.get("clock_s"), **data})
 
 
-def digest(marks: Marks) -> str:
+def digest(marks: FarmSnapshot) -> str:
     """The SHA-256 of a state. Blank pages do not count, nor does the weather still due to the fields."""
     used = marks.contents.any(axis=1)
     header = {key: value for key, value in marks.header.items() if key != "grown_s"}
@@ -134,20 +134,20 @@ def _prepare(folder: Path, world: World, overwrite: bool) -> None:
 
 
 def write_state(
-    folder: Path, world: World, ground: GroundConfig, marks: Marks, overwrite: bool = False
+    folder: Path, world: World, ground: GroundConfig, marks: FarmSnapshot, overwrite: bool = False
 ) -> None:
     """Replacing farm-state.json is the one step that turns the earlier pair into the new one."""
     _prepare(folder, world, overwrite)
     pages = np.empty(len(marks.places), _PAGE)
     pages["place"], pages["words"] = marks.places, marks.contents
-    stored = _Stored(world=WorldNote.of(world), ground=ground, pages=TableNote.of(pages), **marks.header)
+    stored = _Stored(world=WorldMeta.of(world), ground=ground, pages=TableMeta.of(pages), **marks.header)
     with replacing(folder / _PENDING_FILE) as draft:
         draft.write_bytes(pages.view(np.uint8).data)
     write_json(folder / STATE_FILE, {"schema": SCHEMA, **stored.model_dump(mode="json")})
     (folder / _PENDING_FILE).replace(folder / FIELD_FILE)
 
 
-def read_state(path: Path, world: World) -> tuple[GroundConfig, Marks]:
+def read_state(path: Path, world: World) -> tuple[GroundConfig, FarmSnapshot]:
     """From a folder, or the farm-state.json in it."""
     path = path if path.is_file() else path / STATE_FILE
     stored = _read_stored(path)
@@ -156,7 +156,7 @@ def read_state(path: Path, world: World) -> tuple[GroundConfig, Marks]:
     if pages is None:
         pages = stored.pages.read(path.parent / FIELD_FILE, _PAGE)
     header = {key: getattr(stored, key) for key in HEADER}
-    marks = Marks(header, pages["place"].astype(np.int64), pages["words"].astype(np.uint32))
+    marks = FarmSnapshot(header, pages["place"].astype(np.int64), pages["words"].astype(np.uint32))
     try:
         check_marks(world, marks)
     except ValueError as error:

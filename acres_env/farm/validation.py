@@ -4,12 +4,9 @@ import numpy as np
 
 from acres_env.compiled.records import Record
 from acres_env.farm.core import BY_HAND, LATEST_S
-from acres_env.farm.memory.pool import Marks, as_records
+from acres_env.farm.memory.pool import FarmSnapshot, as_records
 from acres_env.farm.memory.records import (
-    BOOM,
     CROP,
-    CUTTER,
-    DIGGER,
     FIELD_STATES,
     FIELD_STATES_PER_PAGE,
     HEIGHTS,
@@ -19,16 +16,16 @@ from acres_env.farm.memory.records import (
     PRINTS,
     SAVED_LAYERS,
     STAMPS,
-    TINE,
     TOOL,
     FieldState,
     Pass,
     Print,
     Stamp,
 )
-from acres_env.farm.queries.lookup import slot_fields, unpacked
+from acres_env.farm.queries.lookup import patch_fields, unpacked
 from acres_env.farm.queries.window import FARTHEST_M
 from acres_env.typing import Array, Table
+from acres_env.vehicle.tools import BOOM, CUTTER, DIGGER, TINE
 from acres_env.world.lattice import CROPS, NO_CROP, PAGE
 from acres_env.world.world import World
 
@@ -100,7 +97,7 @@ def check_stamps(lines: Table) -> None:
     _all_within("a print's stamp", lines, {"amount": _SIZE}, lines["kind"] == PRINT)
 
 
-def check_marks(world: World, marks: Marks) -> None:
+def check_marks(world: World, marks: FarmSnapshot) -> None:
     """The header's types and fixed ranges are the file reader's to check."""
     _within("the day", np.array([marks.header["day"]]), 0, len(world.arrays.days) - 1)
     _within("grown_s", np.array([marks.header["grown_s"]]), 0, marks.header["clock_s"])
@@ -115,12 +112,12 @@ def check_marks(world: World, marks: Marks) -> None:
     _all_within("a print", _checked_list(marks, "prints", PRINTS, Print), _PRINT)
 
 
-def _check_crop(world: World, marks: Marks) -> None:
+def _check_crop(world: World, marks: FarmSnapshot) -> None:
     places, words = marks.layer(CROP)
     if (words[:, PAGE:] & ~words[:, :PAGE]).any():
         raise ValueError("a crushed sample is marked as standing, which is out of range")
     patches = unpacked(np.bitwise_or.reduce(words[:, :PAGE].reshape(-1, 8, 4), axis=2))
-    slots = slot_fields(world.arrays, places[:, 1], places[:, 0]) > 0
+    slots = patch_fields(world.arrays, places[:, 1], places[:, 0]) > 0
     if (patches & ~slots.repeat(4, axis=2)).any() or not slots.any(axis=(1, 2)).all():
         raise ValueError("a crushed or harvested sample is out of range: it lies in no field")
 
@@ -131,7 +128,7 @@ def _list_numbers(what: str, places: Array) -> Array:
     return numbers
 
 
-def _check_field_states(world: World, marks: Marks) -> None:
+def _check_field_states(world: World, marks: FarmSnapshot) -> None:
     places, words = marks.layer(FIELD_STATES)
     states, numbers = as_records(words, FieldState), _list_numbers("fields", places)
     for flag in ("present", "drilled"):
@@ -142,7 +139,7 @@ def _check_field_states(world: World, marks: Marks) -> None:
     _within("the crop outside the fields", states["crop"][states["present"] & (ids == 0)], NO_CROP, NO_CROP)
 
 
-def _checked_list(marks: Marks, what: str, layer: int, layout: type[Record]) -> Table:
+def _checked_list(marks: FarmSnapshot, what: str, layer: int, layout: type[Record]) -> Table:
     numbers, count = _list_numbers(what, marks.layer(layer)[0]), marks.header[what]
     needed = -(-count // (PAGE_BYTES // layout.dtype.itemsize))
     if len(numbers) != needed or (numbers != np.arange(needed)).any():

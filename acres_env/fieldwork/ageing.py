@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from acres_env.compiled.jit import inline
-from acres_env.world.crops import unit
+from acres_env.compiled.maths import clip01
 
 _DRYING_LAYER_M = 0.01
 
@@ -18,7 +18,7 @@ def _evaporated_m(elapsed_s: Any, evaporation: Any) -> Any:
 @inline
 def soil_reflectance_ratio(saturation: Any) -> Any:
     """Reflectance at an effective saturation, over that of the dry soil."""
-    return 0.45 + 0.55 * np.exp(-2.5 * unit(saturation))
+    return 0.45 + 0.55 * np.exp(-2.5 * clip01(saturation))
 
 
 @inline
@@ -27,7 +27,7 @@ def turned_soil_saturation(
 ) -> Any:
     """Saturation of turned soil, which dries until it matches the surface round it."""
     lost = _evaporated_m(elapsed_s, evaporation) / (_DRYING_LAYER_M * np.maximum(theta_range, 1e-9))
-    return np.maximum(unit(turned_saturation) - lost, unit(surface_saturation))
+    return np.maximum(clip01(turned_saturation) - lost, clip01(surface_saturation))
 
 
 @inline
@@ -39,4 +39,4 @@ def spray_film_m(applied: Any, elapsed_s: Any, evaporation: Any) -> Any:
 @inline
 def emergence_share(gdd_since_sowing: Any) -> Any:
     """Share of the drilled rows that seedlings cover."""
-    return unit((gdd_since_sowing - 60.0) / (400.0 - 60.0))
+    return clip01((gdd_since_sowing - 60.0) / (400.0 - 60.0))

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.jit import device_function, inline
+from acres_env.compiled.maths import clip01
 from acres_env.vehicle.tyres import rut_depth_m
-from acres_env.world.crops import unit
 
 _TINY_M = 1e-9  # Stands in for a width of zero.
 _SLOT_M = 0.02  # Width of a drill opener's slot.
@@ -18,45 +18,45 @@ _CLOD_MEAN, _CLOD_DEVIATION = 0.18797, 0.13427
 @inline
 def _trough(distance_m: Any, width_m: Any) -> Any:
     """1 over the middle half of a width, falling smoothly to 0 at its edges."""
-    inside = unit((2 * width_m - 4 * np.abs(distance_m)) / np.maximum(width_m, _TINY_M))
+    inside = clip01((2 * width_m - 4 * np.abs(distance_m)) / np.maximum(width_m, _TINY_M))
     return inside * inside * (3 - 2 * inside)
 
 
-@kernel
+@device_function
 def tine_pattern(distance_m: Any, spacing_m: Any, ridge_m: Any, crescent_m: Any) -> Any:
     """From -0.6 `ridge_m` at a tine to +0.4 `ridge_m` at the edge of its crescent and beyond."""
-    out = unit(2 * np.abs(distance_m) / np.maximum(np.minimum(crescent_m, spacing_m), _TINY_M))
+    out = clip01(2 * np.abs(distance_m) / np.maximum(np.minimum(crescent_m, spacing_m), _TINY_M))
     # The wall's mean is 0.6, so crescents that meet leave the mean height at zero.
-    return ridge_m * (unit(out * out * (6 - 8 * out + 3 * out * out)) - 0.6)
+    return ridge_m * (clip01(out * out * (6 - 8 * out + 3 * out * out)) - 0.6)
 
 
-@kernel
+@device_function
 def disc_pattern(ring_distance_m: Any, ring_width_m: Any, groove_m: Any) -> Any:
     """The groove of the nearest roller ring."""
     return 0.0 - groove_m * _trough(ring_distance_m, ring_width_m)
 
 
-@kernel
+@device_function
 def drill_pattern(row_distance_m: Any, press_width_m: Any, press_sinkage_m: Any, sowing_depth_m: Any) -> Any:
     """The press wheel's band, with the opener's V-shaped slot along its middle."""
-    slot_m = sowing_depth_m / 3 * unit(1 - 2 * np.abs(row_distance_m) / _SLOT_M)
+    slot_m = sowing_depth_m / 3 * clip01(1 - 2 * np.abs(row_distance_m) / _SLOT_M)
     return 0.0 - press_sinkage_m * _trough(row_distance_m, press_width_m) - slot_m
 
 
-@kernel
+@device_function
 def tread_pitch_m(tyre_diameter_m: Any) -> Any:
     """Distance from one lug to the next along the tyre."""
     return 0.14 * tyre_diameter_m
 
 
-@kernel
+@device_function
 def tread_print_depth_m(sinkage_m: Any, tyre_diameter_m: Any) -> Any:
     """Depth of the lug prints in a rut."""
     lug_m = 0.04 * (tyre_diameter_m >= 1) + 0.025 * (tyre_diameter_m < 1)
     return np.minimum(rut_depth_m(sinkage_m), lug_m)
 
 
-@kernel
+@device_function
 def tread_pattern(lateral_m: Any, along_m: Any, width_m: Any, pitch_m: Any, print_m: Any) -> Any:
     """Lugs at 45 degrees, with those of the two sides half a pitch apart."""
     # A driven tyre's chevrons point backwards in its print.
@@ -71,7 +71,7 @@ def _stirred(bits: Any) -> Any:
     return bits ^ (bits >> 16)
 
 
-@kernel
+@device_function
 def clod_height(x_m: Any, y_m: Any, clod_m: Any, roughness_m: Any) -> Any:
     """A dome over each point of a jittered grid, with mean 0 and standard deviation `roughness_m`."""
     x, y = x_m / np.maximum(clod_m, 1e-4), y_m / np.maximum(clod_m, 1e-4)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from acres_env.compiled.jit import inline, kernel
-from acres_env.world.crops import unit
+from acres_env.compiled.jit import device_function, inline
+from acres_env.compiled.maths import clip01
 from acres_env.world.soils import Soil
 
 REPOSE_RAD = 0.6108652381980153  # 35 degrees.
@@ -38,7 +38,7 @@ class TillageSurface(NamedTuple):
 
 @inline
 def effective_saturation(soil: Soil, theta: Any) -> Any:
-    return unit((theta - soil.theta_r) / (soil.theta_s - soil.theta_r))
+    return clip01((theta - soil.theta_r) / (soil.theta_s - soil.theta_r))
 
 
 @inline
@@ -48,14 +48,14 @@ def _liquidity(soil: Soil, theta: Any) -> Any:
     return (span > 0) * np.maximum(theta / soil.firm_mg_m3 - soil.plastic_limit, 0.0) / np.maximum(span, 1e-9)
 
 
-@kernel
+@device_function
 def tillage_optimum_theta(soil: Soil) -> Any:
     """The water content, m3/m3, at which the soil crumbles best."""
     m = 1 - 1 / soil.n
     return soil.theta_r + (soil.theta_s - soil.theta_r) * (1 + 1 / m) ** -m
 
 
-@kernel
+@device_function
 def tillage_clod_diameter_m(pattern: Any, speed_mps: Any, soil: Soil, theta: Any) -> Any:
     """Mean diameter of the clods that a pass leaves."""
     off = (theta - tillage_optimum_theta(soil)) / (soil.theta_s - soil.theta_r)
@@ -67,7 +67,7 @@ def tillage_clod_diameter_m(pattern: Any, speed_mps: Any, soil: Soil, theta: Any
     return np.minimum(np.maximum(clod_m, FINEST_CLOD_M), COARSEST_CLOD_M)
 
 
-@kernel
+@device_function
 def tillage_surface(
     pattern: Any, depth_m: Any, speed_mps: Any, soil: Soil, theta: Any, density_mg_m3: Any = 0.0
 ) -> TillageSurface:
@@ -78,7 +78,7 @@ def tillage_surface(
     worked = 1.0 * ((pattern != NO_PATTERN) & (depth_m >= 0.01))
     depth_m = np.maximum(depth_m, 0.0)
     before_mg_m3 = np.maximum(density_mg_m3, 0.0) + (density_mg_m3 <= 0) * soil.firm_mg_m3
-    plastic_share = unit(_liquidity(soil, theta))
+    plastic_share = clip01(_liquidity(soil, theta))
     standing = 0.25 + 0.3 * soil.clay + 0.35 * plastic_share  # The rest of the furrow falls in.
     clod_m = worked * tillage_clod_diameter_m(pattern, speed_mps, soil, theta)
     return TillageSurface(
@@ -91,13 +91,13 @@ def tillage_surface(
     )
 
 
-@kernel
+@device_function
 def spoil_volume_m3(dug_kg: Any, soil: Soil, theta: Any) -> Any:
     """Loose volume of a moist mass that was dug from firm soil holding `theta`."""
     return dug_kg / (1000 * soil.loose_mg_m3 * (1 + theta / soil.firm_mg_m3))
 
 
-@kernel
+@device_function
 def spoil_cone_radius_m(volume_m3: Any, repose_rad: Any = REPOSE_RAD) -> Any:
     """Base radius of the cone that a loose volume settles into."""
     return (3 * volume_m3 / (np.pi * np.tan(repose_rad))) ** (1 / 3)

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from acres_env.compiled.jit import entry
+from acres_env.compiled.jit import kernel
 from acres_env.render.palette import Colour
 from acres_env.typing import Array
 
@@ -137,7 +137,7 @@ def text_width(text: str, size: float) -> int:
     return int(_lettering(text, round(size)).shape[1])
 
 
-@entry
+@kernel
 def _stencil(pixels: Array, mask: Array, left: int, top: int, colour: Colour) -> None:
     for y in range(max(top, 0), min(top + mask.shape[0], pixels.shape[0])):
         for x in range(max(left, 0), min(left + mask.shape[1], pixels.shape[1])):
@@ -146,7 +146,7 @@ def _stencil(pixels: Array, mask: Array, left: int, top: int, colour: Colour) ->
                 pixels[y, x, channel] = pixels[y, x, channel] * (1 - share) + colour[channel] * share + 0.5
 
 
-@entry
+@kernel
 def _paint(pixels: Array, shapes: Array) -> None:
     """Each pixel takes a shape's colour by its distance from the shape's edge."""
     for shape in shapes:

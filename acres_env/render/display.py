@@ -11,7 +11,7 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame  # noqa: E402
 
 
-class Window:
+class Display:
     """Shows frames at a steady rate, and keeps track of the keys."""
 
     def __init__(self, title: str) -> None:

@@ -4,7 +4,6 @@ import cmath
 
 import numpy as np
 
-from acres_env.farm.memory.records import BOOM, CUTTER, DIGGER, DRILL, NO_TOOL
 from acres_env.render.canvas import Pen
 from acres_env.render.palette import (
     BLACK,
@@ -17,12 +16,15 @@ from acres_env.render.palette import (
     WHITE,
     Colour,
 )
-from acres_env.vehicle.records import Machine, Vehicle
+from acres_env.vehicle.records import VehicleParams, VehicleState
+from acres_env.vehicle.tools import BOOM, CUTTER, DIGGER, DRILL, NO_TOOL
 
 _TRACTOR_TYRE_M = 1.0  # A vehicle with smaller rear tyres is drawn as a utility vehicle.
 
 
-def draw_vehicle(world: Pen, machine: Machine, vehicle: Vehicle, colour: Colour, least_px: float) -> None:
+def draw_vehicle(
+    world: Pen, machine: VehicleParams, vehicle: VehicleState, colour: Colour, least_px: float
+) -> None:
     """A vehicle that would be shorter than `least_px` is enlarged, and ringed."""
     length_m = machine.wheelbase_m + machine.overhang_m
     zoom = max(1.0, least_px / (length_m * abs(world.unit)))
@@ -49,7 +51,7 @@ def _tint(colour: Colour, toward: Colour, share: float) -> Colour:
     return red, green, blue
 
 
-def _draw_wheels(pen: Pen, machine: Machine, vehicle: Vehicle) -> None:
+def _draw_wheels(pen: Pen, machine: VehicleParams, vehicle: VehicleState) -> None:
     for wheel in range(4):
         hub = complex(machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
         diameter_m, width_m = float(machine.tyre_diameter_m[wheel]), float(machine.tyre_width_m[wheel])
@@ -60,7 +62,7 @@ def _draw_wheels(pen: Pen, machine: Machine, vehicle: Vehicle) -> None:
             tyre.box(lug * diameter_m, complex(0.06 * diameter_m, 0.8 * width_m), STEEL, 0.8)
 
 
-def _draw_tractor(pen: Pen, machine: Machine, colour: Colour) -> None:
+def _draw_tractor(pen: Pen, machine: VehicleParams, colour: Colour) -> None:
     base_m, track_m = machine.wheelbase_m, machine.track_m
     nose_m = base_m / 2 + machine.overhang_m
     pen.box(nose_m - 0.2, complex(0.4, 0.36 * track_m), STEEL, corner_m=0.1)
@@ -78,7 +80,7 @@ def _draw_tractor(pen: Pen, machine: Machine, colour: Colour) -> None:
     pen.box(-0.3 * base_m, complex(0.24 * base_m, 0.32 * track_m), STEEL, 0.16, corner_m=0.1)
 
 
-def _draw_utility(pen: Pen, machine: Machine, colour: Colour) -> None:
+def _draw_utility(pen: Pen, machine: VehicleParams, colour: Colour) -> None:
     base_m, width_m = machine.wheelbase_m, 0.9 * machine.track_m
     length_m = base_m + machine.overhang_m + 0.3
     pen.box(machine.overhang_m / 2 - 0.15, complex(length_m, width_m), colour, corner_m=0.3)
@@ -87,7 +89,9 @@ def _draw_utility(pen: Pen, machine: Machine, colour: Colour) -> None:
     pen.box(0.05 * base_m, complex(0.48 * base_m, 0.9 * width_m), _tint(WHITE, STEEL, 0.1), corner_m=0.14)
 
 
-def _draw_tool(pen: Pen, machine: Machine, vehicle: Vehicle, colour: Colour, width_m: float) -> None:
+def _draw_tool(
+    pen: Pen, machine: VehicleParams, vehicle: VehicleState, colour: Colour, width_m: float
+) -> None:
     """A tool that is off is grey."""
     middle, length_m = complex(machine.tool_x_m, machine.tool_y_m), machine.tool_length_m
     paint = _tint(colour, BLACK, 0.12) if vehicle.tool_on else _tint(STEEL, WHITE, 0.3)

@@ -11,7 +11,7 @@ from acres_env.checks import require_extra
 from acres_env.typing import Array
 
 FRAMES_PER_S = 20
-MOST_GIF_PIXELS = 400_000_000  # Over all frames; the encoder holds a byte for each.
+MAX_GIF_PIXELS = 400_000_000  # Over all frames; the encoder holds a byte for each.
 _LAST_FRAME_MS = 1500
 _PALETTE_FRAMES = 8
 

@@ -12,21 +12,21 @@ from acres_env.render import palette
 from acres_env.render.overlays import round_length
 from acres_env.render.palette import CROP_COLOURS, INK, PAPER, SPLIT_COLOURS, SURFACE_COLOURS, Colour
 from acres_env.typing import Array
-from acres_env.world.baking.rasterise import Grid, inside, topmost
+from acres_env.world.baking.rasterise import RasterGrid, inside, topmost
 from acres_env.world.generator.outlines import largest
 from acres_env.world.layout import Field, Layout
 from acres_env.world.surfaces import priority
 from acres_env.world.world import World
 
-LEAST_PX, MOST_PX = 200, 6000
+MIN_PX, MAX_PX = 200, 6000
 _FINE = 2  # The map is drawn this many times as large, then shrunk to smooth its edges.
 _MARGIN_PX, _TITLE_PX, _LEGEND_PX, _LINE_PX = 16, 30, 150, 20
 
 
 def world_map(world: World, size_px: int = 1400, ids: bool = True) -> Image.Image:
     """Fields filled by crop and outlined by split. `size_px` is the longer side of the land."""
-    if not LEAST_PX <= size_px <= MOST_PX:
-        raise ValueError(f"the map's size must be from {LEAST_PX} to {MOST_PX} pixels, got {size_px}")
+    if not MIN_PX <= size_px <= MAX_PX:
+        raise ValueError(f"the map's size must be from {MIN_PX} to {MAX_PX} pixels, got {size_px}")
     layout = world.layout
     pixel_m = max(layout.size_m) / size_px
     land = _land(layout, pixel_m)
@@ -35,7 +35,7 @@ def world_map(world: World, size_px: int = 1400, ids: bool = True) -> Image.Imag
     keys = _legend_keys(layout)
     top = _MARGIN_PX + _TITLE_PX
     height = top + max(land.height, _LINE_PX * len(keys)) + 2 * _LINE_PX + _MARGIN_PX // 2
-    picture = Image.new("RGB", (max(land.width, LEAST_PX) + _LEGEND_PX + 2 * _MARGIN_PX, height), PAPER)
+    picture = Image.new("RGB", (max(land.width, MIN_PX) + _LEGEND_PX + 2 * _MARGIN_PX, height), PAPER)
     picture.paste(land, (_MARGIN_PX, top))
     draw = ImageDraw.Draw(picture)
     area_ha = sum(field.area_ha for field in layout.fields)
@@ -49,7 +49,7 @@ def world_map(world: World, size_px: int = 1400, ids: bool = True) -> Image.Imag
 
 def _land(layout: Layout, pixel_m: float) -> Image.Image:
     columns, rows = (_FINE * max(1, round(side / pixel_m)) for side in layout.size_m)
-    grid = Grid(rows, columns, pixel_m / _FINE, pixel_m / _FINE)
+    grid = RasterGrid(rows, columns, pixel_m / _FINE, pixel_m / _FINE)
     layers: list[tuple[BaseGeometry, Colour]] = [
         *((place.land, SURFACE_COLOURS["field"]) for place in layout.places),
         *((field.polygon, CROP_COLOURS[field.crop]) for field in layout.fields),
@@ -72,7 +72,7 @@ def _land(layout: Layout, pixel_m: float) -> Image.Image:
     return image.reduce(_FINE)
 
 
-def _rings(shapes: Iterable[BaseGeometry], grid: Grid) -> list[Array]:
+def _rings(shapes: Iterable[BaseGeometry], grid: RasterGrid) -> list[Array]:
     """The outer rings, in pixels."""
     rings = shapely.get_exterior_ring(shapely.get_parts(np.array(list(shapes), dtype=object)))
     return [

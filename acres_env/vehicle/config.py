@@ -7,11 +7,11 @@ from pydantic import Field, model_validator
 
 from acres_env import configs
 from acres_env.checks import Settings
-from acres_env.farm.memory.records import TOOLS
 from acres_env.typing import Table
-from acres_env.vehicle.dynamics import GRAVITY_MPS2, LOAD_STEP_KG
+from acres_env.vehicle.dynamics import GRAVITY_MPS2
 from acres_env.vehicle.geometry import tool_travel_m
-from acres_env.vehicle.records import ACTION_S, DT_S, Machine
+from acres_env.vehicle.records import ACTION_S, DT_S, LOAD_STEP_KG, VehicleParams
+from acres_env.vehicle.tools import TOOLS
 from acres_env.vehicle.tyres import longest_contact_m
 
 
@@ -65,10 +65,10 @@ class ToolConfig(Settings):
         return self
 
 
-def machine_table(vehicle: VehicleConfig, tool: ToolConfig, mass_variation: float = 0.0) -> Table:
-    """One `Machine` row. An episode may make the vehicle heavier by the share `mass_variation`."""
-    table = Machine.table(1)
-    row: Machine = table[0]
+def vehicle_params(vehicle: VehicleConfig, tool: ToolConfig, mass_variation: float = 0.0) -> Table:
+    """One `VehicleParams` row. An episode may make the vehicle heavier by the share `mass_variation`."""
+    table = VehicleParams.table(1)
+    row: VehicleParams = table[0]
 
     def axles(front: float, rear: float) -> list[float]:
         return [front, front, rear, rear]
@@ -112,8 +112,8 @@ def machine_table(vehicle: VehicleConfig, tool: ToolConfig, mass_variation: floa
     return table
 
 
-def _trails(row: Machine, turning_radius_m: float, mass_variation: float) -> bool:
-    """See `Machine.tool_trails`."""
+def _trails(row: VehicleParams, turning_radius_m: float, mass_variation: float) -> bool:
+    """See `VehicleParams.tool_trails`."""
     heaviest_kg = row.mass_kg * (1 + mass_variation) * row.mass_share
     loads_n = (heaviest_kg + (row.bunker_kg + LOAD_STEP_KG) * row.bunker_share) * GRAVITY_MPS2
     contacts_m = longest_contact_m(loads_n, row.tyre_width_m, row.tyre_diameter_m)

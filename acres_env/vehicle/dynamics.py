@@ -3,25 +3,18 @@
 import math
 from typing import NamedTuple
 
-from acres_env.compiled.jit import inline, kernel
-from acres_env.farm.memory.records import Farm, Pool, Soils
-from acres_env.farm.stamps.crop import footprint_length_m
-from acres_env.farm.stamps.ground import contact_on
+from acres_env.compiled.jit import inline
 from acres_env.vehicle.records import (
     CUTTING_RPM,
     DT_S,
     IDLE_RPM,
     LOADED_FROM_RPM,
     WORKING_RPM,
-    Machine,
-    Vehicle,
+    VehicleParams,
+    VehicleState,
 )
-from acres_env.vehicle.tyres import rut_depth_m
-from acres_env.world.arrays import WorldArrays
 
 GRAVITY_MPS2 = 9.81
-LOAD_STEP_KG = 100.0  # Tyre contacts follow the bunker's mass in steps of this size.
-TILLED_KEY = 1 << 16
 _RPM_PER_S = 2000.0
 _LOW_GEAR_MPS = 0.5  # Below this speed, the engine's force grows no more.
 
@@ -42,14 +35,14 @@ def toward(value: float, target: float, most: float) -> float:
 
 
 @inline
-def run_engine(vehicle: Vehicle) -> None:
+def run_engine(vehicle: VehicleState) -> None:
     vehicle.engine_rpm = toward(
         vehicle.engine_rpm, WORKING_RPM if vehicle.tool_on else IDLE_RPM, _RPM_PER_S * DT_S
     )
 
 
 @inline
-def pto_load_w(machine: Machine, vehicle: Vehicle) -> float:
+def pto_load_w(machine: VehicleParams, vehicle: VehicleState) -> float:
     share = (vehicle.engine_rpm - LOADED_FROM_RPM) * (1 / (CUTTING_RPM - LOADED_FROM_RPM))
     return machine.pto_w * min(max(share, 0.0), 1.0) if vehicle.tool_on else 0.0
 
@@ -65,7 +58,7 @@ class Forces(NamedTuple):
 
 
 @inline
-def forces_on(machine: Machine, vehicle: Vehicle, slope: float) -> Forces:
+def forces_on(machine: VehicleParams, vehicle: VehicleState, slope: float) -> Forces:
     mass_kg, rolling_n, grip_n = machine.mass_kg * vehicle.mass_scale + vehicle.bunker_kg, 0.0, 0.0
     for wheel in range(4):
         rolling_n += vehicle.rolling_n[wheel] + vehicle.pressing_n[wheel] * vehicle.fresh_share[wheel]
@@ -75,7 +68,7 @@ def forces_on(machine: Machine, vehicle: Vehicle, slope: float) -> Forces:
 
 
 @inline
-def accelerate(machine: Machine, vehicle: Vehicle, forces: Forces, target_mps: float) -> None:
+def accelerate(machine: VehicleParams, vehicle: VehicleState, forces: Forces, target_mps: float) -> None:
     """Move the speed toward the target, as far as the limits and the forces allow."""
     slides = abs(forces.uphill_n) > forces.grip_n + forces.rolling_n
     from_rest = -forces.uphill_n if slides else target_mps
@@ -95,7 +88,7 @@ def accelerate(machine: Machine, vehicle: Vehicle, forces: Forces, target_mps: f
 
 
 @inline
-def roll(machine: Machine, vehicle: Vehicle, steer_tangent: float) -> None:
+def integrate_pose(machine: VehicleParams, vehicle: VehicleState, steer_tangent: float) -> None:
     """Move the rear axle along its arc for one physics step."""
     step_m, half_m = vehicle.speed_mps * DT_S, machine.wheelbase_m / 2
     cosine, sine = cosine_sine(step_m * (steer_tangent / (2 * machine.wheelbase_m)))
@@ -107,45 +100,3 @@ def roll(machine: Machine, vehicle: Vehicle, steer_tangent: float) -> None:
     vehicle.x_m += step_m * mid_x + half_m * (along_x - vehicle.along_x)
     vehicle.y_m += step_m * mid_y + half_m * (along_y - vehicle.along_y)
     vehicle.along_x, vehicle.along_y = along_x, along_y
-
-
-@inline
-def load_key(vehicle: Vehicle) -> int:
-    """A contact's key is this, the row of `world.grounds`, and TILLED_KEY on tilled soil."""
-    return int(vehicle.bunker_kg * (1 / LOAD_STEP_KG) + 0.5) << 17
-
-
-@kernel
-def touch_ground(
-    world: WorldArrays,
-    soils: Soils,
-    pool: Pool,
-    farm: Farm,
-    machine: Machine,
-    vehicle: Vehicle,
-    wheel: int,
-    key: int,
-) -> None:
-    """Work out a tyre's contact for the load and the ground that `key` names."""
-    vehicle.contact_key[wheel], other = key, wheel ^ 1
-    if vehicle.contact_key[other] == key:  # The other wheel of the axle has met the same ground.
-        vehicle.contact_m[wheel], vehicle.pressure_pa[wheel] = (
-            vehicle.contact_m[other],
-            vehicle.pressure_pa[other],
-        )
-        vehicle.rut_m[wheel], vehicle.grip_n[wheel] = vehicle.rut_m[other], vehicle.grip_n[other]
-        vehicle.rolling_n[wheel], vehicle.pressing_n[wheel] = (
-            vehicle.rolling_n[other],
-            vehicle.pressing_n[other],
-        )
-        return
-    own_kg = machine.mass_kg * vehicle.mass_scale * machine.mass_share[wheel]
-    load_n = (own_kg + (key >> 17) * LOAD_STEP_KG * machine.bunker_share[wheel]) * GRAVITY_MPS2
-    width_m, diameter_m = machine.tyre_width_m[wheel], machine.tyre_diameter_m[wheel]
-    area_m2, pressure_pa, sinkage_m, rolling, pressing, grip = contact_on(
-        world, soils, pool, farm, key & 0xFFFF, key & TILLED_KEY != 0, load_n, width_m, diameter_m
-    )
-    vehicle.pressure_pa[wheel] = pressure_pa
-    vehicle.contact_m[wheel] = footprint_length_m(area_m2, width_m, 0.0, 0.0)
-    vehicle.rut_m[wheel], vehicle.grip_n[wheel] = rut_depth_m(sinkage_m), grip * load_n
-    vehicle.rolling_n[wheel], vehicle.pressing_n[wheel] = rolling * load_n, pressing * load_n

@@ -1,17 +1,17 @@
 """Where a vehicle's body is, and whether it meets another's."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from acres_env.compiled.jit import inline, kernel
-from acres_env.farm.stamps.rasterise import Rectangle
+from acres_env.compiled.jit import device_function, inline
 from acres_env.typing import Table
-from acres_env.vehicle.records import DT_S, Machine, Vehicle
+from acres_env.vehicle.geometry import Rectangle
+from acres_env.vehicle.records import DT_S, VehicleParams, VehicleState
 
 _STAMP_OVERLAP_M = 0.01  # Rounding must not open a gap between successive footprints.
 
 
 @inline
-def point_on(vehicle: Vehicle, ahead_m: float, left_m: float) -> tuple[float, float]:
+def to_world_frame(vehicle: VehicleState, ahead_m: float, left_m: float) -> tuple[float, float]:
     return (
         vehicle.x_m + ahead_m * vehicle.along_x - left_m * vehicle.along_y,
         vehicle.y_m + ahead_m * vehicle.along_y + left_m * vehicle.along_x,
@@ -19,7 +19,7 @@ def point_on(vehicle: Vehicle, ahead_m: float, left_m: float) -> tuple[float, fl
 
 
 @inline
-def seen_from(vehicle: Vehicle, x_m: float, y_m: float) -> tuple[float, float]:
+def to_body_frame(vehicle: VehicleState, x_m: float, y_m: float) -> tuple[float, float]:
     """How far a point lies ahead of the vehicle, and to its left."""
     east_m, north_m = x_m - vehicle.x_m, y_m - vehicle.y_m
     return (
@@ -29,16 +29,18 @@ def seen_from(vehicle: Vehicle, x_m: float, y_m: float) -> tuple[float, float]:
 
 
 @inline
-def tool_travel_m(machine: Machine, speed_mps: Any, curvature_per_m: Any) -> Any:
+def tool_travel_m(machine: VehicleParams, speed_mps: Any, curvature_per_m: Any) -> Any:
     """How far the tool's faster end can move in one physics step; neither argument is negative."""
     tip_m = abs(machine.tool_y_m) + machine.tool_width_m / 2
     return speed_mps * (curvature_per_m * tip_m + 1.0) * DT_S + _STAMP_OVERLAP_M
 
 
 @inline
-def hull(machine: Machine, vehicle: Vehicle, longer_m: float = 0.0, wider_m: float = 0.0) -> Rectangle:
+def body_rectangle(
+    machine: VehicleParams, vehicle: VehicleState, longer_m: float = 0.0, wider_m: float = 0.0
+) -> Rectangle:
     """The body, from the rear axle to the end of the front overhang."""
-    x_m, y_m = point_on(vehicle, machine.overhang_m / 2, 0.0)
+    x_m, y_m = to_world_frame(vehicle, machine.overhang_m / 2, 0.0)
     length_m = machine.wheelbase_m + machine.overhang_m + longer_m
     return Rectangle(x_m, y_m, vehicle.along_x, vehicle.along_y, length_m, machine.body_width_m + wider_m)
 
@@ -59,11 +61,22 @@ def _apart(one: Rectangle, other: Rectangle) -> bool:
     )
 
 
-@kernel
-def meets_others(machine: Machine, area: Rectangle, vehicles: Table, first: int, last: int, own: int) -> bool:
+@device_function
+def overlaps_neighbour(
+    machine: VehicleParams, area: Rectangle, vehicles: Table, first: int, last: int, own: int
+) -> bool:
     """Whether `area` overlaps the body of any of `vehicles[first:last]` but `own`."""
     for other in range(first, last):
-        body = hull(machine, vehicles[other])
+        body = body_rectangle(machine, vehicles[other])
         if other != own and not (_apart(area, body) or _apart(body, area)):
             return True
     return False
+
+
+class Rectangle(NamedTuple):
+    x_m: float  # Its centre.
+    y_m: float
+    along_x: float  # Unit vector along its length.
+    along_y: float
+    length_m: float
+    width_m: float

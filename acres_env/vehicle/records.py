@@ -23,7 +23,7 @@ PerWheel = Annotated[Array, (np.float64, 4)]
 Rough = Annotated[Array, (np.float32, 4)]  # Likewise, in less memory.
 
 
-class Machine(Record):
+class VehicleParams(Record):
     """A vehicle with its tool."""
 
     wheelbase_m: F64
@@ -63,7 +63,7 @@ class Machine(Record):
     unload_kg_s: F64
 
 
-class Vehicle(Record):
+class VehicleState(Record):
     x_m: F64
     y_m: F64
     along_x: F64  # The heading as a unit vector.
@@ -97,3 +97,6 @@ class Vehicle(Record):
     taken_kg: F64
     unloaded_kg: F64
     swept_m2: F64  # By an implement at work.
+
+
+LOAD_STEP_KG = 100.0  # Tyre contacts follow the bunker's mass in steps of this size.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.jit import device_function, inline
 from acres_env.world.soils import Soil, SurfaceTemplate
 
 REBOUND_M = 0.005  # The part of a sinkage that springs back.
@@ -31,7 +31,7 @@ def _softness(soil: Soil, surface: SurfaceTemplate, theta: float, pond_m: float)
     return max(2 / (1 + math.exp((soil.soft_theta - wetter) / soil.softening)), surface.least_softness)
 
 
-@kernel
+@device_function
 def tyre_contact(
     soil: Soil,
     surface: SurfaceTemplate,
@@ -83,3 +83,11 @@ def longest_contact_m(load_n: Any, width_m: Any, diameter_m: Any) -> Any:
 def rut_depth_m(sinkage_m: Any) -> Any:
     """What stays of a sinkage when the wheel has gone."""
     return np.maximum(sinkage_m - REBOUND_M, 0.0)
+
+
+_SHORTEST_CONTACT_M = 0.15
+
+
+@inline
+def footprint_length_m(contact_m2: float, width_m: float, speed_mps: float, dt_s: float) -> float:
+    return max(_SHORTEST_CONTACT_M, contact_m2 / width_m) + abs(speed_mps) * dt_s

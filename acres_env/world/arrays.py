@@ -6,7 +6,7 @@ from acres_env.compiled.records import F32, F64, I16, I32, U8, U64, Flag, Record
 from acres_env.typing import Array, Table
 
 
-class Part(Record):
+class PageOwner(Record):
     """The patch slots that one field has in one page."""
 
     patches: U64  # Bit 8 * row + column, counted from the page's south-west patch.
@@ -42,7 +42,7 @@ class FieldRow(Record):
     saturated: F64
 
 
-class Site(Record):
+class SpawnPoint(Record):
     """A place on a field's outer boundary or deep in its crop, for starts and goals."""
 
     x_m: F64

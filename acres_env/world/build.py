@@ -11,7 +11,7 @@ from acres_env.io.limits import MAX_WORLD_KM2
 from acres_env.typing import Array, Table
 from acres_env.world.arrays import FieldRow, Terrain, WorldArrays
 from acres_env.world.baking.patches import bake_parts, describe_slots, patch_grid, slot_runs
-from acres_env.world.baking.rasterise import Grid
+from acres_env.world.baking.rasterise import RasterGrid
 from acres_env.world.baking.spawn_points import bake_sites
 from acres_env.world.baking.zones import Cover, bake_ground, bake_planes, cover_of, ground_grid
 from acres_env.world.crops import crop_table
@@ -147,7 +147,7 @@ def _soil_classes(layout: Layout, cover: Cover) -> Array:
     return np.where(own[cover.field] >= 0, own[cover.field], by_unit[cover.unit])
 
 
-def _main_soils(layout: Layout, cover: Cover, grid: Grid) -> list[SoilWater]:
+def _main_soils(layout: Layout, cover: Cover, grid: RasterGrid) -> list[SoilWater]:
     """Each field's own soil, or else that of the unit with the most cells in it."""
     units, own = _unit_soils(layout), _own_soils(layout)
     lengths = np.diff(cover.starts, append=grid.rows * grid.columns) * cover.land

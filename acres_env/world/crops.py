@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from acres_env import configs
 from acres_env.checks import Settings, validated
 from acres_env.compiled.jit import inline
+from acres_env.compiled.maths import clip01
 from acres_env.typing import Table
 from acres_env.world.arrays import Crop
 from acres_env.world.lattice import CROPS
@@ -67,12 +68,6 @@ def planting_window(kind: int) -> tuple[int, int]:
 
 
 @inline
-def unit(value: Any) -> Any:
-    """`value` held within 0 to 1."""
-    return np.minimum(np.maximum(value, 0.0), 1.0)
-
-
-@inline
 def degree_days(tmin_c: Any, tmax_c: Any, base_c: Any, cap_c: Any) -> Any:
     """One day's degree-days by the modified method."""
     return np.maximum(0.0, (np.minimum(tmax_c, cap_c) + np.maximum(tmin_c, base_c)) / 2 - base_c)
@@ -81,14 +76,14 @@ def degree_days(tmin_c: Any, tmax_c: Any, base_c: Any, cap_c: Any) -> Any:
 @inline
 def water_stress(theta: Any, pond_m: Any, wilting: Any, field_capacity: Any) -> Any:
     """The share of its full rate at which a crop grows: 1 is no stress."""
-    supply = unit((theta - wilting) / np.maximum(0.01, 0.5 * (field_capacity - wilting)))
+    supply = clip01((theta - wilting) / np.maximum(0.01, 0.5 * (field_capacity - wilting)))
     return supply * (1.0 - 0.5 * (pond_m > 0.01))
 
 
 @inline
 def growth(gdd_c: Any, maturity_gdd_c: Any) -> Any:
     """0 at planting and 1 at maturity."""
-    return unit(gdd_c / maturity_gdd_c)
+    return clip01(gdd_c / maturity_gdd_c)
 
 
 @inline

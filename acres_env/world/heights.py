@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from acres_env.compiled.jit import entry
+from acres_env.compiled.jit import kernel
 from acres_env.typing import Array
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.terrain import height_m
 
 
-@entry
+@kernel
 def _fill(world: WorldArrays, x_m: Array, y_m: Array, heights_m: Array) -> None:
     for point in range(len(heights_m)):
         heights_m[point] = height_m(world, x_m[point], y_m[point])

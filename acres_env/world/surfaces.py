@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from acres_env.typing import Array
-from acres_env.world.baking.rasterise import Grid, Runs, distinct, inside, stacked, topmost, touched
+from acres_env.world.baking.rasterise import RasterGrid, Runs, distinct, inside, stacked, topmost, touched
 from acres_env.world.lattice import SURFACES
 from acres_env.world.layout import Surface
 
@@ -34,7 +34,7 @@ def _ranked(surfaces: Sequence[Surface]) -> tuple[list[shapely.Polygon], Array]:
     return [surface.polygon for surface in ranked], classes
 
 
-def surface_runs(surfaces: Sequence[Surface], grid: Grid) -> Runs:
+def surface_runs(surfaces: Sequence[Surface], grid: RasterGrid) -> Runs:
     """The class at each point of `grid`."""
     polygons, classes = _ranked(surfaces)
     ranks = topmost(inside(polygons, grid))
@@ -49,7 +49,7 @@ class SurfaceMap:
         self._polygons = np.array(polygons, dtype=object)
         shapely.prepare(self._polygons)
         columns, rows = (math.ceil(side / BUCKET_M) for side in size_m)
-        self._grid = Grid(rows, columns, BUCKET_M, BUCKET_M)
+        self._grid = RasterGrid(rows, columns, BUCKET_M, BUCKET_M)
         starts, run, shape = stacked(touched(polygons, self._grid))
         count = max(1, len(polygons))
         run, self._members = np.divmod(distinct(run * count + shape), count)

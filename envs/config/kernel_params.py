@@ -12,13 +12,13 @@ from acres_env.envs.records import TERMS, Task
 from acres_env.farm.config import DEFAULT_WETNESS
 from acres_env.farm.memory.pool import pages_near
 from acres_env.typing import Array, Table
-from acres_env.vehicle.records import ACTION_S, Machine
+from acres_env.vehicle.records import ACTION_S, VehicleParams
 from acres_env.world.lattice import CROPS, NO_CROP
 from acres_env.world.lookup import part_pages
 from acres_env.world.world import World
 
 
-def tally_pages(world: World, config: Config) -> int:
+def field_pages(world: World, config: Config) -> int:
     rows = world.arrays.fields  # Any may be sown.
     return 0 if config.points.count else int((rows["page_rows"] * rows["page_columns"]).max(initial=0))
 
@@ -44,7 +44,7 @@ def page_cover(world: World) -> Array:
 
 
 def task_table(
-    world: World, config: Config, machine: Machine, vehicles: int, most_steps: int | None
+    world: World, config: Config, machine: VehicleParams, vehicles: int, max_steps: int | None
 ) -> Table:
     """One `Task` row."""
     table = Task.table(1)
@@ -65,7 +65,7 @@ def task_table(
         episode.base_time_s,
         episode.time_factor / (tool.width_m * vehicle.top_speed_mps),
     )
-    task.most_steps = min(math.ceil((episode.longest_s or 1e9) / ACTION_S), most_steps or 2**62)
+    task.max_steps = min(math.ceil((episode.longest_s or 1e9) / ACTION_S), max_steps or 2**62)
     task.end_share, task.success_share = episode.end_share, episode.success_share
     task.points, task.inner_points, task.sensed_points = points.count, points.inside, points.sensed
     task.reach_m, task.range_m = points.reach_m, points.range_m
@@ -76,9 +76,9 @@ def task_table(
         + 1.5 * travel_m
     )
     tool_m = math.hypot(tool.ahead_m, tool.left_m) + tool.width_m / 2 + machine.tool_stamp_m + travel_m
-    task.view_radius_m = max(float(np.hypot(*near_points(config.sensors)).max(initial=0)) + 0.01, body_m)
+    task.cache_radius_m = max(float(np.hypot(*near_points(config.sensors)).max(initial=0)) + 0.01, body_m)
     task.spare_pages = vehicles * pages_near(max(body_m, tool_m) + 4)
-    task.spare_pages += 3 * tally_pages(world, config) if episode.partly_worked else 0
+    task.spare_pages += 3 * field_pages(world, config) if episode.partly_worked else 0
     task.noise, task.left_value, task.crop_value = (
         config.sensors.noise,
         config.sensors.left_value,

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from acres_env import TASK_IDS, configs
 from acres_env.checks import Settings, validated
-from acres_env.envs.records import MOST_POINTS, TERMS
+from acres_env.envs.records import MAX_POINTS, TERMS
 from acres_env.farm.config import GroundConfig, ground_from_tractor_json
 from acres_env.io.json_files import AS_WORD
 from acres_env.vehicle.config import ToolConfig, VehicleConfig
@@ -66,26 +66,26 @@ class EpisodeConfig(Settings):
 
 
 class PointsConfig(Settings):
-    count: int = Field(default=0, ge=0, le=MOST_POINTS)
-    inside: int = Field(default=0, ge=0, le=MOST_POINTS)  # How many lie deep in the crop.
-    sensed: int = Field(default=5, ge=1, le=MOST_POINTS)
+    count: int = Field(default=0, ge=0, le=MAX_POINTS)
+    inside: int = Field(default=0, ge=0, le=MAX_POINTS)  # How many lie deep in the crop.
+    sensed: int = Field(default=5, ge=1, le=MAX_POINTS)
     reach_m: float = Field(default=3.0, gt=0, le=100)
     range_m: float = Field(default=400.0, gt=0)  # From the start, which matters in very large fields.
 
 
-class Grid(Settings):
+class SensorGrid(Settings):
     ahead_m: list[float] = Field(min_length=1, max_length=64)
     left_m: list[float] = Field(min_length=1, max_length=64)
 
 
-class Ring(Settings):
+class SensorRing(Settings):
     radius_m: float = Field(gt=0, le=1000)
     count: int = Field(ge=1, le=256)
 
 
 class SensorConfig(Settings):
-    near: list[Grid | Ring] = Field(max_length=32)
-    far: list[Grid | Ring] = Field(max_length=32)
+    near: list[SensorGrid | SensorRing] = Field(max_length=32)
+    far: list[SensorGrid | SensorRing] = Field(max_length=32)
     left_value: float = Field(default=1.0, ge=-1, le=1)
     crop_value: float = Field(default=-0.5, ge=-1, le=1)
     noise: Share = 0.0  # Standard deviation, on the ground readings.

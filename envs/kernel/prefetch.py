@@ -6,46 +6,46 @@ lines. Each stage here reads only what the stage before it asked for. No result 
 
 import math
 
-from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.prefetch import Wishlist, wish
+from acres_env.compiled.jit import device_function, inline
+from acres_env.compiled.prefetch import PrefetchQueue, enqueue
 from acres_env.compiled.simd import (
     Lanes,
     address,
     floats,
     floor,
     gather,
+    iota,
     maximum,
     minimum,
     prefetch,
-    ramp,
     where,
     words,
 )
-from acres_env.envs.records import MOST_POINTS, Batch, Episode, Score
+from acres_env.envs.records import MAX_POINTS, AgentStats, Batch, Episode
 from acres_env.farm.memory.page_table import recent_place
 from acres_env.farm.memory.records import (
+    CACHE_COLUMNS,
+    CACHE_ROWS,
     CELLS_WORKED,
     CROP,
-    DIGGER,
     PAGE_WORDS,
     PRINTS,
     PRINTS_PER_PAGE,
     RUTS,
     SAMPLES_WORKED,
-    VIEW_COLUMNS,
-    VIEW_ROWS,
     Farm,
     Pool,
 )
-from acres_env.farm.stamps.local_cache import in_view, page_number, pages_within, slot_of, work_of
-from acres_env.vehicle.records import ACTION_S, Vehicle
+from acres_env.farm.stamps.local_cache import entry_of, is_cached, page_number, pages_within, work_of
+from acres_env.vehicle.records import ACTION_S, VehicleState
+from acres_env.vehicle.tools import DIGGER
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import CELL_M, GROUND_M, PAGE, PAGE_X_M, PAGE_Y_M
 
 _FEWEST_EPISODES = 48  # A smaller batch stays in the caches.
 _FARM_BYTES = Farm.dtype.fields["view_crop"][1]  # type: ignore[index]
 _POINTS_AT = Episode.dtype.fields["point_x_m"][1]  # type: ignore[index]
-_VEHICLE_BYTES, _SCORE_BYTES = Vehicle.dtype.itemsize, Score.dtype.itemsize
+_VEHICLE_BYTES, _SCORE_BYTES = VehicleState.dtype.itemsize, AgentStats.dtype.itemsize
 
 
 @inline
@@ -55,7 +55,7 @@ def look_ahead(world: WorldArrays, pool: Pool, batch: Batch, index: int, stride:
         _look_ahead(world, pool, batch, index, stride)
 
 
-@kernel
+@device_function
 def _look_ahead(world: WorldArrays, pool: Pool, batch: Batch, index: int, stride: int) -> None:
     wishes = pool.wishes[0]
     wishes.first = wishes.last = 0
@@ -67,30 +67,30 @@ def _look_ahead(world: WorldArrays, pool: Pool, batch: Batch, index: int, stride
 
 
 @inline
-def _wish_span(wishes: Wishlist, start: int, size_bytes: int) -> None:
+def _wish_span(wishes: PrefetchQueue, start: int, size_bytes: int) -> None:
     for first in range(0, size_bytes + 63, 512):
-        wish(wishes, start, minimum(floor(ramp()) * 8 + first // 8, size_bytes // 8 - 1))
+        enqueue(wishes, start, minimum(floor(iota()) * 8 + first // 8, size_bytes // 8 - 1))
 
 
 @inline
-def _wish_records(pool: Pool, batch: Batch, index: int, wishes: Wishlist) -> None:
+def _wish_records(pool: Pool, batch: Batch, index: int, wishes: PrefetchQueue) -> None:
     _wish_span(wishes, address(pool.farms, index), _FARM_BYTES)
     _wish_span(wishes, address(batch.vehicles, index), _VEHICLE_BYTES)
     _wish_span(wishes, address(batch.scores, index), _SCORE_BYTES)
     # The points' four arrays follow the rest, and the first values of each will do.
-    lines = minimum(floor(ramp()), 5 if batch.task[0].points else 1)
-    offsets = where(lines > 1, (lines - 2) * MOST_POINTS + _POINTS_AT // 8 + 2, lines * 8)
-    wish(wishes, address(batch.episodes, index), offsets)
+    lines = minimum(floor(iota()), 5 if batch.task[0].points else 1)
+    offsets = where(lines > 1, (lines - 2) * MAX_POINTS + _POINTS_AT // 8 + 2, lines * 8)
+    enqueue(wishes, address(batch.episodes, index), offsets)
 
 
 @inline
-def _next_place(vehicle: Vehicle) -> tuple[float, float]:
+def _next_place(vehicle: VehicleState) -> tuple[float, float]:
     ahead_m = vehicle.speed_mps * ACTION_S
     return vehicle.x_m + ahead_m * vehicle.along_x, vehicle.y_m + ahead_m * vehicle.along_y
 
 
 @inline
-def _on_ground(vehicle: Vehicle, ahead_m: Lanes, left_m: Lanes) -> tuple[Lanes, Lanes]:
+def _on_ground(vehicle: VehicleState, ahead_m: Lanes, left_m: Lanes) -> tuple[Lanes, Lanes]:
     return (
         ahead_m * vehicle.along_x - left_m * vehicle.along_y + vehicle.x_m,
         ahead_m * vehicle.along_y + left_m * vehicle.along_x + vehicle.y_m,
@@ -99,29 +99,29 @@ def _on_ground(vehicle: Vehicle, ahead_m: Lanes, left_m: Lanes) -> tuple[Lanes, 
 
 @inline
 def _fetch_directory(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> None:
-    at = int(farm.recent[recent_place(layer, column, row)]) * PAGE_WORDS + (row & 7) * 8
+    at = int(farm.pages.recent[recent_place(layer, column, row)]) * PAGE_WORDS + (row & 7) * 8
     prefetch(address(pool.words, at - 8))
     prefetch(address(pool.words, at + 8))
 
 
 @inline
-def _wish_tables(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes: Wishlist) -> None:
+def _wish_tables(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes: PrefetchQueue) -> None:
     """The rows of the tables round the vehicle, and the directories of its pages."""
-    farm, lines = pool.farms[index], floor(ramp())
+    farm, lines = pool.farms[index], floor(iota())
     x_m, y_m = _next_place(batch.vehicles[index])
     column, row = math.floor(x_m * (1 / PAGE_X_M)), math.floor(y_m * (1 / PAGE_Y_M))
     width = batch.page_cover.shape[1]
-    wish(wishes, address(batch.page_cover, (row - 3) * width + column + 1), lines * width >> 3)
-    if farm.job_field:
-        field = world.fields[farm.job_field]
+    enqueue(wishes, address(batch.page_cover, (row - 3) * width + column + 1), lines * width >> 3)
+    if farm.coverage.field:
+        field = world.fields[farm.coverage.field]
         place = (row - 4 - field.page_row) * field.page_columns + column - field.page_column
-        wish(
+        enqueue(
             wishes,
-            address(pool.tallies, index * pool.tallies.shape[1] + place),
+            address(pool.remaining_per_page, index * pool.remaining_per_page.shape[1] + place),
             lines * field.page_columns >> 2,
         )
     prefetch(address(world.page_planes, 4 * (row * (width - 2) + column)))
-    _wish_coming(world, farm, pages_within(x_m, y_m, batch.task[0].view_radius_m), wishes)
+    _wish_coming(world, farm, pages_within(x_m, y_m, batch.task[0].cache_radius_m), wishes)
     for north_m in (y_m - 3.5, y_m + 3.5):
         prefetch(address(world.ground_index, int(north_m / 8) * world.ground_index.shape[1] + int(x_m / 8)))
     per_m, nodes = 1 / world.terrain[0].step_m, world.heights_m.shape[1]
@@ -130,102 +130,104 @@ def _wish_tables(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishe
     _fetch_directory(pool, farm, RUTS, int(x_m / 4), int(y_m / 4))
     _fetch_directory(pool, farm, CROP, column, row)
     _fetch_directory(pool, farm, PRINTS, 0, farm.prints // PRINTS_PER_PAGE >> 3)
-    if farm.job_tool > DIGGER:
-        layer = work_of(farm.job_tool) >> 1
+    if farm.coverage.tool > DIGGER:
+        layer = work_of(farm.coverage.tool) >> 1
         _fetch_directory(pool, farm, SAMPLES_WORKED + layer, column, row)
         _fetch_directory(pool, farm, CELLS_WORKED + layer, int(x_m / 8), row)
 
 
 @inline
-def _wish_coming(world: WorldArrays, farm: Farm, box: tuple[int, int, int, int], wishes: Wishlist) -> None:
+def _wish_coming(
+    world: WorldArrays, farm: Farm, box: tuple[int, int, int, int], wishes: PrefetchQueue
+) -> None:
     """The world's rows for pages that are about to come into view."""
     west, east, south, north = box
     if not (
-        in_view(farm, west, south)
-        & in_view(farm, east, north)
-        & in_view(farm, west, north)
-        & in_view(farm, east, south)
+        is_cached(farm, west, south)
+        & is_cached(farm, east, north)
+        & is_cached(farm, west, north)
+        & is_cached(farm, east, south)
     ):
-        lanes, columns = floor(ramp()), world.page_planes.shape[1]
+        lanes, columns = floor(iota()), world.page_planes.shape[1]
         offsets = (minimum(lanes >> 1, north - south) * columns + (lanes & 1) * (east - west)) * 2
-        wish(wishes, address(world.parts, south * columns + west), offsets)
-        wish(wishes, address(world.page_planes, 4 * (south * columns + west)), offsets)
+        enqueue(wishes, address(world.parts, south * columns + west), offsets)
+        enqueue(wishes, address(world.page_planes, 4 * (south * columns + west)), offsets)
 
 
 @inline
-def _wish_view(pool: Pool, batch: Batch, index: int, wishes: Wishlist) -> None:
-    farm, radius_m = pool.farms[index], batch.task[0].view_radius_m - 2
+def _wish_view(pool: Pool, batch: Batch, index: int, wishes: PrefetchQueue) -> None:
+    farm, radius_m = pool.farms[index], batch.task[0].cache_radius_m - 2
     x_m, y_m = _next_place(batch.vehicles[index])
     south, north = int((y_m - radius_m) * (1 / CELL_M)), int((y_m + radius_m) * (1 / CELL_M))
-    rows = (minimum(floor(ramp()) * 16 + south, north) & VIEW_ROWS * PAGE - 1) >> 1
+    rows = (minimum(floor(iota()) * 16 + south, north) & CACHE_ROWS * PAGE - 1) >> 1
     for column in range(int((x_m - radius_m) * (1 / PAGE_X_M)), int((x_m + radius_m) * (1 / PAGE_X_M)) + 1):
-        strip = (column & VIEW_COLUMNS - 1) * VIEW_ROWS * PAGE
-        slots = farm.view_wanted & (1 << VIEW_ROWS) - 1 << strip // PAGE
-        if farm.view_plants & slots:
-            wish(wishes, address(farm.view_crop, strip), rows)
-        if farm.view_apart & farm.view_wanted:
-            wish(wishes, address(farm.view_left, strip), rows)
-        if farm.view_obstacles & farm.view_wanted:
-            wish(wishes, address(farm.view_blocked, strip), rows)
+        strip = (column & CACHE_COLUMNS - 1) * CACHE_ROWS * PAGE
+        slots = farm.cache.wanted & (1 << CACHE_ROWS) - 1 << strip // PAGE
+        if farm.cache.has_plants & slots:
+            enqueue(wishes, address(farm.cache.plants, strip), rows)
+        if farm.cache.differs & farm.cache.wanted:
+            enqueue(wishes, address(farm.cache.remaining, strip), rows)
+        if farm.cache.has_obstacles & farm.cache.wanted:
+            enqueue(wishes, address(farm.cache.obstacles, strip), rows)
 
 
 @inline
 def _wish_blocks(
-    pool: Pool, farm: Farm, layer: int, columns: Lanes, rows: Lanes, lines: Lanes, wishes: Wishlist
+    pool: Pool, farm: Farm, layer: int, columns: Lanes, rows: Lanes, lines: Lanes, wishes: PrefetchQueue
 ) -> None:
     """Two lines of the pages at eight places, if their directories are the ones used last."""
-    directories = gather(farm.recent, recent_place(layer, columns, rows))
+    directories = gather(farm.pages.recent, recent_place(layer, columns, rows))
     pages = gather(pool.words, directories * PAGE_WORDS + words((rows & 7) * 8 + (columns & 7)))
-    wish(wishes, address(pool.words, 0), pages * 32 + words(lines) * 8)
-    wish(wishes, address(pool.words, 0), pages * 32 + words(lines + (1 if layer == RUTS else 2)) * 8)
+    enqueue(wishes, address(pool.words, 0), pages * 32 + words(lines) * 8)
+    enqueue(wishes, address(pool.words, 0), pages * 32 + words(lines + (1 if layer == RUTS else 2)) * 8)
 
 
 @inline
-def _wish_pages(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes: Wishlist) -> None:
+def _wish_pages(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes: PrefetchQueue) -> None:
     """The pages under the wheels, where they are and where they will be."""
     farm, vehicle, machine = pool.farms[index], batch.vehicles[index], batch.machine[0]
-    pairs = floor(ramp() * 0.5)
+    pairs = floor(iota() * 0.5)
     ahead_m = (
         floats(pairs & 1) * (vehicle.speed_mps * ACTION_S) + (floats(pairs >> 1) - 0.5) * machine.wheelbase_m
     )
-    left_m = (floats(floor(ramp()) & 1) - 0.5) * machine.track_m
+    left_m = (floats(floor(iota()) & 1) - 0.5) * machine.track_m
     x_m, y_m = _on_ground(vehicle, ahead_m, left_m)
 
     columns, rows = floor(x_m * (1 / GROUND_M)), floor(y_m * (1 / GROUND_M))
     blocks = maximum((rows >> 4) * world.ground_index.shape[1] + (columns >> 4), 0)
     grounds = gather(world.ground_index, minimum(blocks, world.ground_index.size - 1))
-    wish(wishes, address(world.ground_pages, 0), grounds * 64 + words(rows & 15) * 4)
+    enqueue(wishes, address(world.ground_pages, 0), grounds * 64 + words(rows & 15) * 4)
 
     columns, rows = floor(x_m * (1 / CELL_M)), floor(y_m * (1 / CELL_M))
     if vehicle.rut_m[2] > 0:
-        wish(wishes, address(pool.words, farm.next_page * PAGE_WORDS), floor(ramp() * 0.5) * 8)
+        enqueue(wishes, address(pool.words, farm.pages.next_page * PAGE_WORDS), floor(iota() * 0.5) * 8)
         _wish_blocks(pool, farm, RUTS, columns >> 4, rows >> 4, minimum(rows >> 2 & 3, 2), wishes)
         number = farm.prints // PRINTS_PER_PAGE
-        page = pool.words[farm.recent[recent_place(PRINTS, 0, number >> 3)], number & 63]
+        page = pool.words[farm.pages.recent[recent_place(PRINTS, 0, number >> 3)], number & 63]
         prefetch(address(pool.words, int(page) * PAGE_WORDS) + farm.prints % PRINTS_PER_PAGE * 32)
 
 
 @inline
-def _wish_marks(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes: Wishlist) -> None:
+def _wish_marks(world: WorldArrays, pool: Pool, batch: Batch, index: int, wishes: PrefetchQueue) -> None:
     """The pages under the tool, or under the front of a vehicle that has none."""
     farm, vehicle, machine = pool.farms[index], batch.vehicles[index], batch.machine[0]
-    ahead_m = floats(floor(ramp()) & 1) * (vehicle.speed_mps * ACTION_S) + machine.tool_x_m
-    left_m = (floats(floor(ramp() * 0.5)) * (1 / 3) - 0.5) * machine.tool_width_m + machine.tool_y_m
+    ahead_m = floats(floor(iota()) & 1) * (vehicle.speed_mps * ACTION_S) + machine.tool_x_m
+    left_m = (floats(floor(iota() * 0.5)) * (1 / 3) - 0.5) * machine.tool_width_m + machine.tool_y_m
     x_m, y_m = _on_ground(vehicle, ahead_m, left_m)
     samples, rows = floor(x_m * (1 / PAGE_X_M)), floor(y_m * (1 / CELL_M))
     _wish_blocks(pool, farm, CROP, samples, rows >> 5, rows >> 4 & 1, wishes)
-    if farm.job_tool > DIGGER:
-        layer = work_of(farm.job_tool) >> 1
+    if farm.coverage.tool > DIGGER:
+        layer = work_of(farm.coverage.tool) >> 1
         _wish_blocks(pool, farm, SAMPLES_WORKED + layer, samples, rows >> 5, rows >> 4 & 1, wishes)
         _wish_blocks(pool, farm, CELLS_WORKED + layer, floor(x_m / 8), rows >> 5, rows >> 4 & 1, wishes)
-    places = (samples & VIEW_COLUMNS - 1) * (VIEW_ROWS * PAGE) + (rows & VIEW_ROWS * PAGE - 1)
-    if not farm.view_apart & farm.view_wanted:
-        wish(wishes, address(farm.view_left, 0), places >> 1)
+    places = (samples & CACHE_COLUMNS - 1) * (CACHE_ROWS * PAGE) + (rows & CACHE_ROWS * PAGE - 1)
+    if not farm.cache.differs & farm.cache.wanted:
+        enqueue(wishes, address(farm.cache.remaining, 0), places >> 1)
     column, row = int(vehicle.x_m * (1 / PAGE_X_M)), int(vehicle.y_m * (1 / PAGE_Y_M))
-    if (farm.view_zoned & farm.view_plants) >> slot_of(column, row) & 1 and page_number(
+    if (farm.cache.has_zones & farm.cache.has_plants) >> entry_of(column, row) & 1 and page_number(
         world, column, row
     ) >= 0:
         planes = gather(
-            world.page_planes, minimum(floor(ramp() * 0.5), 2) + 4 * page_number(world, column, row)
+            world.page_planes, minimum(floor(iota() * 0.5), 2) + 4 * page_number(world, column, row)
         )
-        wish(wishes, address(world.planes, 0), planes * 16 + words(floor(ramp()) & 1) * 8)
+        enqueue(wishes, address(world.planes, 0), planes * 16 + words(floor(iota()) & 1) * 8)

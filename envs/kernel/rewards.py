@@ -2,7 +2,7 @@
 
 import math
 
-from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.jit import device_function, inline
 from acres_env.envs.records import (
     CLOD,
     COLLISIONS,
@@ -18,31 +18,29 @@ from acres_env.envs.records import (
     TERM_COUNT,
     TIME,
     UNLOADED,
+    AgentStats,
     Episode,
-    Report,
-    Score,
+    StepInfo,
     Task,
 )
 from acres_env.farm.memory.records import (
     COUNTS,
-    DIGGER,
-    DISC,
     FRESHLY_WORKED,
     JOB_DONE,
     RUT_CELLS,
-    TINE,
     Farm,
     Pool,
+    RectBatch,
     Soils,
-    Strokes,
 )
 from acres_env.farm.stamps.coverage import nearest_work
-from acres_env.farm.stamps.field_state import know_field, water_and_warmth
+from acres_env.farm.stamps.field_state import cache_field, soil_water_and_thermal_time
 from acres_env.farm.stamps.ground import ground_at, soil_of
 from acres_env.fieldwork.tillage import TillagePattern, tillage_clod_diameter_m
 from acres_env.typing import Table
-from acres_env.vehicle.geometry import point_on
-from acres_env.vehicle.records import ACTION_S, PHYSICS_STEPS, Machine, Vehicle
+from acres_env.vehicle.geometry import to_world_frame
+from acres_env.vehicle.records import ACTION_S, PHYSICS_STEPS, VehicleParams, VehicleState
+from acres_env.vehicle.tools import DIGGER, DISC, TINE
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import CELL_M2, SAMPLE_M2, ZONES
 
@@ -53,19 +51,19 @@ _TINE_PATTERN, _DISC_PATTERN = int(TillagePattern.TINE), int(TillagePattern.DISC
 
 
 @inline
-def open_books(farm: Farm, score: Score) -> None:
+def open_books(farm: Farm, score: AgentStats) -> None:
     """Before a vehicle drives: note the farm's counts, so that `close_books` finds what it added."""
     for place in range(COUNTS):
         score.opening[place] = farm.counts[place]
 
 
 @inline
-def _added(farm: Farm, score: Score, place: int) -> int:
+def _added(farm: Farm, score: AgentStats, place: int) -> int:
     return int(farm.counts[place] - score.opening[place])
 
 
 @inline
-def close_books(farm: Farm, vehicle: Vehicle, score: Score) -> None:
+def close_books(farm: Farm, vehicle: VehicleState, score: AgentStats) -> None:
     """The terms that every task has."""
     for term in range(_ZONES, TERM_COUNT):
         score.terms[term] = 0.0
@@ -83,7 +81,12 @@ def close_books(farm: Farm, vehicle: Vehicle, score: Score) -> None:
 
 @inline
 def score_points(
-    task: Task, path: Strokes, episode: Episode, vehicle: Vehicle, score: Score, from_m: tuple[float, float]
+    task: Task,
+    path: RectBatch,
+    episode: Episode,
+    vehicle: VehicleState,
+    score: AgentStats,
+    from_m: tuple[float, float],
 ) -> None:
     """Points reached in any physics step, and the approach to the nearest of the rest."""
     before_m2 = after_m2 = math.inf
@@ -101,7 +104,7 @@ def score_points(
 
 
 @inline
-def _passed(path: Strokes, x_m: float, y_m: float, reach_m: float) -> bool:
+def _passed(path: RectBatch, x_m: float, y_m: float, reach_m: float) -> bool:
     nearest_m2 = math.inf
     for step in range(PHYSICS_STEPS):
         nearest_m2 = min(nearest_m2, (x_m - path.x_m[step]) ** 2 + (y_m - path.y_m[step]) ** 2)
@@ -110,7 +113,13 @@ def _passed(path: Strokes, x_m: float, y_m: float, reach_m: float) -> bool:
 
 @inline
 def score_job(
-    world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, machine: Machine, vehicle: Vehicle, score: Score
+    world: WorldArrays,
+    soils: Soils,
+    pool: Pool,
+    farm: Farm,
+    machine: VehicleParams,
+    vehicle: VehicleState,
+    score: AgentStats,
 ) -> None:
     """The work done in the field, and what was wasted on the way."""
     done_m2 = _added(farm, score, JOB_DONE) * SAMPLE_M2
@@ -121,18 +130,18 @@ def score_job(
         if done_m2 and machine.tool in (TINE, DISC):
             score.terms[CLOD] = done_m2 * _clod_m(world, soils, pool, farm, machine, vehicle)
     elif vehicle.taken_kg:
-        know_field(world, pool, farm, farm.job_field)
-        own_kg = done_m2 * world.crops[max(farm.known_crop, 0)].yield_kg_m2
+        cache_field(world, pool, farm, farm.coverage.field)
+        own_kg = done_m2 * world.crops[max(farm.cache.crop, 0)].yield_kg_m2
         stray_kg = vehicle.taken_kg - own_kg
         score.terms[HARVESTED], score.terms[STRAY] = own_kg, stray_kg if stray_kg > 1e-6 else 0.0
 
 
-@kernel
+@device_function
 def _clod_m(
-    world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, machine: Machine, vehicle: Vehicle
+    world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, machine: VehicleParams, vehicle: VehicleState
 ) -> float:
-    x_m, y_m = point_on(vehicle, machine.tool_x_m, machine.tool_y_m)
-    theta, _, _ = water_and_warmth(world, pool, farm, farm.job_field)
+    x_m, y_m = to_world_frame(vehicle, machine.tool_x_m, machine.tool_y_m)
+    theta, _, _ = soil_water_and_thermal_time(world, pool, farm, farm.coverage.field)
     pattern = _TINE_PATTERN if machine.tool == TINE else _DISC_PATTERN
     soil = soil_of(world, soils, ground_at(world, x_m, y_m))
     return float(tillage_clod_diameter_m(pattern, vehicle.moved_m / ACTION_S, soil, theta))
@@ -144,8 +153,8 @@ def follow_goal(
     pool: Pool,
     farm: Farm,
     steps: int,
-    vehicle: Vehicle,
-    score: Score,
+    vehicle: VehicleState,
+    score: AgentStats,
     from_m: tuple[float, float],
 ) -> None:
     """Score the approach to the nearest work, and look for it anew every few steps."""
@@ -166,15 +175,17 @@ def standing(task: Task, episode: Episode, farm: Farm) -> tuple[float, bool, boo
         return 1 - left / task.points, left == 0, left == 0
     if not episode.job_samples:
         return 0.0, True, False
-    share = (farm.counts[JOB_DONE] - episode.done_before) / episode.job_samples
-    finished = farm.job_left == 0 or farm.job_left < task.end_share * episode.job_samples
+    share = (farm.coverage.done - episode.done_before) / episode.job_samples
+    finished = farm.coverage.remaining == 0 or farm.coverage.remaining < task.end_share * episode.job_samples
     return share, finished, share >= task.success_share
 
 
 @inline
-def pay(task: Task, score: Score, succeeded: bool) -> float:
+def pay(task: Task, score: AgentStats, succeeded: bool) -> float:
     score.terms[SUCCESS] = succeeded
-    score.fruitless_s = 0.0 if score.terms[DONE] + score.terms[POINTS] else score.fruitless_s + ACTION_S
+    score.time_since_progress_s = (
+        0.0 if score.terms[DONE] + score.terms[POINTS] else score.time_since_progress_s + ACTION_S
+    )
     reward = 0.0
     for term in range(TERM_COUNT):
         reward += task.weights[term] * score.terms[term]
@@ -182,7 +193,7 @@ def pay(task: Task, score: Score, succeeded: bool) -> float:
     return reward
 
 
-@kernel
+@device_function
 def charge_diggers(scores: Table, first: int, last: int, ends: bool) -> None:
     """A crushed potato can still be lifted, so it is lost, and costs, only when the episode ends.
 
@@ -200,7 +211,7 @@ def charge_diggers(scores: Table, first: int, last: int, ends: bool) -> None:
 
 
 @inline
-def report_totals(episode: Episode, score: Score, report: Report) -> None:
+def report_totals(episode: Episode, score: AgentStats, report: StepInfo) -> None:
     crushed = 0
     for zone in range(_ZONES):
         report.crushed_m2_by_zone[zone] = score.counts[zone] * SAMPLE_M2

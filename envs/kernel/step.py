@@ -2,9 +2,9 @@
 
 import math
 
-from acres_env.compiled.jit import fixed_entry, inline, kernel
+from acres_env.compiled.jit import device_function, inline, unchecked_kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
-from acres_env.driving.drive import Controls, Convoy, drive
+from acres_env.driving.drive import Controls, FleetSlice, drive
 from acres_env.envs.kernel.prefetch import look_ahead
 from acres_env.envs.kernel.reset import begin
 from acres_env.envs.kernel.rewards import (
@@ -26,29 +26,30 @@ from acres_env.envs.records import (
     STEP_UNENDED,
     Batch,
     Episode,
-    Outputs,
+    StepOutput,
     Task,
 )
 from acres_env.envs.sensors import observe
-from acres_env.farm.memory.records import DIGGER, JOB_DONE, NO_TOOL, PATH, Pool, Soils
+from acres_env.farm.memory.records import PATH, Pool, Soils
 from acres_env.farm.stamps.coverage import recount
-from acres_env.farm.stamps.local_cache import look_around
+from acres_env.farm.stamps.local_cache import load_cache
 from acres_env.typing import Array
-from acres_env.vehicle.records import Machine, Vehicle
+from acres_env.vehicle.records import VehicleParams, VehicleState
+from acres_env.vehicle.tools import DIGGER, NO_TOOL
 from acres_env.world.arrays import WorldArrays
 
 STAND_FROM, STAND_TO = -0.8, -0.3  # Speed actions between these mean stand.
 NOT_FINITE = -1
 
 
-@fixed_entry
+@unchecked_kernel
 def advance(
     world: WorldArrays,
     soils: Soils,
     pool: Pool,
     batch: Batch,
     actions: Array,
-    outputs: Outputs,
+    outputs: StepOutput,
     order: int,
     offset: int,
     done: int,
@@ -72,7 +73,7 @@ def advance(
         episode = batch.episodes[index]
         if order == (STEP_UNENDED if episode.over else BEGIN_ENDED):
             continue
-        if pool.farms[index].tally_stale:
+        if pool.farms[index].coverage.stale:
             _catch_up(world, pool, batch, index)
         stepping = order in (STEP, STEP_UNENDED) or (order == STEP_OR_BEGIN and not episode.over)
         if stepping:
@@ -93,13 +94,13 @@ def _finite(actions: Array) -> bool:
     return good
 
 
-@kernel
+@device_function
 def _catch_up(world: WorldArrays, pool: Pool, batch: Batch, index: int) -> None:
     """The farm was changed from outside, so what was worked out from it no longer holds."""
     farm, episode = pool.farms[index], batch.episodes[index]
     recount(world, pool, farm)
-    episode.done_before = min(episode.done_before, farm.counts[JOB_DONE])
-    in_job = farm.job_left + farm.counts[JOB_DONE] - episode.done_before
+    episode.done_before = min(episode.done_before, farm.coverage.done)
+    in_job = farm.coverage.remaining + farm.coverage.done - episode.done_before
     episode.job_samples = max(episode.job_samples, in_job if episode.job_samples else 0)
     for own in range(index * batch.task[0].vehicles, (index + 1) * batch.task[0].vehicles):
         for wheel in range(4):
@@ -107,7 +108,9 @@ def _catch_up(world: WorldArrays, pool: Pool, batch: Batch, index: int) -> None:
 
 
 @inline
-def _controls(task: Task, machine: Machine, episode: Episode, vehicle: Vehicle, action: Array) -> Controls:
+def _controls(
+    task: Task, machine: VehicleParams, episode: Episode, vehicle: VehicleState, action: Array
+) -> Controls:
     steer, speed = min(max(action[0], -1.0), 1.0), min(max(action[1], -1.0), 1.0)
     ahead = max(speed - STAND_TO, 0.0) / (1 - STAND_TO)
     back = max(STAND_FROM - speed, 0.0) / (STAND_FROM + 1)
@@ -121,7 +124,7 @@ def _controls(task: Task, machine: Machine, episode: Episode, vehicle: Vehicle, 
     )
 
 
-@kernel
+@device_function
 def _step(
     world: WorldArrays, soils: Soils, pool: Pool, batch: Batch, index: int, actions: Array, offset: int
 ) -> None:
@@ -134,7 +137,7 @@ def _step(
         vehicle, score = batch.vehicles[own], batch.scores[own]
         from_m = vehicle.x_m, vehicle.y_m
         farm.agent, (farm.clock_s, farm.physics_step) = agent, started
-        look_around(world, pool, farm, vehicle.x_m, vehicle.y_m, task.view_radius_m)
+        load_cache(world, pool, farm, vehicle.x_m, vehicle.y_m, task.cache_radius_m)
         open_books(farm, score)
         controls = _controls(task, machine, episode, vehicle, actions[offset + own])
         drive(
@@ -143,7 +146,7 @@ def _step(
             pool,
             farm,
             machine,
-            Convoy(batch.vehicles, first, first + task.vehicles, own),
+            FleetSlice(batch.vehicles, first, first + task.vehicles, own),
             controls,
         )
         close_books(farm, vehicle, score)
@@ -154,13 +157,13 @@ def _step(
             follow_goal(world, pool, farm, episode.steps, vehicle, score, from_m)
 
 
-@kernel
+@device_function
 def _report(
-    world: WorldArrays, pool: Pool, batch: Batch, index: int, stepped: bool, outputs: Outputs, offset: int
+    world: WorldArrays, pool: Pool, batch: Batch, index: int, stepped: bool, outputs: StepOutput, offset: int
 ) -> None:
     task, episode = batch.task[0], batch.episodes[index]
     share, finished, success = standing(task, episode, pool.farms[index])
-    terminated, truncated = stepped and finished, stepped and episode.steps >= episode.most_steps
+    terminated, truncated = stepped and finished, stepped and episode.steps >= episode.max_steps
     if stepped and batch.machine[0].tool == DIGGER:
         ends = (terminated or truncated) and not episode.over
         charge_diggers(batch.scores, index * task.vehicles, (index + 1) * task.vehicles, ends)

@@ -9,12 +9,12 @@ from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
-MOST_THREADS = 256
+MAX_THREADS = 256
 
 
 @cache
 def _executor() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MOST_THREADS, "acres")
+    return ThreadPoolExecutor(MAX_THREADS, "acres")
 
 
 if hasattr(os, "register_at_fork"):

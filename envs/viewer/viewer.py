@@ -16,16 +16,16 @@ from acres_env.render.ground.painter import Camera, GroundPainter
 from acres_env.render.palette import VEHICLE_COLOURS, Colour
 from acres_env.render.vehicles import draw_vehicle
 from acres_env.typing import Array, Table
-from acres_env.vehicle.records import ACTION_S, Vehicle
+from acres_env.vehicle.records import ACTION_S, VehicleState
 from acres_env.world.lattice import SAMPLE_M2, ZONES
 
 if TYPE_CHECKING:
-    from acres_env.render.display import Window
+    from acres_env.render.display import Display
 
 VIEWS = ("follow", "field")
-LEAST_PX, MOST_PX = 64, 4096
+MIN_PX, MAX_PX = 64, 4096
 _SPAN_M = 44.0
-_LEAST_VEHICLE_PX, _FIELD_MARGIN_M = 11, 10.0
+_MIN_VEHICLE_PX, _FIELD_MARGIN_M = 11, 10.0
 
 
 class Viewer:
@@ -50,7 +50,7 @@ class Viewer:
         self._simulation, self._ground = simulation, GroundPainter(simulation.world)
         self.lock = simulation.lock
         self._outlines: dict[int, list[Array]] = {}
-        self._window: Window | None = None
+        self._window: Display | None = None
 
     def frame(self, slot: int = 0, agent: int = 0, tracks: Sequence[Array] = ()) -> Array:
         """A new uint8 picture, (height, width, 3). `tracks` are the vehicles' paths, as points x + iy."""
@@ -62,7 +62,7 @@ class Viewer:
     ) -> Canvas:
         """A frame to draw more on. `vehicles` stand in for the slot's, such as between two steps."""
         simulation, count = self._simulation, self._simulation.vehicles_per_slot
-        if not simulation.begun:
+        if not simulation.has_reset:
             raise ValueError("call reset() before render()")
         farm, field = simulation.farm(slot), int(simulation.episodes[slot].field)
         row = slot * count + integer_within("agent", agent, 0, count - 1)
@@ -74,7 +74,7 @@ class Viewer:
         pointed = self._draw_goals(pen, slot, row)
         if self.sensors:
             self._draw_senses(pen, shown[agent], row)
-        least_px = _LEAST_VEHICLE_PX * overlays.zoom_of(pen.canvas)
+        least_px = _MIN_VEHICLE_PX * overlays.zoom_of(pen.canvas)
         for vehicle, colour in zip(shown, VEHICLE_COLOURS, strict=False):
             draw_vehicle(pen, simulation.machine[0], vehicle, colour, least_px)
             pointed.append((_place(vehicle), colour))
@@ -88,9 +88,9 @@ class Viewer:
 
     def show(self, frame: Array) -> None:
         """Put a frame in a window. Once the user has closed that, nothing more is shown."""
-        from acres_env.render.display import Window
+        from acres_env.render.display import Display
 
-        self._window = self._window or Window(f"acres: {self._simulation.name}")
+        self._window = self._window or Display(f"acres: {self._simulation.name}")
         self._window.show(frame, RENDER_FPS)
 
     def close(self) -> None:
@@ -98,11 +98,11 @@ class Viewer:
             self._window.close()
         self._window = None
 
-    def _camera(self, field: int, vehicle: Vehicle) -> Camera:
+    def _camera(self, field: int, vehicle: VehicleState) -> Camera:
         if self.view not in VIEWS:
             raise ValueError(f"unknown view {self.view!r}; the views are {' and '.join(VIEWS)}")
         sides = self.size if isinstance(self.size, tuple | list) and len(self.size) == 2 else [self.size] * 2
-        width, height = (integer_within("the picture's size", side, LEAST_PX, MOST_PX) for side in sides)
+        width, height = (integer_within("the picture's size", side, MIN_PX, MAX_PX) for side in sides)
         top_px = self._top_px(width, height)
         if self.view == "follow":
             middle_m, across_m = _place(vehicle), self._span_m()
@@ -156,7 +156,7 @@ class Viewer:
             overlays.draw_place(pen, *place)
         return [(place_m, colour) for place_m, _, colour in places if colour != palette.DONE]
 
-    def _draw_senses(self, pen: Pen, vehicle: Vehicle, row: int) -> None:
+    def _draw_senses(self, pen: Pen, vehicle: VehicleState, row: int) -> None:
         simulation = self._simulation
         vector = simulation.observe().vectors[row].tolist()
         pen = pen.moved(_place(vehicle), complex(vehicle.along_x, vehicle.along_y))
@@ -189,5 +189,5 @@ class Viewer:
         )
 
 
-def _place(vehicle: Vehicle) -> complex:
+def _place(vehicle: VehicleState) -> complex:
     return complex(vehicle.x_m, vehicle.y_m)

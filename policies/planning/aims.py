@@ -2,8 +2,8 @@
 
 import math
 
-from acres_env.compiled.jit import inline, kernel
-from acres_env.envs.records import MOST_POINTS, Task
+from acres_env.compiled.jit import device_function, inline
+from acres_env.envs.records import MAX_POINTS, Task
 from acres_env.policies.planning.chart import aim_at, march, on_chart, survey, to_go_m
 from acres_env.policies.planning.records import GATE, NOTHING, WORK, Scene
 from acres_env.policies.planning.tours import best_tour
@@ -12,10 +12,10 @@ from acres_env.world.lattice import PAGE_X_M, PAGE_Y_M
 Box = tuple[float, float, float, float]  # West, south, east, north.
 
 _MARGIN_M = 30.0
-_MOST_MARGINS = 6
+_MAX_MARGINS = 6
 _ROUND_FIELD_M = 150.0  # How far from its points a scout looks for a way round the field.
 _SURE_REACH = 0.95  # The share of a point's reach to aim within.
-_LEAST_LENIENCE = 0.01
+_MIN_LENIENCE = 0.01
 
 
 @inline
@@ -38,7 +38,7 @@ def _with_field(scene: Scene, box_m: Box) -> Box:
 
 @inline
 def _margin_m(scene: Scene) -> float:
-    return _MARGIN_M * min(1 + scene.mind.failures, _MOST_MARGINS)
+    return _MARGIN_M * min(1 + scene.mind.failures, _MAX_MARGINS)
 
 
 @inline
@@ -47,11 +47,11 @@ def _chart_holds(scene: Scene) -> bool:
     return mind.chart_aim == mind.aim and on_chart(scene, scene.vehicle.x_m, scene.vehicle.y_m)
 
 
-@kernel
+@device_function
 def chart_job(scene: Scene) -> None:
     """Chart the way to the gate, or to the work round the nearest that is left."""
     mind = scene.mind
-    if _chart_holds(scene) and (mind.aim == GATE or mind.job_left == scene.farm.job_left):
+    if _chart_holds(scene) and (mind.aim == GATE or mind.job_left == scene.farm.coverage.remaining):
         return
     box_m = _holding(_here(scene), scene.mind.goal_x_m, scene.mind.goal_y_m)
     if mind.aim == GATE or not survey(scene, box_m, _margin_m(scene), mind.aim == WORK):
@@ -60,7 +60,7 @@ def chart_job(scene: Scene) -> None:
         if mind.aim == GATE:
             aim_at(scene, scene.mind.goal_x_m, scene.mind.goal_y_m, scene.mind.goal_m)
         elif not found:
-            mind.shunned, mind.lenience = 0, max(mind.lenience / 3, _LEAST_LENIENCE)
+            mind.shunned, mind.lenience = 0, max(mind.lenience / 3, _MIN_LENIENCE)
             survey(scene, box_m, _margin_m(scene), mind.aim == WORK)
     march(scene)
     mind.chart_aim = mind.aim
@@ -81,7 +81,7 @@ def _own_points(scene: Scene, task: Task) -> int:
     return own & episode.unreached or episode.unreached
 
 
-@kernel
+@device_function
 def chart_points(scene: Scene, task: Task) -> None:
     """Aim for the first point of the cheapest tour, and chart the way to it."""
     mind, episode, vehicle = scene.mind, scene.episode, scene.vehicle
@@ -99,17 +99,17 @@ def chart_points(scene: Scene, task: Task) -> None:
         min(field_m[3], box_m[3] + _ROUND_FIELD_M),
     )
     survey(scene, box_m, _margin_m(scene), mind.aim == WORK)
-    for start in range(MOST_POINTS + 1):
-        if start == MOST_POINTS:
+    for start in range(MAX_POINTS + 1):
+        if start == MAX_POINTS:
             aim_at(scene, vehicle.x_m, vehicle.y_m, task.reach_m)
         elif start < task.points - 1 and not mind.knows_legs:
             aim_at(scene, episode.point_x_m[start], episode.point_y_m[start], task.reach_m)
         else:
             continue
         march(scene)
-        for point in range(0 if start == MOST_POINTS else start, task.points):
+        for point in range(0 if start == MAX_POINTS else start, task.points):
             mind.legs_m[start, point] = to_go_m(scene, episode.point_x_m[point], episode.point_y_m[point])
-            if start < MOST_POINTS:
+            if start < MAX_POINTS:
                 mind.legs_m[point, start] = mind.legs_m[start, point]
     mind.knows_legs = True
     mind.aim = mind.chart_aim = best_tour(mind.legs_m, _own_points(scene, task), scene.desk.tours)[0]

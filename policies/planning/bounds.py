@@ -6,29 +6,29 @@ import numpy as np
 
 from acres_env.envs.records import Episode, Task
 from acres_env.envs.simulation import Simulation
-from acres_env.farm.memory.records import CUTTER, DIGGER, JOB_DONE
 from acres_env.policies.planning.tours import tour_cost
 from acres_env.typing import Array
-from acres_env.vehicle.records import FASTEST_CUT_MPS, Machine
+from acres_env.vehicle.records import FASTEST_CUT_MPS, VehicleParams
+from acres_env.vehicle.tools import CUTTER, DIGGER
 from acres_env.world.lattice import SAMPLE_M2, SAMPLE_X_M
 
 
 def lower_bound_s(simulation: Simulation) -> Array:
     """For each slot, a lower bound on the time in which the episode just begun can end in success."""
-    if not simulation.begun:
+    if not simulation.has_reset:
         raise ValueError("call reset() before asking for a lower bound")
     bound_s = _scouting_s if simulation.task[0].points else _field_job_s
     return np.array([bound_s(simulation, slot) for slot in range(simulation.slots)])
 
 
-def _curvature(machine: Machine) -> float:
+def _curvature(machine: VehicleParams) -> float:
     return math.tan(machine.steer_rad) / machine.wheelbase_m
 
 
 def _scouting_s(simulation: Simulation, slot: int) -> float:
     """Straight lines between the discs round the points, in the best order, at top speed."""
     task: Task = simulation.task[0]
-    machine: Machine = simulation.machine[0]
+    machine: VehicleParams = simulation.machine[0]
     episode: Episode = simulation.episodes[slot]
     fleet = simulation.vehicles[slot * task.vehicles : (slot + 1) * task.vehicles]
     points = (episode.point_x_m + 1j * episode.point_y_m)[: task.points]
@@ -43,7 +43,7 @@ def _scouting_s(simulation: Simulation, slot: int) -> float:
     return length_m / (max(machine.top_speed_mps, machine.reverse_speed_mps) * swing)
 
 
-def widest_sweep_m(machine: Machine) -> float:
+def widest_sweep_m(machine: VehicleParams) -> float:
     """The most ground that the tool can newly cover in a metre of driving, which it does at full lock."""
     across = np.linspace(-0.5, 0.5, 201)
     width_m = machine.tool_width_m + SAMPLE_X_M  # Samples on both of its ends count.
@@ -56,13 +56,13 @@ def widest_sweep_m(machine: Machine) -> float:
 def _field_job_s(simulation: Simulation, slot: int) -> float:
     """The least area that counts as success at the tool's best rate, and the standing to unload it."""
     task: Task = simulation.task[0]
-    machine: Machine = simulation.machine[0]
+    machine: VehicleParams = simulation.machine[0]
     episode: Episode = simulation.episodes[slot]
     pool, index = simulation.place_of(slot)
     farm, world = pool.arrays.farms[index], simulation.world.arrays
-    samples = task.success_share * episode.job_samples - (farm.counts[JOB_DONE] - episode.done_before)
+    samples = task.success_share * episode.job_samples - (farm.coverage.done - episode.done_before)
     if machine.tool != CUTTER:  # Crushing takes nothing off what is left, so the tool has to.
-        samples = max(samples, farm.job_left - task.end_share * episode.job_samples)
+        samples = max(samples, farm.coverage.remaining - task.end_share * episode.job_samples)
     area_m2 = max(samples * SAMPLE_M2 / task.vehicles - machine.tool_width_m * machine.tool_length_m, 0.0)
     if machine.tool not in (CUTTER, DIGGER):
         return float(area_m2 / (widest_sweep_m(machine) * machine.top_speed_mps))

@@ -2,8 +2,8 @@
 
 import math
 
-from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.simd import LANES, any_bit, count_bits, without
+from acres_env.compiled.jit import device_function, inline
+from acres_env.compiled.simd import LANES, andnot, any_bit, popcount
 from acres_env.policies.planning.ground import block_at
 from acres_env.policies.planning.heap import pop, push
 from acres_env.policies.planning.records import CHART_CELLS, SHUNNED, Scene
@@ -46,7 +46,7 @@ def on_chart(scene: Scene, x_m: float, y_m: float) -> bool:
     return 2 < column < scene.mind.chart_columns - 3 and 2 < row < scene.mind.chart_rows - 3
 
 
-@kernel
+@device_function
 def to_go_m(scene: Scene, x_m: float, y_m: float) -> float:
     """The chart's value at a place; beyond its border, the border's and the way there."""
     mind, chart, (across, up) = scene.mind, scene.chart, _in_cells(scene, x_m, y_m)
@@ -59,7 +59,7 @@ def to_go_m(scene: Scene, x_m: float, y_m: float) -> float:
     return float(below + north * (above - below) + (abs(across - column) + abs(up - row)) * cell_m(scene)[0])
 
 
-@kernel
+@device_function
 def downhill(scene: Scene, x_m: float, y_m: float, length_m: float) -> tuple[float, float]:
     """Where the steepest descent from a place is after `length_m`."""
     for _ in range(_DESCENT_STEPS):
@@ -70,7 +70,7 @@ def downhill(scene: Scene, x_m: float, y_m: float, length_m: float) -> tuple[flo
     return x_m, y_m
 
 
-@kernel
+@device_function
 def survey(scene: Scene, box_m: tuple[float, float, float, float], margin_m: float, seeks_work: bool) -> bool:
     """Lay the chart over a box (west, south, east, north) and price its cells.
 
@@ -95,17 +95,17 @@ def survey(scene: Scene, box_m: tuple[float, float, float, float], margin_m: flo
         page_column, first_row = page % columns, page // columns * PAGE
         work = 0
         for row in range(first_row, first_row + PAGE if seeks_work else 0, LANES):
-            work += count_bits(block_at(scene, west + page_column, south * PAGE + row)[1])
+            work += popcount(block_at(scene, west + page_column, south * PAGE + row)[1])
         source_m = scarcity_m(scene, work * SAMPLE_M2) if work else _FAR_M
         for row in range(first_row, first_row + PAGE, LANES):
             plants, left, blocked = block_at(scene, west + page_column, south * PAGE + row)
             for column in range(0, PAGE if any_bit(plants | left | blocked) else 0, LANES):
                 cell = (row >> shift) * mind.chart_columns + (page_column * PAGE + column >> shift)
                 mask = 0xFF << column
-                solid = count_bits(blocked & mask)
+                solid = popcount(blocked & mask)
                 tolls[cell] += (barrier + solid * share * _SOLID_TOLL if solid else 0.0) + crush * (
-                    count_bits(plants & left & mask) * style.own_m_per_m2
-                    + count_bits(without(plants, left) & mask) * style.other_m_per_m2
+                    popcount(plants & left & mask) * style.own_m_per_m2
+                    + popcount(andnot(plants, left) & mask) * style.other_m_per_m2
                 )
                 if work and any_bit(left & mask):
                     x_m = ((west + page_column) * PAGE + column + LANES / 2) * SAMPLE_X_M
@@ -123,7 +123,7 @@ def _shunned(scene: Scene, x_m: float, y_m: float) -> bool:
     return False
 
 
-@kernel
+@device_function
 def shun_source(scene: Scene, x_m: float, y_m: float) -> None:
     """Leave out of later charts the work to which this one leads from a place."""
     mind, chart, (across, up) = scene.mind, scene.chart, _in_cells(scene, x_m, y_m)
@@ -139,7 +139,7 @@ def shun_source(scene: Scene, x_m: float, y_m: float) -> None:
     mind.shunned += 1
 
 
-@kernel
+@device_function
 def aim_at(scene: Scene, x_m: float, y_m: float, radius_m: float) -> None:
     """Make a disc the chart's only source."""
     mind, (wide_m, high_m), (across, up) = scene.mind, cell_m(scene), _in_cells(scene, x_m, y_m)
@@ -151,7 +151,7 @@ def aim_at(scene: Scene, x_m: float, y_m: float, radius_m: float) -> None:
             scene.chart[cell] = max(away_m - radius_m, 0.0) + 0.01 * away_m if near else _FAR_M
 
 
-@kernel
+@device_function
 def march(scene: Scene) -> None:
     """Spread the cost outward from the sources. A toll is negative while its cell is settled."""
     chart, tolls, heap = scene.chart, scene.desk.tolls, scene.desk.heap

@@ -1,7 +1,7 @@
 """Keeping the edge of the work on the right, which makes an inward clockwise spiral."""
 
-from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.simd import LANES, Lanes, any_bit, load, ramp, where, without, words
+from acres_env.compiled.jit import device_function, inline
+from acres_env.compiled.simd import LANES, Lanes, andnot, any_bit, iota, load, where, words
 from acres_env.policies.planning.ground import found_at, look_at
 from acres_env.policies.planning.moves import glide, move, place, pose_of, set_root
 from acres_env.policies.planning.records import ARC_POINTS, ARCS, Node, Pose, Scene
@@ -11,7 +11,7 @@ _LAG_M = 1.0  # The fan begins this far on, since steering takes time.
 _NEAR_POINTS = 5  # Of an arc: too near for steering to move them much.
 
 # A trial of following ends at the first of these; turning farther would count the same ground twice.
-_FARTHEST_M, _MOST_TURN_RAD = 200.0, 5.5
+_FARTHEST_M, _MAX_TURN_RAD = 200.0, 5.5
 _SAFE_M = 12.0  # Trouble nearer than this needs a search now.
 _TOLERATED_M, _TOLERATED_PER_M = 4.0, 0.5  # Of harm.
 _ENOUGH_M = 2.0  # Of a full swath.
@@ -28,15 +28,15 @@ def _feel(scene: Scene, pose: Pose, arc: int, first: int) -> Lanes:
 
 @inline
 def _too_late(scene: Scene, pose: Pose, straight: int) -> Lanes:
-    return where(ramp() < _NEAR_POINTS, _feel(scene, pose, straight, 0), words(0))
+    return where(iota() < _NEAR_POINTS, _feel(scene, pose, straight, 0), words(0))
 
 
 @inline
 def _touches(scene: Scene, pose: Pose, arc: int, too_late: Lanes) -> bool:
-    return any_bit(without(_feel(scene, pose, arc, 0), too_late) | _feel(scene, pose, arc, LANES))
+    return any_bit(andnot(_feel(scene, pose, arc, 0), too_late) | _feel(scene, pose, arc, LANES))
 
 
-@kernel
+@device_function
 def follow_rad(scene: Scene, pose: Pose) -> float:
     """The steering, farthest to the right, that leaves no work on the left and no obstacle in the way."""
     style = scene.style
@@ -59,7 +59,7 @@ def follow_rad(scene: Scene, pose: Pose) -> float:
     return float(style.arc_steer_rad[arc])
 
 
-@kernel
+@device_function
 def try_following(scene: Scene, start: Node, enough_m2: float) -> tuple[float, float]:
     """The gain and the cost of following the edge from a node, until it has `enough_m2` or goes wrong."""
     parent, step_m, turned_rad = start, scene.mind.step_m, 0.0
@@ -73,7 +73,7 @@ def try_following(scene: Scene, start: Node, enough_m2: float) -> tuple[float, f
         turned_rad += node.along_y * parent.along_x - node.along_x * parent.along_y
         parent = node
         enough = moves * step_m >= _SAFE_M and node.gain_m2 - start.gain_m2 >= enough_m2
-        if enough or abs(turned_rad) > _MOST_TURN_RAD:
+        if enough or abs(turned_rad) > _MAX_TURN_RAD:
             break
     return parent.gain_m2 - start.gain_m2, parent.cost_m - start.cost_m
 

@@ -2,25 +2,25 @@
 
 import math
 
-from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.simd import (
     LANES,
     Lanes,
+    andnot,
     any_bit,
-    count_bits,
     floor,
     gather,
+    iota,
     load,
     maximum,
     minimum,
-    ramp,
-    without,
+    popcount,
     words,
 )
-from acres_env.farm.memory.records import VIEW_COLUMNS, VIEW_ROWS
-from acres_env.farm.stamps.local_cache import look_around, view_start
-from acres_env.farm.stamps.rasterise import Rectangle
+from acres_env.farm.memory.records import CACHE_COLUMNS, CACHE_ROWS
+from acres_env.farm.stamps.local_cache import cache_offset, load_cache
 from acres_env.policies.planning.records import Scene
+from acres_env.vehicle.geometry import Rectangle
 from acres_env.world.lattice import PAGE, SAMPLE_M2, SAMPLE_X_M, SAMPLE_Y_M
 
 
@@ -28,13 +28,13 @@ from acres_env.world.lattice import PAGE, SAMPLE_M2, SAMPLE_X_M, SAMPLE_Y_M
 def block_at(scene: Scene, page_column: int, row: int) -> tuple[Lanes, Lanes, Lanes]:
     """Plants, work left and obstacles in eight sample rows, from a `row` that is a multiple of eight."""
     farm = scene.farm
-    at = view_start(scene.world, scene.pool, farm, page_column, row >> 5) + (row & PAGE - 1)
-    return load(farm.view_crop, at), load(farm.view_left, at), load(farm.view_blocked, at)
+    at = cache_offset(scene.world, scene.pool, farm, page_column, row >> 5) + (row & PAGE - 1)
+    return load(farm.cache.plants, at), load(farm.cache.remaining, at), load(farm.cache.obstacles, at)
 
 
 @inline
 def look_at(scene: Scene, x_m: float, y_m: float, radius_m: float) -> None:
-    look_around(scene.world, scene.pool, scene.farm, x_m, y_m, radius_m)
+    load_cache(scene.world, scene.pool, scene.farm, x_m, y_m, radius_m)
 
 
 @inline
@@ -43,8 +43,12 @@ def found_at(scene: Scene, obstacles: bool, x_m: Lanes, y_m: Lanes, origin_m: tu
     across, up = origin_m[0] * (1 / SAMPLE_X_M), origin_m[1] * (1 / SAMPLE_Y_M)
     columns = words(floor(x_m * (1 / SAMPLE_X_M) + (across - math.floor(across)))) + math.floor(across)
     rows = words(floor(y_m * (1 / SAMPLE_Y_M) + (up - math.floor(up)))) + math.floor(up)
-    places = (columns >> 5 & VIEW_COLUMNS - 1) * (VIEW_ROWS * PAGE) + (rows & VIEW_ROWS * PAGE - 1)
-    found = gather(scene.farm.view_blocked, places) if obstacles else gather(scene.farm.view_left, places)
+    places = (columns >> 5 & CACHE_COLUMNS - 1) * (CACHE_ROWS * PAGE) + (rows & CACHE_ROWS * PAGE - 1)
+    found = (
+        gather(scene.farm.cache.obstacles, places)
+        if obstacles
+        else gather(scene.farm.cache.remaining, places)
+    )
     return found >> (columns & PAGE - 1) & 1
 
 
@@ -64,7 +68,7 @@ def _blocks(area: Rectangle) -> tuple[int, int, int, int]:
 @inline
 def _inside(area: Rectangle, page_column: int, row: int) -> Lanes:
     """The samples of a block that lie in a rectangle."""
-    north_m = (ramp() + 0.5) * SAMPLE_Y_M + (row * SAMPLE_Y_M - area.y_m)
+    north_m = (iota() + 0.5) * SAMPLE_Y_M + (row * SAMPLE_Y_M - area.y_m)
     centre = area.x_m * (1 / SAMPLE_X_M) - page_column * PAGE + 0.5
     ends = _between(north_m, centre, area.along_x, area.along_y, area.length_m)
     return ends & _between(north_m, centre, -area.along_y, area.along_x, area.width_m)
@@ -89,7 +93,7 @@ def widened(area: Rectangle, margin_m: float) -> Rectangle:
     return Rectangle(x_m, y_m, along_x, along_y, length_m + 2 * margin_m, width_m + 2 * margin_m)
 
 
-@kernel
+@device_function
 def under_body(scene: Scene, body: Rectangle, before: Rectangle, margin_m: float) -> tuple[float, float, int]:
     """The plants that a body newly covers: those still to be worked, and others, in square metres.
 
@@ -104,15 +108,15 @@ def under_body(scene: Scene, body: Rectangle, before: Rectangle, margin_m: float
             if any_bit(plants | blocked):
                 covered = _inside(body, column, row)
                 if any_bit(covered & plants):
-                    crushed = without(covered & plants, _inside(before, column, row))
-                    own += count_bits(crushed & left)
-                    other += count_bits(without(crushed, left))
+                    crushed = andnot(covered & plants, _inside(before, column, row))
+                    own += popcount(crushed & left)
+                    other += popcount(andnot(crushed, left))
                 if any_bit(blocked) and any_bit(blocked & _inside(around, column, row)):
                     danger = max(danger, 1 + any_bit(blocked & covered))
     return own * SAMPLE_M2, other * SAMPLE_M2, danger
 
 
-@kernel
+@device_function
 def under_tool(scene: Scene, swept: Rectangle, before: Rectangle) -> tuple[float, float]:
     """The work left and the other plants, in square metres, in one rectangle but not in the other."""
     work = stray = 0
@@ -121,7 +125,7 @@ def under_tool(scene: Scene, swept: Rectangle, before: Rectangle) -> tuple[float
         for row in range(south, north, LANES):
             plants, left, _ = block_at(scene, column, row)
             if any_bit(plants | left):
-                fresh = without(_inside(swept, column, row), _inside(before, column, row))
-                work += count_bits(fresh & left)
-                stray += count_bits(without(fresh & plants, left))
+                fresh = andnot(_inside(swept, column, row), _inside(before, column, row))
+                work += popcount(fresh & left)
+                stray += popcount(andnot(fresh & plants, left))
     return work * SAMPLE_M2, stray * SAMPLE_M2

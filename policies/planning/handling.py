@@ -1,13 +1,13 @@
 """When to lift the tool, and when to empty the bunker."""
 
-from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.jit import device_function, inline
 from acres_env.envs.records import Task
-from acres_env.farm.memory.records import DIGGER
-from acres_env.farm.stamps.field_state import know_field
+from acres_env.farm.stamps.field_state import cache_field
 from acres_env.policies.planning.ground import under_tool
 from acres_env.policies.planning.moves import glide, present_pose, strip_at
 from acres_env.policies.planning.records import Scene
 from acres_env.vehicle.records import ACTION_S, CREEP_MPS
+from acres_env.vehicle.tools import DIGGER
 
 CRAWL_MPS = 0.5
 
@@ -18,8 +18,8 @@ def nearly_full(scene: Scene) -> bool:
     machine, speed_mps = scene.machine, scene.style.speed_mps
     if machine.tool > DIGGER:
         return False
-    know_field(scene.world, scene.pool, scene.farm, scene.episode.field)
-    crop = scene.world.crops[max(scene.farm.known_crop, 0)]
+    cache_field(scene.world, scene.pool, scene.farm, scene.episode.field)
+    crop = scene.world.crops[max(scene.farm.cache.crop, 0)]
     stopping_m = speed_mps * ACTION_S + speed_mps**2 / (2 * machine.braking_mps2)
     spare_kg = stopping_m * machine.tool_width_m * crop.yield_kg_m2
     return bool(scene.vehicle.bunker_kg > max(machine.bunker_kg - spare_kg, machine.bunker_kg / 2))
@@ -42,7 +42,7 @@ def bogs_down(scene: Scene) -> bool:
     return scene.machine.draft_n > 0 and scene.vehicle.tool_on and scene.vehicle.speed_mps < slow_mps
 
 
-@kernel
+@device_function
 def tool_pays(scene: Scene, steer_rad: float) -> bool:
     """Whether the work that the tool is about to meet outweighs the others' crop."""
     machine, pose = scene.machine, present_pose(scene)

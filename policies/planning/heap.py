@@ -1,6 +1,6 @@
 """A binary min-heap of numbered items in an int64 array, whose item 0 holds the length."""
 
-from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.jit import device_function, inline
 from acres_env.typing import Array
 
 _ITEM_BITS = 20
@@ -18,7 +18,7 @@ def push(heap: Array, priority: float, item: int) -> None:
     heap[place] = entry
 
 
-@kernel
+@device_function
 def pop(heap: Array) -> int:
     """Remove the item with the least priority."""
     least, entry = heap[1], heap[heap[0]]

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import cast
 
-from acres_env.compiled.jit import inline, kernel
-from acres_env.farm.stamps.rasterise import Rectangle
+from acres_env.compiled.jit import device_function, inline
 from acres_env.policies.planning.ground import under_body, under_tool, widened
 from acres_env.policies.planning.records import WORK, Node, Pose, Scene
 from acres_env.vehicle.dynamics import cosine_sine, toward
-from acres_env.vehicle.geometry import meets_others, point_on, seen_from
+from acres_env.vehicle.geometry import Rectangle, overlaps_neighbour, to_body_frame, to_world_frame
 
 _GENTLE_RAD = 0.12  # A move that steers less is judged in one piece, any other in two.
 _MARGIN_M, _NEAR_MISS_M = 0.35, 3.0  # The room to keep round the body, and the cost of a piece without it.
@@ -20,12 +19,12 @@ _MOVING_MPS = 0.7
 
 # Greedy nibbling leaves ragged scraps that are slow to collect. So work counts for less when it cuts
 # other work off, is done at full lock, or does not follow an edge.
-_FLANK_WEIGHT, _LEAST_WORTH = 2.0, 0.2
+_FLANK_WEIGHT, _MIN_WORTH = 2.0, 0.2
 _LOCK_DISCOUNT, _FREEHAND_WORTH = 0.7, 0.3
 
 # These two read only a place and a heading, which a `Pose` has as a `Vehicle` does.
-place = cast(Callable[[Pose, float, float], tuple[float, float]], point_on)
-offset_to = cast(Callable[[Pose, float, float], tuple[float, float]], seen_from)
+place = cast(Callable[[Pose, float, float], tuple[float, float]], to_world_frame)
+offset_to = cast(Callable[[Pose, float, float], tuple[float, float]], to_body_frame)
 
 
 @inline
@@ -40,7 +39,7 @@ def present_pose(scene: Scene) -> Pose:
     return Pose(x_m, y_m, vehicle.along_x, vehicle.along_y, vehicle.steer_rad)
 
 
-@kernel
+@device_function
 def set_root(scene: Scene, root: Node) -> None:
     root.x_m, root.y_m, root.along_x, root.along_y, root.steer_rad = present_pose(scene)
     speed_mps = scene.vehicle.speed_mps
@@ -51,7 +50,7 @@ def set_root(scene: Scene, root: Node) -> None:
     root.follows, root.tight = False, under_body(scene, body, body, _MARGIN_M)[2] > 0
 
 
-@kernel
+@device_function
 def glide(scene: Scene, pose: Pose, aim_rad: float, length_m: float) -> Pose:
     """Drive `length_m` (negative: in reverse) while steering toward `aim_rad` as fast as at top speed."""
     machine = scene.machine
@@ -105,18 +104,18 @@ def _gain_m2(scene: Scene, start: Pose, end: Pose, length_m: float) -> float:
     work_m2 = max(work_m2 - style.stray_weight * scene.mind.lenience * stray_m2, 0.0)
     if work_m2 and style.flank_m:
         flank = strip_at(scene, end, length_m, (width_m + style.flank_m) / 2, style.flank_m)
-        work_m2 = max(work_m2 - _FLANK_WEIGHT * under_tool(scene, flank, swept)[0], _LEAST_WORTH * work_m2)
+        work_m2 = max(work_m2 - _FLANK_WEIGHT * under_tool(scene, flank, swept)[0], _MIN_WORTH * work_m2)
     return work_m2
 
 
 @inline
 def meets_mate(scene: Scene, body: Rectangle) -> bool:
-    return len(scene.fleet) > 1 and meets_others(
+    return len(scene.fleet) > 1 and overlaps_neighbour(
         scene.machine, body, scene.fleet, 0, len(scene.fleet), scene.own
     )
 
 
-@kernel
+@device_function
 def _grazes(scene: Scene, start: Pose, aim_rad: float, length_m: float) -> bool:
     """Whether a corner of the body hits something between the ends of a piece."""
     for part in range(1, _FINE_PARTS):
@@ -126,7 +125,7 @@ def _grazes(scene: Scene, start: Pose, aim_rad: float, length_m: float) -> bool:
     return False
 
 
-@kernel
+@device_function
 def move(scene: Scene, parent: Node, child: Node, aim_rad: float, gear: int, follows: bool) -> bool:
     """Fill `child` with the result of one move from `parent`; False if the body would hit something."""
     style, mind = scene.style, scene.mind
@@ -163,7 +162,7 @@ def move(scene: Scene, parent: Node, child: Node, aim_rad: float, gear: int, fol
     return True
 
 
-@kernel
+@device_function
 def may_roll_on(scene: Scene, end: Node) -> bool:
     """Whether two more moves like the last would be harmless, so that a plan need not brake for its end."""
     next_node: Node = scene.desk.nodes[-1]

@@ -2,10 +2,10 @@
 
 import math
 
-from acres_env.compiled.jit import fixed_entry, inline, kernel
+from acres_env.compiled.jit import device_function, inline, unchecked_kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.envs.kernel.step import STAND_FROM, STAND_TO
-from acres_env.envs.records import Batch, Score, Task
+from acres_env.envs.records import AgentStats, Batch, Task
 from acres_env.farm.memory.records import Pool
 from acres_env.policies.planning.aims import chart_job, chart_points
 from acres_env.policies.planning.chart import shun_source
@@ -16,19 +16,19 @@ from acres_env.policies.planning.records import GATE, NOTHING, WORK, Desk, Node,
 from acres_env.policies.planning.search import APPROACHES, ARRIVES, FAILS, lookout, search
 from acres_env.policies.planning.tracking import keep_plan, track
 from acres_env.typing import Array
-from acres_env.vehicle.records import Machine
+from acres_env.vehicle.records import VehicleParams
 from acres_env.world.arrays import WorldArrays
 
 # In expansions of the search. Credit bounds the mean cost of a step, even where there is no way on.
-_BUDGET, _LEAST_BUDGET, _MOST_BUDGET = 500, 80, 4000
-_CREDIT_PER_STEP, _MOST_CREDIT = 40, 20_000
+_BUDGET, _MIN_BUDGET, _MAX_BUDGET = 500, 80, 4000
+_CREDIT_PER_STEP, _MAX_CREDIT = 40, 20_000
 _STEP_SHARES = (1.0, 0.75, 1.0, 0.5, 0.3)  # Of the usual move, after each failure in turn.
 _FREED_M, _BARRED_FAILURES = 0.2, 16  # Blocked moves are tried again after this far, or this many failures.
 _HEADWAY_M = 20.0
 _SURE_GATE = 0.7  # The share of the gate's radius to aim within.
 
 
-@fixed_entry
+@unchecked_kernel
 def decide(
     world: WorldArrays, pool: Pool, batch: Batch, desk: Desk, active: Array, actions: Array, offset: int
 ) -> None:
@@ -56,7 +56,7 @@ def decide(
 
 
 @inline
-def _act(scene: Scene, task: Task, score: Score, action: Array) -> None:
+def _act(scene: Scene, task: Task, score: AgentStats, action: Array) -> None:
     mind, episode, vehicle = scene.mind, scene.episode, scene.vehicle
     if episode.steps == 0 or episode.noise_seed != mind.noise_seed or episode.steps < mind.steps:
         _begin(scene)
@@ -72,7 +72,7 @@ def _act(scene: Scene, task: Task, score: Score, action: Array) -> None:
 
 
 @inline
-def _throttle(machine: Machine, speed_mps: float) -> float:
+def _throttle(machine: VehicleParams, speed_mps: float) -> float:
     """The action that asks for a speed."""
     if speed_mps > 0:
         return STAND_TO + (1 - STAND_TO) * speed_mps / machine.top_speed_mps
@@ -86,7 +86,7 @@ def _begin(scene: Scene) -> None:
     mind = scene.mind
     mind.noise_seed, mind.chart_aim, mind.knows_legs = scene.episode.noise_seed, NOTHING, False
     mind.unreached = mind.job_left = mind.shunned = mind.barred = 0
-    mind.lenience, mind.credit, mind.pulling_mps = 1.0, _MOST_CREDIT, -math.inf
+    mind.lenience, mind.credit, mind.pulling_mps = 1.0, _MAX_CREDIT, -math.inf
     _take_aim(scene, NOTHING)
 
 
@@ -98,14 +98,14 @@ def _take_aim(scene: Scene, aim: int) -> None:
 
 
 @inline
-def _choose_aim(scene: Scene, task: Task, score: Score) -> None:
+def _choose_aim(scene: Scene, task: Task, score: AgentStats) -> None:
     mind, episode = scene.mind, scene.episode
     if task.points:
         if episode.unreached != mind.unreached:
             _take_aim(scene, NOTHING)  # The next search picks a point.
             mind.unreached = episode.unreached
             # Detours are worth less once a third of the time is gone.
-            mind.lenience = min(max(2 - 3 * episode.steps / episode.most_steps, 0.05), 1.0)
+            mind.lenience = min(max(2 - 3 * episode.steps / episode.max_steps, 0.05), 1.0)
         return
     aim = GATE if task.gate_m and nearly_full(scene) else WORK
     if aim != mind.aim:
@@ -119,7 +119,7 @@ def _choose_aim(scene: Scene, task: Task, score: Score) -> None:
 def _drive(scene: Scene, task: Task) -> tuple[float, float]:
     """The steering and the speed."""
     mind, vehicle = scene.mind, scene.vehicle
-    mind.credit = min(max(mind.credit, -_MOST_CREDIT) + _CREDIT_PER_STEP, _MOST_CREDIT)
+    mind.credit = min(max(mind.credit, -_MAX_CREDIT) + _CREDIT_PER_STEP, _MAX_CREDIT)
     if vehicle.moved_m > _FREED_M or mind.failures % _BARRED_FAILURES == 0:
         mind.barred = 0
     if vehicle.blocked:
@@ -137,10 +137,10 @@ def _drive(scene: Scene, task: Task) -> tuple[float, float]:
     return steer_rad if holds else vehicle.steer_rad, speed_mps
 
 
-@kernel
+@device_function
 def _plan(scene: Scene, task: Task) -> None:
     mind = scene.mind
-    if scene.farm.job_left != mind.job_left and mind.aim == WORK and not scene.vehicle.blocked:
+    if scene.farm.coverage.remaining != mind.job_left and mind.aim == WORK and not scene.vehicle.blocked:
         _take_aim(scene, WORK)
     elif mind.expects_work:
         _fail(scene)
@@ -148,9 +148,9 @@ def _plan(scene: Scene, task: Task) -> None:
         chart_points(scene, task)
     else:
         chart_job(scene)
-    mind.job_left = scene.farm.job_left
+    mind.job_left = scene.farm.coverage.remaining
     mind.step_m = scene.style.step_m * _STEP_SHARES[mind.failures % len(_STEP_SHARES)]
-    budget = min(_BUDGET * (1 + mind.failures), _MOST_BUDGET, max(mind.credit, _LEAST_BUDGET))
+    budget = min(_BUDGET * (1 + mind.failures), _MAX_BUDGET, max(mind.credit, _MIN_BUDGET))
     last, outcome = search(scene, budget)
     root: Node = scene.desk.nodes[0]
     mind.promises_work, mind.expects_work = outcome == ARRIVES and mind.aim == WORK, False
@@ -163,7 +163,7 @@ def _plan(scene: Scene, task: Task) -> None:
         mind.least_to_go_m = root.to_go_m
 
 
-@kernel
+@device_function
 def _fail(scene: Scene) -> None:
     """Try harder next time, on a wider chart; and after the first failure, try other work."""
     mind, root = scene.mind, scene.desk.nodes[0]

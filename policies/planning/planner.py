@@ -33,7 +33,7 @@ class Planner:
     def act(self, active: ArrayLike | None = None) -> Array:
         """An action for each vehicle. Rows that are not `active`, or whose episode is over, get zeros."""
         simulation = self.simulation
-        if not simulation.begun:
+        if not simulation.has_reset:
             raise ValueError("call reset() before asking the planner for an action")
         chosen = np.ones(simulation.rows, bool) if active is None else np.array(active, bool)
         if chosen.shape != (simulation.rows,):

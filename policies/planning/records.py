@@ -5,10 +5,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from acres_env.compiled.records import F64, I64, U64, Flag, Record
-from acres_env.envs.records import MOST_POINTS, Episode
+from acres_env.envs.records import MAX_POINTS, Episode
 from acres_env.farm.memory.records import Farm, Pool
 from acres_env.typing import Array, Table
-from acres_env.vehicle.records import Machine, Vehicle
+from acres_env.vehicle.records import VehicleParams, VehicleState
 from acres_env.world.arrays import WorldArrays
 
 ARCS, ARC_POINTS = 49, 16  # The fan with which the follower feels for the edge of the work.
@@ -110,7 +110,7 @@ class Mind(Record):
     shunned: I64
     shunned_m: Annotated[Array, (np.float64, (SHUNNED, 2))]  # Work that could not be reached.
     knows_legs: Flag
-    legs_m: Annotated[Array, (np.float64, (MOST_POINTS + 1, MOST_POINTS))]  # The last row is from here.
+    legs_m: Annotated[Array, (np.float64, (MAX_POINTS + 1, MAX_POINTS))]  # The last row is from here.
 
 
 class Desk(NamedTuple):
@@ -135,9 +135,9 @@ class Scene(NamedTuple):
     desk: Desk
     farm: Farm
     episode: Episode
-    machine: Machine
+    machine: VehicleParams
     style: Style
-    vehicle: Vehicle
+    vehicle: VehicleState
     mind: Mind
     plan: Table
     chart: Array

@@ -2,7 +2,7 @@
 
 import math
 
-from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.jit import device_function, inline
 from acres_env.policies.planning.chart import FULL_RUN_M, downhill, scarcity_m, to_go_m
 from acres_env.policies.planning.follower import follow_rad, try_following
 from acres_env.policies.planning.heap import pop, push
@@ -22,8 +22,8 @@ _BRAKING_M = 10.0  # The cost of arriving so that the vehicle must stop.
 _CELLS_PER_MOVE, _HEADING_CELLS = 1.6, 3.4
 _LEG_M = 30.0  # A search toward a distant aim ends after this much of the way.
 _LONGEST_RUN_M = 60.0
-_TRIAL_EVERY, _TRIAL_WEIGHT, _LEAST_TRIAL_M = 8, 0.4, 6.0  # Of long trials of following the edge.
-_LEAST_APPROACH_M = 4.0
+_TRIAL_EVERY, _TRIAL_WEIGHT, _MIN_TRIAL_M = 8, 0.4, 6.0  # Of long trials of following the edge.
+_MIN_APPROACH_M = 4.0
 
 
 @inline
@@ -105,7 +105,7 @@ def _rest_m(scene: Scene, node: Node) -> float:
 def _handover_m(scene: Scene, node: Node) -> float:
     """The cost of a plan that ends at a node and leaves the rest to the follower."""
     gain_m2, cost_m = try_following(scene, node, FULL_RUN_M * scene.style.swath_m)
-    if gain_m2 < _LEAST_TRIAL_M * scene.style.swath_m:
+    if gain_m2 < _MIN_TRIAL_M * scene.style.swath_m:
         return math.inf
     return node.cost_m + _TRIAL_WEIGHT * _waste_m(scene, cost_m, gain_m2) + scarcity_m(scene, gain_m2)
 
@@ -132,7 +132,7 @@ def _cheaper(one: int, one_m: float, other: int, other_m: float) -> tuple[int, f
     return (other, other_m) if other_m < one_m else (one, one_m)
 
 
-@kernel
+@device_function
 def search(scene: Scene, budget: int) -> tuple[int, int]:
     """The last node of the best path found within `budget` expansions, and what that path does."""
     nodes, heap, mind = scene.desk.nodes, scene.desk.heap, scene.mind
@@ -181,4 +181,4 @@ def search(scene: Scene, budget: int) -> tuple[int, int]:
         return best, ARRIVES
     return nearest, APPROACHES if nearest and nodes[
         nearest
-    ].to_go_m < root.to_go_m - _LEAST_APPROACH_M else FAILS
+    ].to_go_m < root.to_go_m - _MIN_APPROACH_M else FAILS

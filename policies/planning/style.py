@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from acres_env.farm.memory.records import BOOM, CUTTER, DIGGER, NO_TOOL
-from acres_env.farm.stamps.local_cache import VIEW_RADIUS_M
+from acres_env.farm.stamps.local_cache import CACHE_RADIUS_M
 from acres_env.policies.planning.records import ARC_POINTS, ARCS, Style
 from acres_env.typing import Table
-from acres_env.vehicle.records import ACTION_S, FASTEST_CUT_MPS, Machine
+from acres_env.vehicle.records import ACTION_S, FASTEST_CUT_MPS, VehicleParams
+from acres_env.vehicle.tools import BOOM, CUTTER, DIGGER, NO_TOOL
 
 # By tool: `Style.own_m_per_m2`, `other_m_per_m2` and `stray_weight`.
 _PRICES = {
@@ -27,7 +27,7 @@ _CLEARANCE_M = 0.6  # Between the body and an obstacle that it follows.
 _SWING_SHARE = 0.4  # How much of the front's swing in a turn to allow for; all of it would narrow the swath.
 
 
-def style_table(machine: Machine) -> Table:
+def style_table(machine: VehicleParams) -> Table:
     """One `Style` row."""
     table = Style.table(1)
     style: Style = table[0]
@@ -50,7 +50,7 @@ def style_table(machine: Machine) -> Table:
     return table
 
 
-def _lay_fan(style: Style, machine: Machine, edge_m: float, beside: bool) -> None:
+def _lay_fan(style: Style, machine: VehicleParams, edge_m: float, beside: bool) -> None:
     """For each steering angle, points along the swath's left edge, and along the body's right side."""
     shares, along = np.linspace(-1, 1, ARCS), np.linspace(0, 1, ARC_POINTS)
     style.arc_steer_rad[:] = style.lock_rad * shares * np.abs(shares) ** 0.8  # Finest near straight ahead.
@@ -71,4 +71,4 @@ def _lay_fan(style: Style, machine: Machine, edge_m: float, beside: bool) -> Non
     style.arc_ahead_m[:], style.arc_left_m[:] = ahead_m.ravel(), left_m.ravel()
     style.fan_ahead_m, style.fan_left_m = ((side.min() + side.max()) / 2 for side in (ahead_m, left_m))
     reach_m = np.hypot(ahead_m - style.fan_ahead_m, left_m - style.fan_left_m).max()
-    style.fan_radius_m = min(reach_m + 0.1, VIEW_RADIUS_M)
+    style.fan_radius_m = min(reach_m + 0.1, CACHE_RADIUS_M)

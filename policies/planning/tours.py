@@ -2,11 +2,11 @@
 
 import math
 
-from acres_env.compiled.jit import entry, kernel
+from acres_env.compiled.jit import device_function, kernel
 from acres_env.typing import Array
 
 
-@kernel
+@device_function
 def best_tour(legs: Array, wanted: int, tours: Array) -> tuple[int, float]:
     """The first point and the cost of the cheapest open path through the points whose bits are `wanted`.
 
@@ -31,6 +31,6 @@ def best_tour(legs: Array, wanted: int, tours: Array) -> tuple[int, float]:
     return best, best_cost
 
 
-@entry
+@kernel
 def tour_cost(legs: Array, wanted: int, tours: Array) -> float:
     return best_tour(legs, wanted, tours)[1]

@@ -2,7 +2,7 @@
 
 import math
 
-from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.jit import device_function, inline
 from acres_env.policies.planning.moves import (
     body_at,
     glide,
@@ -22,7 +22,7 @@ _STEERED_WITHIN_RAD = 0.25
 _HANDOVER_MOVES = 3
 
 
-@kernel
+@device_function
 def keep_plan(scene: Scene, last: int, whole: bool) -> None:
     """Copy the search's path to node `last`. Unless it is to be driven `whole`, its end is only a sketch."""
     mind, nodes, plan = scene.mind, scene.desk.nodes, scene.plan
@@ -52,7 +52,7 @@ def _short_of_m(scene: Scene, node: Node) -> float:
     return node.gear * ((node.x_m - pose.x_m) * node.along_x + (node.y_m - pose.y_m) * node.along_y)
 
 
-@kernel
+@device_function
 def track(scene: Scene) -> tuple[bool, float, float]:
     """Whether the plan still holds and, if so, the steering and the speed that keep to it."""
     mind, plan, machine, pose = scene.mind, scene.plan, scene.machine, present_pose(scene)

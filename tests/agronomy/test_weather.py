@@ -207,7 +207,7 @@ def test_limits(save, tmp_path, monkeypatch):
         read_weather(save("\n" * 200_001))
     with pytest.raises(ValueError, match="limit of 8,000 characters"):
         read_weather(save(HEADER + ",a" * 4000))
-    monkeypatch.setattr(table, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(table, "MAX_BYTES", 2**20)
     with pytest.raises(ValueError, match="limit of 1 MiB"):
         read_weather(save("x" * (2**20 + 1)))
 

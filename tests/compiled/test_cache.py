@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from acres_env.compiled.jit import entry
+from acres_env.compiled.jit import kernel
 
 ROOT = Path(__file__).parents[2]
 # A module's import lines, and what it then calls the constant of parts/deep/numbers.py.
@@ -102,7 +102,7 @@ def start(tmp_path, monkeypatch):
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
 
     def start():
-        @entry
+        @kernel
         def double(value):
             return 2 * value
 

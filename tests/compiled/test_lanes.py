@@ -14,10 +14,10 @@ from acres_env.compiled import simd as v
 def real_operations(reals, ints, words, out):
     a, b, whole = v.load(reals, 0), v.load(reals, 8), v.load(ints, 0)
     results = (
-        *(v.ramp(), v.floats(2.5), v.floats(whole), v.floats(v.doubles(reals[0]) * 3.0 + a)),
-        *(a + b, a - b, a * b, a / b, a * np.float32(0.1), v.rounded_down(a), v.absolute(a)),
-        *(v.root(v.absolute(a)), v.minimum(a, b), v.maximum(a, b), v.minimum(a, 0.5), v.maximum(a, 0.5)),
-        v.least_of_each(a, b, a * b, a - b),
+        *(v.iota(), v.floats(2.5), v.floats(whole), v.floats(v.doubles(reals[0]) * 3.0 + a)),
+        *(a + b, a - b, a * b, a / b, a * np.float32(0.1), v.floor_float(a), v.absolute(a)),
+        *(v.sqrt(v.absolute(a)), v.minimum(a, b), v.maximum(a, b), v.minimum(a, 0.5), v.maximum(a, 0.5)),
+        v.reduce_min_4(a, b, a * b, a - b),
         *(v.where(a < b, a, b), v.where(a > 0.0, 7.0, b), v.where(a == b, 1.0, a), v.where(a != b, 1.0, a)),
     )
     for row in range(len(results)):
@@ -27,12 +27,21 @@ def real_operations(reals, ints, words, out):
 def integer_operations(reals, ints, words, out):
     a, b = v.load(ints, 0), v.load(ints, 8)
     results = (
-        *(v.floor(v.load(reals, 0)), v.raw(v.load(reals, 0)), a + b, a - b, a * 3, a & b, a | b, a ^ b),
+        *(
+            v.floor(v.load(reals, 0)),
+            v.bitcast_i32(v.load(reals, 0)),
+            a + b,
+            a - b,
+            a * 3,
+            a & b,
+            a | b,
+            a ^ b,
+        ),
         *(a >> 3, a << 3, v.minimum(a, b), v.maximum(a, 0), v.where(a < b, a, b), v.where(a > 5, 9, b)),
     )
     for row in range(len(results)):
         v.store(out, 8 * row, results[row])
-    out[-1] = v.least(a)
+    out[-1] = v.reduce_min(a)
 
 
 def word_operations(reals, ints, words, out):
@@ -40,21 +49,21 @@ def word_operations(reals, ints, words, out):
     places = b & 63  # Half of them shift everything out.
     results = (
         *(v.words(words[0]), v.words(v.load(ints, 0)), a + b, a - b, a * b, a << places, a >> places),
-        *(v.without(a, b), v.minimum(a, b), v.where(a > b, a, b), v.gather(words, b & 15)),
+        *(v.andnot(a, b), v.minimum(a, b), v.where(a > b, a, b), v.gather(words, b & 15)),
         *(v.load_halves(words.view(np.uint16), 3), v.gather(words.view(np.uint8), places)),
     )
     for row in range(len(results)):
         v.store(out, 8 * row, results[row])
     v.prefetch(v.address(words, 10**9))
     out[-1], out[-2], out[-3] = v.any_bit(a), v.any_bit(a ^ a), v.any_bit(a > b)
-    out[-4], out[-5] = v.count_bits(a), v.count_bits(a > b)
-    out[-6], out[-7] = v.lane(a, words[0] & 7), v.lowest_bit(np.int64(words[1]) + 1)
+    out[-4], out[-5] = v.popcount(a), v.popcount(a > b)
+    out[-6], out[-7] = v.lane(a, words[0] & 7), v.trailing_zeros(np.int64(words[1]) + 1)
 
 
 def byte_operations(reals, ints, words, out):
     block, flags = v.load(words.view(np.uint8), 1), v.byte_flags(v.load(words, 0))
     v.store(out, 0, v.where(flags, v.maximum(block, 100), block))
-    out[-1] = v.count_bits(flags & (block > 200))
+    out[-1] = v.popcount(flags & (block > 200))
 
 
 GROUPS = {

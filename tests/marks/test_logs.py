@@ -15,7 +15,7 @@ from world.drawn import small_farm
 from acres_env import FarmState
 from acres_env.cli.main import main
 from acres_env.farm.log import FarmLog, events
-from acres_env.farm.storage import TableNote
+from acres_env.farm.storage import TableMeta
 from acres_env.world.build import build_world
 from acres_env.world.geography import local_crs, projector
 
@@ -118,7 +118,7 @@ def test_a_stamp_out_of_range_reaches_no_kernel(world, tmp_path, key, value):
     stamps, header = farm.log.stamps.copy(), json.loads((tmp_path / "farm-log.json").read_text())
     stamps[key] = value
     stamps.tofile(tmp_path / "stamps.bin")
-    (tmp_path / "farm-log.json").write_text(json.dumps(header | {"stamps": dict(TableNote.of(stamps))}))
+    (tmp_path / "farm-log.json").write_text(json.dumps(header | {"stamps": dict(TableMeta.of(stamps))}))
     with pytest.raises(ValueError, match=r"stamps\.bin: .* out of the range"):
         FarmLog.load(tmp_path, world)
     with pytest.raises(ValueError, match="out of the range"):

@@ -6,7 +6,7 @@ from acres_env.envs.records import STEP
 from acres_env.policies.planning import Planner
 
 # A sprayer's body, 2.55 m wide, flattens young corn in every 18 m swath.
-MOST_CRUSHED = {"scout": 0.03, "harvest": 0.02, "dig": 0.005, "till": 0.005, "drill": 0.005, "spray": 0.27}
+MAX_CRUSHED = {"scout": 0.03, "harvest": 0.02, "dig": 0.005, "till": 0.005, "drill": 0.005, "spray": 0.27}
 
 
 @pytest.mark.parametrize("field", [PLAIN, AWKWARD, TOUCHED])
@@ -19,7 +19,7 @@ def test_the_planner_does_the_job_without_a_collision(task, field, record_proper
     assert (result.done_share >= 0.97).all()
     assert not result.collisions.any()
     opening_pass = 0.02 if (task, field) == ("harvest", TOUCHED) else 0  # 50 m of the neighbour's edge.
-    assert (result.crushed_share <= MOST_CRUSHED[task] + opening_pass).all()
+    assert (result.crushed_share <= MAX_CRUSHED[task] + opening_pass).all()
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -13,7 +13,7 @@ from acres_env import TASK_IDS
 from acres_env.cli.main import app
 from acres_env.cli.scores import print_scores
 from acres_env.envs.config.schema import load_config
-from acres_env.policies.evaluation import Episode, episode_list, evaluate, run_episodes
+from acres_env.policies.evaluation import EpisodeSpec, episode_list, evaluate, run_episodes
 from acres_env.policies.report import write_report
 from acres_env.policies.results import Results, gap, paired_difference, pooled
 from acres_env.world.geography import field_marks
@@ -105,7 +105,7 @@ def test_seen_fields_are_scored_only_when_the_split_is_named(world):
 def results_of(policy, returns):
     """`returns` has a list of episodes for each field."""
     rows = [
-        {"policy": policy, **Episode(field, seed)._asdict(), "return": value}
+        {"policy": policy, **EpisodeSpec(field, seed)._asdict(), "return": value}
         for field, values in enumerate(returns)
         for seed, value in enumerate(values)
     ]

@@ -142,7 +142,7 @@ def test_a_map_says_when_it_is_not_the_scored_episode(drawn, tmp_path, monkeypat
     results = evaluate("harvest", fickle, world=drawn, split="all", config=SHORT)
     report.write_report(tmp_path / "r.html", results, fickle, drawn)
     assert "acted differently" in Page(tmp_path / "r.html").text
-    monkeypatch.setattr(report, "MOST_MAP_STEPS", 5)
+    monkeypatch.setattr(report, "MAX_MAP_STEPS", 5)
     report.write_report(tmp_path / "r.html", results, fickle, drawn, overwrite=True)
     assert "shows the first" in Page(tmp_path / "r.html").text
 
@@ -154,7 +154,7 @@ def test_a_long_track_is_thinned_evenly(drawn, monkeypatch):
         return run.tracks()[0]
 
     whole = track()
-    monkeypatch.setattr(playback, "_MOST_TRACK_POINTS", 16)
+    monkeypatch.setattr(playback, "_MAX_TRACK_POINTS", 16)
     assert np.array_equal(track(), whole[::4])
 
 

@@ -81,7 +81,7 @@ class Emitter:
         function = cgutils.get_or_insert_function(self.builder.module, shape, f"llvm.{name}.{suffix}")
         return self.builder.call(function, [value, *rest])
 
-    def least_of_each(self, *vectors: Any) -> Any:
+    def reduce_min_4(self, *vectors: Any) -> Any:
         """Four reductions at once, by interleaving."""
 
         def merged(left: Any, right: Any, *orders: list[int]) -> Any:

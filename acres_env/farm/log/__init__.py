@@ -11,13 +11,13 @@ from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr, model_valida
 
 from acres_env.checks import Settings
 from acres_env.farm.config import GroundConfig
-from acres_env.farm.core import Operation, Recording
+from acres_env.farm.core import Operation, StampBuffer
 from acres_env.farm.log import events
-from acres_env.farm.memory.pool import Marks
+from acres_env.farm.memory.pool import FarmSnapshot
 from acres_env.farm.memory.records import COUNTS, FIELD_STATES, Stamp
 from acres_env.farm.operations import advancing, earthworks, planting
 from acres_env.farm.state import FarmState, PathLike
-from acres_env.farm.storage import Clock, Count, TableNote, WorldNote, read_state, write_state
+from acres_env.farm.storage import Clock, Count, TableMeta, WorldMeta, read_state, write_state
 from acres_env.farm.validation import check_stamps
 from acres_env.io.atomic import new_folder, require_new_file
 from acres_env.io.json_files import read_model, write_json
@@ -59,7 +59,7 @@ class _StoredOperation(Settings):
         return self
 
 
-class Ending(Settings):
+class FinalState(Settings):
     """The farm at the end of a log."""
 
     physics_step: Count
@@ -68,11 +68,11 @@ class Ending(Settings):
 
 
 class _Stored(Settings):
-    world: WorldNote
+    world: WorldMeta
     world_source: str | None
     crops: dict[str, dict[str, float]]
-    ending: Ending
-    stamps: TableNote
+    ending: FinalState
+    stamps: TableMeta
     operations: list[_StoredOperation]
     version_1_rules: bool
 
@@ -110,10 +110,10 @@ class FarmLog:
     world: World
     world_source: str | None  # The name or folder that the world was loaded from.
     ground: GroundConfig
-    start: Marks
+    start: FarmSnapshot
     stamps: Table
     operations: tuple[Operation, ...]
-    ending: Ending
+    ending: FinalState
     # In version 1, stamps marked paving too, late seed was a plant at once, and driving took no growing time.
     version_1_rules: bool
 
@@ -126,7 +126,7 @@ class FarmLog:
         return cls(**cls._parts(farm, farm.recording, farm.world))
 
     @staticmethod
-    def _parts(farm: FarmState, recording: Recording, loaded: World) -> dict[str, Any]:
+    def _parts(farm: FarmState, recording: StampBuffer, loaded: World) -> dict[str, Any]:
         return {
             "world": farm.world,
             "world_source": loaded.source,
@@ -134,7 +134,7 @@ class FarmLog:
             "start": recording.start,
             "stamps": recording.all_stamps(),
             "operations": tuple(recording.operations),
-            "ending": Ending(
+            "ending": FinalState(
                 physics_step=int(farm.record.physics_step), clock_s=farm.time_s, digest=farm.digest()
             ),
             "version_1_rules": False,
@@ -168,7 +168,7 @@ class FarmLog:
             0,
         )
 
-        def reach(last: int, moment: Operation | Ending) -> None:
+        def reach(last: int, moment: Operation | FinalState) -> None:
             if found is not None:
                 found.append(events.stamp_events(farm, self.stamps[first:last]))
             elif last > first:
@@ -208,11 +208,11 @@ class FarmLog:
         np.save(folder / EVENTS_FILE, found, allow_pickle=False)
         events.write_csv(folder / events.CSV_FILE, found)
         stored = _Stored(
-            world=WorldNote.of(self.world),
+            world=WorldMeta.of(self.world),
             world_source=self.world_source,
             crops=_crop_values(self.world),
             ending=self.ending,
-            stamps=TableNote.of(self.stamps),
+            stamps=TableMeta.of(self.stamps),
             operations=[_StoredOperation(**operation._asdict()) for operation in self.operations],
             version_1_rules=self.version_1_rules,
         )
@@ -248,8 +248,8 @@ class FarmLog:
         }
 
 
-def _unmarked(marks: Marks) -> Marks:
+def _unmarked(marks: FarmSnapshot) -> FarmSnapshot:
     """The same day, crops and water, with no marks."""
     kept = marks.places[:, 0] == FIELD_STATES
     header = marks.header | {"counts": [0] * COUNTS, "passes": 0, "prints": 0, "tilled": False}
-    return Marks(header, marks.places[kept], marks.contents[kept])
+    return FarmSnapshot(header, marks.places[kept], marks.contents[kept])

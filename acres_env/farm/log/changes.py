@@ -4,16 +4,14 @@ import math
 
 import numpy as np
 
-from acres_env.compiled.jit import fixed_entry, inline, kernel
+from acres_env.compiled.jit import device_function, inline, unchecked_kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.compiled.records import I32, I64, U8, Record
 from acres_env.farm.core import FarmCore
 from acres_env.farm.memory.page_table import find_page
 from acres_env.farm.memory.records import (
-    BOOM,
     CELLS_WORKED,
     CROP,
-    DIGGER,
     PAGE_WORDS,
     PRINT,
     RUTS,
@@ -28,6 +26,7 @@ from acres_env.farm.queries.window import RUT_PAGE
 from acres_env.farm.stamping import spare_pages
 from acres_env.farm.stamps.dispatch import apply
 from acres_env.typing import Array, Table
+from acres_env.vehicle.tools import BOOM, DIGGER
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import CELL_M, PAGE, PAGE_X_M, PAGE_Y_M
 
@@ -71,7 +70,7 @@ def apply_and_compare(farm: FarmCore, lines: Table) -> Table:
     return changes[:count]
 
 
-@fixed_entry
+@unchecked_kernel
 def _run(
     world: WorldArrays,
     soils: Soils,
@@ -104,7 +103,7 @@ def _run(
     return line, watched, count
 
 
-@kernel
+@device_function
 def _watch(pool: Pool, farm: Farm, line: Stamp, places: Array, before: Array) -> int:
     """Copy the pages that a stamp can change; count them."""
     reach_x = (abs(line.along_x) * line.length_m + abs(line.along_y) * line.width_m) / 2 + _NEAR_M
@@ -138,7 +137,7 @@ def _add(changes: Table, count: int, line: int, layer: int, column: int, row: in
     return count + 1
 
 
-@kernel
+@device_function
 def _compare(
     old: Array, new: Array, changes: Table, count: int, line: int, layer: int, column: int, row: int
 ) -> int:

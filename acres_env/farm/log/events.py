@@ -9,10 +9,11 @@ import numpy as np
 from acres_env.compiled.records import F64, I16, I32, I64, U8, Record
 from acres_env.farm.core import BY_HAND, FarmCore, Operation
 from acres_env.farm.log.changes import apply_and_compare
-from acres_env.farm.memory.records import CELLS_WORKED, CROP, DIGGER, RUTS, TOOL
+from acres_env.farm.memory.records import CELLS_WORKED, CROP, RUTS, TOOL
 from acres_env.farm.queries.lookup import sample_fields
 from acres_env.io.atomic import write_text
 from acres_env.typing import Array, Table
+from acres_env.vehicle.tools import DIGGER
 from acres_env.world.lattice import CELL_M, CELL_M2, PATCH_X_M, PATCH_Y_M, SAMPLE_M2
 from acres_env.world.world import World
 

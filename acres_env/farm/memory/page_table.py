@@ -7,10 +7,10 @@ that those it uses together lie together.
 
 from typing import Any
 
-from acres_env.compiled.jit import entry, inline, kernel
+from acres_env.compiled.jit import device_function, inline, kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.compiled.simd import LANES, load, store, words
-from acres_env.farm.memory.records import CHUNK, LAYERS, NO_TAG, PAGE_WORDS, VIEW_SLOTS, Farm, Pool
+from acres_env.farm.memory.records import CACHE_ENTRIES, CHUNK, LAYERS, NO_TAG, PAGE_WORDS, Farm, Pool
 from acres_env.typing import Array
 
 KEY, NEXT_IN_BUCKET, NEXT_OF_FARM = range(3)
@@ -29,7 +29,7 @@ def _bucket(pool: Pool, key: int) -> int:
     return (mixed ^ mixed >> 17) & (len(pool.buckets) - 1)
 
 
-@kernel
+@device_function
 def _search(pool: Pool, key: int) -> int:
     page = int(pool.buckets[_bucket(pool, key)])
     while page and pool.links[page, KEY] != key:
@@ -47,13 +47,16 @@ def recent_place(layer: int, column: Any, row: Any) -> Any:
 def find_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
     """The page at a place of a layer; the blank page 0 if the farm has none there."""
     tag, recent = (column >> 4 & 0xFFFF) << 16 | row >> 4 & 0xFFFF, recent_place(layer, column, row) & 127
-    if farm.recent[recent - 1] != tag:
-        farm.recent[recent - 1], farm.recent[recent] = tag, _search(pool, _key(farm, layer, column, row))
-    return int(pool.words[farm.recent[recent], (row & 7) * 8 + (column & 7)])
+    if farm.pages.recent[recent - 1] != tag:
+        farm.pages.recent[recent - 1], farm.pages.recent[recent] = (
+            tag,
+            _search(pool, _key(farm, layer, column, row)),
+        )
+    return int(pool.words[farm.pages.recent[recent], (row & 7) * 8 + (column & 7)])
 
 
 @inline
-def own_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
+def writable_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
     """The page at a place of a layer, to write to. The caller has made sure that the pool has room."""
     page = find_page(pool, farm, layer, column, row)
     return page if page else _add_page(pool, farm, layer, column, row)
@@ -61,28 +64,32 @@ def own_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
 
 @inline
 def _blank_page(pool: Pool, farm: Farm) -> int:
-    if not farm.next_page % CHUNK:
+    if not farm.pages.next_page % CHUNK:
         cursor = pool.cursor[0]
         chunk = cursor.first_free
         cursor.first_free, cursor.free = pool.chunks[chunk], cursor.free - CHUNK
-        pool.chunks[chunk], farm.first_chunk, farm.next_page = farm.first_chunk, chunk, chunk * CHUNK
-    page = farm.next_page
-    farm.next_page += 1
+        pool.chunks[chunk], farm.pages.first_chunk, farm.pages.next_page = (
+            farm.pages.first_chunk,
+            chunk,
+            chunk * CHUNK,
+        )
+    page = farm.pages.next_page
+    farm.pages.next_page += 1
     for word in range(0, PAGE_WORDS, LANES):
         store(pool.words, page * PAGE_WORDS + word, words(0))
     return page
 
 
-@kernel
+@device_function
 def _add_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
     recent = recent_place(layer, column, row)
-    directory = int(farm.recent[recent])
+    directory = int(farm.pages.recent[recent])
     if not directory:
         directory = _blank_page(pool, farm)
-        farm.recent[recent] = directory
+        farm.pages.recent[recent] = directory
         pool.links[directory, KEY] = _key(farm, layer, column, row)
-        pool.links[directory, NEXT_OF_FARM] = farm.first_directory
-        farm.first_directory = directory
+        pool.links[directory, NEXT_OF_FARM] = farm.pages.first_directory
+        farm.pages.first_directory = directory
         _link(pool, directory)
     page = _blank_page(pool, farm)
     pool.words[directory, (row & 7) * 8 + (column & 7)] = page
@@ -108,30 +115,30 @@ def _unlink(pool: Pool, directory: int) -> None:
     pool.links[before, NEXT_IN_BUCKET] = after
 
 
-@kernel
+@device_function
 def free_pages(pool: Pool, farm: Farm) -> None:
     """Give all the farm's pages back, in time proportional to their number."""
     cursor = pool.cursor[0]
-    while farm.first_directory:
-        _unlink(pool, farm.first_directory)
-        farm.first_directory = pool.links[farm.first_directory, NEXT_OF_FARM]
-    while farm.first_chunk:
-        chunk = farm.first_chunk
-        farm.first_chunk, pool.chunks[chunk] = pool.chunks[chunk], cursor.first_free
+    while farm.pages.first_directory:
+        _unlink(pool, farm.pages.first_directory)
+        farm.pages.first_directory = pool.links[farm.pages.first_directory, NEXT_OF_FARM]
+    while farm.pages.first_chunk:
+        chunk = farm.pages.first_chunk
+        farm.pages.first_chunk, pool.chunks[chunk] = pool.chunks[chunk], cursor.first_free
         cursor.first_free, cursor.free = chunk, cursor.free + CHUNK
-    farm.next_page = 0
+    farm.pages.next_page = 0
     for recent in range(4 * LAYERS):
-        farm.recent[2 * recent] = NO_TAG
-    forget(farm)
+        farm.pages.recent[2 * recent] = NO_TAG
+    invalidate_caches(farm)
 
 
-@kernel
-def forget(farm: Farm) -> None:
+@device_function
+def invalidate_caches(farm: Farm) -> None:
     """Drop what the farm has cached about its marks and fields."""
-    farm.known_field = farm.wet_field = farm.view_box = -1
-    farm.tally_stale = True
-    for slot in range(VIEW_SLOTS):
-        farm.view_tags[slot] = NO_TAG
+    farm.cache.field = farm.cache.water_field = farm.cache.box = -1
+    farm.coverage.stale = True
+    for slot in range(CACHE_ENTRIES):
+        farm.cache.tags[slot] = NO_TAG
 
 
 @inline
@@ -139,18 +146,18 @@ def _layer_of(pool: Pool, directory: int) -> int:
     return int(pool.links[directory, KEY] >> 2 * _BITS & 15)
 
 
-@kernel
+@device_function
 def has_layer(pool: Pool, farm: Farm, layer: int) -> bool:
-    directory = farm.first_directory
+    directory = farm.pages.first_directory
     while directory and _layer_of(pool, directory) != layer:
         directory = pool.links[directory, NEXT_OF_FARM]
     return directory != 0
 
 
-@kernel
+@device_function
 def clear_layer(pool: Pool, farm: Farm, layer: int) -> None:
     """Blank a layer's pages. The farm keeps them, to use again."""
-    directory = farm.first_directory
+    directory = farm.pages.first_directory
     while directory:
         for place in range(PAGE_WORDS if _layer_of(pool, directory) == layer else 0):
             page = pool.words[directory, place]
@@ -159,11 +166,11 @@ def clear_layer(pool: Pool, farm: Farm, layer: int) -> None:
         directory = pool.links[directory, NEXT_OF_FARM]
 
 
-@entry
+@kernel
 def rehash(pool: Pool) -> None:
     """Enter every directory in new, empty buckets."""
     for farm in pool.farms:
-        directory = farm.first_directory
+        directory = farm.pages.first_directory
         while directory:
             _link(pool, directory)
             directory = pool.links[directory, NEXT_OF_FARM]
@@ -174,10 +181,10 @@ def _signed(bits: int) -> int:
     return ((bits & _MASK) ^ 1 << _BITS - 1) - (1 << _BITS - 1)
 
 
-@entry
+@kernel
 def list_pages(pool: Pool, index: int, listing: Array) -> int:
     """Count a farm's pages, and write (layer, row, column, page) for as many as fit in `listing`."""
-    count, directory = 0, pool.farms[index].first_directory
+    count, directory = 0, pool.farms[index].pages.first_directory
     while directory:
         key = pool.links[directory, KEY]
         for place in range(PAGE_WORDS):
@@ -192,7 +199,7 @@ def list_pages(pool: Pool, index: int, listing: Array) -> int:
     return count
 
 
-@entry
+@kernel
 def put_pages(pool: Pool, index: int, places: Array, contents: Array, clear: bool) -> None:
     """Write pages at (layer, row, column) `places`, after freeing the farm's own if `clear`."""
     pool = by_reference(pool)
@@ -200,7 +207,7 @@ def put_pages(pool: Pool, index: int, places: Array, contents: Array, clear: boo
     if clear:
         free_pages(pool, farm)
     for item in range(len(places)):
-        page = own_page(pool, farm, int(places[item, 0]), int(places[item, 2]), int(places[item, 1]))
+        page = writable_page(pool, farm, int(places[item, 0]), int(places[item, 2]), int(places[item, 1]))
         for word in range(0, PAGE_WORDS, LANES):
             store(pool.words, page * PAGE_WORDS + word, load(contents, item * PAGE_WORDS + word))
-    forget(farm)
+    invalidate_caches(farm)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from acres_env.compiled.jit import fixed_entry
-from acres_env.compiled.prefetch import Wishlist
+from acres_env.compiled.jit import unchecked_kernel
+from acres_env.compiled.prefetch import PrefetchQueue
 from acres_env.compiled.records import Record
 from acres_env.farm.memory import page_table
 from acres_env.farm.memory.page_table import put_pages
@@ -24,8 +24,8 @@ from acres_env.farm.memory.records import (
     Pass,
     Pool,
     Print,
+    RectBatch,
     Stamp,
-    Strokes,
 )
 from acres_env.farm.stamps.rasterise import EDGE_VALUES
 from acres_env.typing import Array, Table
@@ -38,7 +38,7 @@ HEADER = (
 )
 
 
-class Marks(NamedTuple):
+class FarmSnapshot(NamedTuple):
     """A farm state as plain data, independent of any pool."""
 
     header: dict[str, Any]  # The values of HEADER.
@@ -54,7 +54,7 @@ class Marks(NamedTuple):
         """The first `count` records of a list layer."""
         return as_records(self.layer(layer)[1], layout).reshape(-1)[:count]
 
-    def same_as(self, other: "Marks") -> bool:
+    def same_as(self, other: "FarmSnapshot") -> bool:
         return self.header == other.header and all(map(np.array_equal, self[1:], other[1:]))
 
 
@@ -71,7 +71,7 @@ class PagePool:
     """
 
     def __init__(
-        self, farms: int = 1, tally_pages: int = 0, log_lines: int = 0, lock: "threading.RLock | None" = None
+        self, farms: int = 1, field_pages: int = 0, log_lines: int = 0, lock: "threading.RLock | None" = None
     ) -> None:
         self.lock = lock or threading.RLock()
         table = Farm.table(farms)
@@ -87,10 +87,10 @@ class PagePool:
             chunks=np.zeros(1, np.uint32),
             cursor=Cursor.table(1),
             farms=table,
-            tallies=np.zeros((farms, tally_pages + 8), np.uint16),
+            tallies=np.zeros((farms, field_pages + 8), np.uint16),
             log=Stamp.table(log_lines),
-            wishes=Wishlist.table(1),
-            strokes=Strokes.table(STEERED + 1),
+            wishes=PrefetchQueue.table(1),
+            rects=RectBatch.table(STEERED + 1),
             grounds=np.zeros((4, 8), np.uint32),
             edges=np.zeros(EDGE_VALUES, np.float32),
         )
@@ -133,15 +133,15 @@ class PagePool:
         page_table.list_pages(self.arrays, index, listing)
         return listing
 
-    def read(self, index: int) -> Marks:
+    def read(self, index: int) -> FarmSnapshot:
         listing = self.listing(index)
         listing = listing[np.lexsort(listing.T[2::-1])]
         farm = self.arrays.farms[index]
-        return Marks(
+        return FarmSnapshot(
             {key: farm[key].tolist() for key in HEADER}, listing[:, :3], self.arrays.words[listing[:, 3]]
         )
 
-    def write(self, index: int, marks: Marks) -> None:
+    def write(self, index: int, marks: FarmSnapshot) -> None:
         """Make a farm equal to `marks`."""
         self.put(index, marks.places, marks.contents, clear=True)
         farm = self.arrays.farms[index]
@@ -167,7 +167,7 @@ def pages_near(reach_m: float) -> int:
     return 2 * (int(reach_m / 2 + 2) ** 2 + 5 * int(reach_m / 4 + 2) ** 2) + 32
 
 
-@fixed_entry
+@unchecked_kernel
 def _put_into(pool: Pool, rows: Array, places: Array, contents: Array, done: int) -> int:
     """Go on from `done` rows until pages run short."""
     while done < len(rows) and pool.cursor[0].free >= 2 * len(places):
@@ -177,7 +177,10 @@ def _put_into(pool: Pool, rows: Array, places: Array, contents: Array, done: int
 
 
 def write_many(
-    farms: Sequence[tuple[PagePool, int]], marks: Marks, more: Mapping[str, Any] | None = None, tally: Any = 0
+    farms: Sequence[tuple[PagePool, int]],
+    marks: FarmSnapshot,
+    more: Mapping[str, Any] | None = None,
+    tally: Any = 0,
 ) -> None:
     """Make each (pool, row) equal to `marks`, and set `more` values of its `Farm` and its job's tally."""
     places, contents = (
@@ -188,6 +191,6 @@ def write_many(
         rows, done = np.array([row for _, row in own], np.int64), 0
         while (done := _put_into(pool.arrays, rows, places, contents, done)) < len(rows):
             pool.reserve((len(rows) - done + 1) * len(places))
-        pool.arrays.tallies[rows] = tally
+        pool.arrays.remaining_per_page[rows] = tally
         for key, value in {**marks.header, **(more or {})}.items():
             pool.arrays.farms[key][rows] = value

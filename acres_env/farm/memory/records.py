@@ -22,12 +22,8 @@ SAVED_LAYERS = 10
 COVERAGE = 10  # Samples that this job has worked, where the farm holds earlier work too.
 LAYERS = 11
 
-WORKS = ("tilled", "seeded", "sprayed")
-TILLED, SEEDED, SPRAYED = range(3)
 SEEDED_LATE = 3  # Of samples only: seed put among a crop that has come up, which is no plant yet.
 
-TOOLS = ("none", "cutter", "digger", "tine", "disc", "drill", "boom")
-NO_TOOL, CUTTER, DIGGER, TINE, DISC, DRILL, BOOM = range(7)
 
 STAMPS = ("wheel", "body", "tool", "print", "probe")
 WHEEL, BODY, TOOL, PRINT, PROBE = range(5)
@@ -37,8 +33,8 @@ RUT_CELLS, JOB_DONE, FRESHLY_WORKED = 6, 7, 8
 COUNTS = 9
 RUT_AREA_MM = 10  # A deeper cell counts as rut area.
 
-VIEW_COLUMNS, VIEW_ROWS = 4, 8  # In pages.
-VIEW_SLOTS = VIEW_COLUMNS * VIEW_ROWS
+CACHE_COLUMNS, CACHE_ROWS = 4, 8  # In pages.
+CACHE_ENTRIES = CACHE_COLUMNS * CACHE_ROWS
 NO_TAG = 0x80008000  # The tag of an empty slot: that of a page farther away than any stamp.
 
 
@@ -87,12 +83,12 @@ class Farm(Record):
     view_work: U32  # Likewise, work left.
     view_apart: U32  # Its work left is not just its plants.
     view_zoned: U32  # It has zones other than crop.
-    view_fields: Annotated[Array, (np.uint16, VIEW_SLOTS)]  # The only field of each slot, or 0.
-    view_tags: Annotated[Array, (np.uint32, VIEW_SLOTS)]
+    view_fields: Annotated[Array, (np.uint16, CACHE_ENTRIES)]  # The only field of each slot, or 0.
+    view_tags: Annotated[Array, (np.uint32, CACHE_ENTRIES)]
     recent: Annotated[Array, (np.uint32, 8 * LAYERS)]  # For each layer, four times: a tag, its directory.
-    view_crop: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]  # Plants that can be crushed.
-    view_left: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]  # Work left; without a job, the crop zone.
-    view_blocked: Annotated[Array, (np.uint32, VIEW_SLOTS * 32)]
+    view_crop: Annotated[Array, (np.uint32, CACHE_ENTRIES * 32)]  # Plants that can be crushed.
+    view_left: Annotated[Array, (np.uint32, CACHE_ENTRIES * 32)]  # Work left; without a job, the crop zone.
+    view_blocked: Annotated[Array, (np.uint32, CACHE_ENTRIES * 32)]
 
 
 class FieldState(Record):
@@ -158,11 +154,11 @@ class Stamp(Record):
 
 
 Eight = Annotated[Array, (np.float32, 8)]
-# Rows of `Pool.strokes`: the rectangles being stamped, a vehicle's poses, and its front wheels' headings.
+# Rows of `Pool.rects`: the rectangles being stamped, a vehicle's poses, and its front wheels' headings.
 FOOTPRINTS, PATH, STEERED = range(3)
 
 
-class Strokes(Record):
+class RectBatch(Record):
     """Up to eight rectangles that are stamped together: one part's footprints in successive steps."""
 
     x_m: Annotated[Array, (np.float64, 8)]
@@ -210,7 +206,7 @@ class Pool(NamedTuple):
     tallies: Array  # uint16 (farms, pages in a field's box): samples left in each page; 8 spare for loads.
     log: Table  # Stamp
     wishes: Table  # Wishlist (1,)
-    strokes: Table  # Strokes (3,): scratch.
+    rects: Table  # Strokes (3,): scratch.
     grounds: Array  # uint32 (4, 8): scratch, the ground under each wheel in each step.
     edges: Array  # float32: scratch of `rectangle.sweep`.
 

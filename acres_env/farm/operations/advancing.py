@@ -4,8 +4,8 @@ import numpy as np
 
 from acres_env.checks import number_within
 from acres_env.farm.core import LATEST_S, FarmCore
-from acres_env.farm.memory.pool import Marks
-from acres_env.farm.memory.records import DRILL, SAMPLES_WORKED, SEEDED, SEEDED_LATE
+from acres_env.farm.memory.pool import FarmSnapshot
+from acres_env.farm.memory.records import SAMPLES_WORKED, SEEDED_LATE
 from acres_env.farm.operations.growth import grow_until, growth_of, states_to_change
 from acres_env.farm.queries.lookup import packed, sample_fields
 from acres_env.farm.queries.tiles import bit_tiles
@@ -13,6 +13,7 @@ from acres_env.farm.queries.window import all_passes
 from acres_env.farm.queries.worked_surface import emergence, latest_passes
 from acres_env.farm.stamps.clearing import clear_field_masks
 from acres_env.typing import Array
+from acres_env.vehicle.tools import DRILL, SEEDED
 from acres_env.world.crops import CRUSH_GROWTH
 from acres_env.world.lattice import PAGE
 from acres_env.world.soils import theta_at_wetness
@@ -57,7 +58,7 @@ def _pass_time(farm: FarmCore, end_s: float) -> None:
         _raise_late_seed(farm, farm.marks(), waiting, states["thermal_c"])
 
 
-def _raise_late_seed(farm: FarmCore, marks: Marks, waiting: Array, thermal_c: Array) -> None:
+def _raise_late_seed(farm: FarmCore, marks: FarmSnapshot, waiting: Array, thermal_c: Array) -> None:
     """Late seed in the `waiting` fields joins their crop once it has had the warmth to emerge."""
     late = bit_tiles(marks, SAMPLES_WORKED, SEEDED_LATE)
     if not late.values.any():

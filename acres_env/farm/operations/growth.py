@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from acres_env.compiled.jit import entry, kernel
+from acres_env.compiled.jit import device_function, kernel
 from acres_env.farm.core import DAY_S, FarmCore
 from acres_env.farm.memory.pool import as_records
 from acres_env.farm.memory.records import FIELD_STATES, FIELD_STATES_PER_PAGE, FieldState
@@ -18,7 +18,7 @@ from acres_env.world.weather.water_balance import water_day
 from acres_env.world.world import World
 
 _STEP_S = 900.0  # Steps end on multiples of this, so it hardly matters how a span is cut up.
-_water_day = kernel(water_day)
+_water_day = device_function(water_day)
 
 
 def growth_of(world: World, states: Table) -> Array:
@@ -59,7 +59,7 @@ def grow_until(farm: FarmCore, end_s: float) -> None:
     farm.set_field_states(None, states)
 
 
-@entry
+@kernel
 def _grow(states: Table, soils: Table, crops: Table, weather: Any, now_s: float, until_s: float) -> None:
     """Take every field through a part of one day."""
     tmin_c, tmax_c, rain_mm, evaporation_mm = weather

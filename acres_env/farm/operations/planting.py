@@ -3,20 +3,15 @@
 import numpy as np
 
 from acres_env.farm.core import FarmCore
-from acres_env.farm.memory.pool import Marks, as_records
+from acres_env.farm.memory.pool import FarmSnapshot, as_records
 from acres_env.farm.memory.records import (
     CELLS_WORKED,
     CROP,
-    DISC,
     PASSES,
     RUT_AREA_MM,
     RUT_CELLS,
     SAMPLES_WORKED,
-    SEEDED,
     SEEDED_LATE,
-    SPRAYED,
-    TILLED,
-    TINE,
     Pass,
 )
 from acres_env.farm.operations.advancing import catch_up
@@ -25,6 +20,7 @@ from acres_env.farm.queries.lookup import packed, read_pages
 from acres_env.farm.queries.tiles import Tiles, bit_tiles, height_tiles, rut_tiles
 from acres_env.farm.stamps.clearing import clear_field_masks
 from acres_env.typing import Array
+from acres_env.vehicle.tools import DISC, SEEDED, SPRAYED, TILLED, TINE
 from acres_env.world.crops import CRUSH_GROWTH
 from acres_env.world.lattice import CELL_M, CROPS, NO_CROP, PAGE
 
@@ -116,7 +112,7 @@ def restore_field(farm: FarmCore, field: int) -> int:
     return int(removed)
 
 
-def _level_passes(farm: FarmCore, marks: Marks, field: int) -> None:
+def _level_passes(farm: FarmCore, marks: FarmSnapshot, field: int) -> None:
     """Tillage that is undone must not count as the deepest pass when the field is tilled again."""
     passes = as_records(marks.layer(PASSES)[1], Pass)
     middles = (passes[f"{axis}_m"] + passes[f"along_{axis}"] * passes["length_m"] / 2 for axis in "xy")
@@ -137,13 +133,13 @@ def _in_field(farm: FarmCore, tiles: Tiles, field: int) -> Array:
     return inside
 
 
-def _clear_work(farm: FarmCore, marks: Marks, field: int, planes: list[tuple[int, int]]) -> None:
+def _clear_work(farm: FarmCore, marks: FarmSnapshot, field: int, planes: list[tuple[int, int]]) -> None:
     for layer, work in planes:
         words = marks.layer(layer + (work >> 1))[1][:, (work & 1) * PAGE :][:, :PAGE]
         words &= ~packed(_in_field(farm, bit_tiles(marks, layer, work), field))
 
 
-def _reseed_gone(farm: FarmCore, marks: Marks, field: int) -> None:
+def _reseed_gone(farm: FarmCore, marks: FarmSnapshot, field: int) -> None:
     places, words = marks.layer(SAMPLES_WORKED)
     inside = packed(_in_field(farm, bit_tiles(marks, SAMPLES_WORKED, SEEDED), field))
     words[:, PAGE:] |= read_pages(farm, CROP, places[:, 1], places[:, 0])[:, :PAGE] & inside

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from acres_env.compiled.jit import fixed_entry
+from acres_env.compiled.jit import unchecked_kernel
 from acres_env.farm.memory.page_table import find_page
 from acres_env.farm.memory.records import Pool
 from acres_env.typing import Array
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     from acres_env.farm.core import FarmCore
 
 
-@fixed_entry
+@unchecked_kernel
 def terrain_height_m(world: WorldArrays, x_m: float, y_m: float) -> float:
     return height_m(world, x_m, y_m)
 
 
-@fixed_entry
+@unchecked_kernel
 def _find_pages(pool: Pool, index: int, layer: int, columns: Array, rows: Array, pages: Array) -> None:
     for item in range(len(pages)):
         pages[item] = find_page(pool, pool.farms[index], layer, columns[item], rows[item])
@@ -53,7 +53,7 @@ def packed(bits: Array) -> Array:
     return np.packbits(np.ascontiguousarray(bits), axis=-1, bitorder="little").view(np.uint32)[..., 0]
 
 
-def slot_fields(world: WorldArrays, columns: Array, rows: Array) -> Array:
+def patch_fields(world: WorldArrays, columns: Array, rows: Array) -> Array:
     """int32 (..., 8, 8): the field that owns each patch slot of these pages, or 0."""
     columns, rows = np.broadcast_arrays(columns, rows)
     row_count, column_count = world.page_planes.shape[:2]
@@ -70,6 +70,6 @@ def slot_fields(world: WorldArrays, columns: Array, rows: Array) -> Array:
 def sample_fields(world: WorldArrays, columns: Array, rows: Array) -> Array:
     """The field whose patch slot holds each of a list of samples, or 0."""
     _, first, page = np.unique((rows // PAGE << 32) + columns // PAGE, return_index=True, return_inverse=True)
-    slots = slot_fields(world, columns[first] // PAGE, rows[first] // PAGE)
+    slots = patch_fields(world, columns[first] // PAGE, rows[first] // PAGE)
     fields: Array = slots[page, rows % PAGE // 4, columns % PAGE // 4]
     return fields

@@ -6,21 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from acres_env.farm.core import FarmCore
-from acres_env.farm.memory.records import (
-    CELLS_WORKED,
-    CROP,
-    HEIGHTS,
-    RUTS,
-    SAMPLES_WORKED,
-    SEEDED,
-    SPRAYED,
-    TILLED,
-)
+from acres_env.farm.memory.records import CELLS_WORKED, CROP, HEIGHTS, RUTS, SAMPLES_WORKED
 from acres_env.farm.operations.growth import growth_of
 from acres_env.farm.queries.lookup import page_numbers, sample_fields
 from acres_env.farm.queries.window import FARTHEST_M, HEIGHT_PAGE, RUT_PAGE
-from acres_env.farm.queries.worked_surface import Surface
+from acres_env.farm.queries.worked_surface import WorkedSurface
 from acres_env.typing import Array
+from acres_env.vehicle.tools import SEEDED, SPRAYED, TILLED
 from acres_env.world.crops import plant_height_m
 from acres_env.world.lattice import CELL_M, NO_CROP, PAGE, SAMPLE_X_M
 
@@ -79,7 +71,7 @@ def query(farm: FarmCore, x: ArrayLike, y: ArrayLike) -> PointState:
     )
     state, surface = (
         farm.field_states().take(sample_fields(world.arrays, sample, row)),
-        Surface(farm, x_m, y_m),
+        WorkedSurface(farm, x_m, y_m),
     )
     gone, crushed = _bits(farm, CROP, 0, sample, row), _bits(farm, CROP, 1, sample, row)
     sown = ~state["drilled"] | gone | _bits(farm, SAMPLES_WORKED, SEEDED, sample, row)

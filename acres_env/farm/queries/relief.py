@@ -10,16 +10,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acres_env.checks import number_within
-from acres_env.compiled.jit import entry
+from acres_env.compiled.jit import kernel
+from acres_env.compiled.maths import clip01
 from acres_env.farm.core import FarmCore
-from acres_env.farm.memory.records import TINE
-from acres_env.farm.queries.window import FARTHEST_M, Bounds, Grid, Window, all_passes, all_prints, grid_over
+from acres_env.farm.queries.window import (
+    FARTHEST_M,
+    Bounds,
+    Window,
+    WindowGrid,
+    all_passes,
+    all_prints,
+    grid_over,
+)
 from acres_env.farm.queries.worked_surface import (
     BOOMS,
     DRILLS,
     SPRAY_M3_M2,
     TILLAGE,
-    Surface,
+    WorkedSurface,
     latest_over,
     pass_rectangles,
 )
@@ -27,12 +35,12 @@ from acres_env.fieldwork import profiles
 from acres_env.fieldwork.ageing import soil_reflectance_ratio
 from acres_env.fieldwork.tillage import SPOIL, tillage_surface
 from acres_env.typing import Array, Table
+from acres_env.vehicle.tools import TINE
 from acres_env.vehicle.tyres import REBOUND_M
-from acres_env.world.crops import unit
 from acres_env.world.lattice import CELL_M
 
 PIXEL_M = 0.0625
-MOST_PIXELS = 4096**2
+MAX_PIXELS = 4096**2
 TINE_SPACING_M, TINE_WIDTH_M = 0.375, 0.05
 RING_SPACING_M, RING_WIDTH_M, GROOVE_M = 0.25, 0.14, 0.025
 ROW_SPACING_M, PRESS_WIDTH_M, PRESS_SINKAGE_M = 0.1875, 0.1, 0.015
@@ -46,7 +54,7 @@ _STRIP_PIXELS = 2**18  # Worked out at a time, which bounds the memory.
 class Relief(NamedTuple):
     """float32 arrays on `grid`; rows run south to north."""
 
-    grid: Grid
+    grid: WindowGrid
     height_m: Array  # Above the terrain.
     reflectance: Array  # Of the soil, over that of dry soil.
     seedlings: Array  # The share of a pixel that they cover.
@@ -56,8 +64,8 @@ class Relief(NamedTuple):
 def relief(farm: FarmCore, bounds: Bounds, pixel_m: float = PIXEL_M) -> Relief:
     pixel_m = number_within("pixel_m", pixel_m, 0.001, CELL_M)
     grid = grid_over(bounds, pixel_m, pixel_m)
-    if grid.rows * grid.columns > MOST_PIXELS:
-        raise ValueError(f"a relief has at most {MOST_PIXELS:,} pixels, got {grid.columns:,} x {grid.rows:,}")
+    if grid.rows * grid.columns > MAX_PIXELS:
+        raise ValueError(f"a relief has at most {MAX_PIXELS:,} pixels, got {grid.columns:,} x {grid.rows:,}")
     layers, step = np.empty((4, grid.rows, grid.columns), np.float32), math.ceil(_STRIP_PIXELS / grid.columns)
     for first in range(0, grid.rows, step):
         strip = dataclasses.replace(grid, row=grid.row + first, rows=min(step, grid.rows - first))
@@ -65,7 +73,7 @@ def relief(farm: FarmCore, bounds: Bounds, pixel_m: float = PIXEL_M) -> Relief:
     return Relief(grid, *layers)
 
 
-@entry
+@kernel
 def _fill_clods(x_m: Array, y_m: Array, clod_m: Array, heights_m: Array) -> None:
     """`heights_m` comes in as the roughness."""
     for row in range(len(y_m)):
@@ -89,7 +97,7 @@ def _neighbours(cells: Array) -> Array:
 class _Pixels:
     """From the values of cells to those of a grid of pixels."""
 
-    def __init__(self, farm: FarmCore, grid: Grid) -> None:
+    def __init__(self, farm: FarmCore, grid: WindowGrid) -> None:
         self.farm = farm
         self.x_m, self.y_m = grid.x_m, grid.y_m[:, np.newaxis]
         edges = np.array([grid.x_m[0], grid.y_m[0], grid.x_m[-1], grid.y_m[-1]])
@@ -119,7 +127,8 @@ class _Pixels:
         if len(rows):
             _, outside_m = latest_over(rectangles, self.x_m[columns], self.y_m[rows, 0])
             inside = (
-                unit(1 - outside_m / _SHOULDER_M) * around.max(axis=0)[self.rows[rows], self.columns[columns]]
+                clip01(1 - outside_m / _SHOULDER_M)
+                * around.max(axis=0)[self.rows[rows], self.columns[columns]]
             )
             # Such as the ruts of the front tyres in a bend.
             unrecorded = cells * (latest_over(rectangles, *self.centres)[1] > _SHOULDER_M / 2)
@@ -141,9 +150,9 @@ class _Pixels:
 class _Ground(_Pixels):
     """What a pass left is worked out for each cell, and its shape for each pixel."""
 
-    def __init__(self, farm: FarmCore, grid: Grid) -> None:
+    def __init__(self, farm: FarmCore, grid: WindowGrid) -> None:
         super().__init__(farm, grid)
-        self.surface, self.passes = Surface(farm, *self.centres), all_passes(farm)
+        self.surface, self.passes = WorkedSurface(farm, *self.centres), all_passes(farm)
 
     def worked(self, cells: Array, tools: tuple[int, ...]) -> Array:
         return self.outlined(cells, pass_rectangles(self.passes, tools)[1])
@@ -192,7 +201,7 @@ class _Ground(_Pixels):
         kept = self.smooth(window.height_m == 0)  # Pits and spoil hide all other marks.
         nothing = seeded = seedlings = film_m = np.zeros_like(kept)
         rut_m, tread_m = self.ruts_m() if window.rut_mm.any() else (nothing, nothing)
-        unpressed = 1 - unit(rut_m / _FLATTENED_AT_M)
+        unpressed = 1 - clip01(rut_m / _FLATTENED_AT_M)
         height_m += (tread_m - rut_m) * kept
         if window.seeded.any():
             seeded, (rows_m, cover) = self.worked(window.seeded, DRILLS) * kept, self.drill_rows()

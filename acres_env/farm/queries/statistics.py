@@ -5,23 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from acres_env.farm.core import FarmCore
-from acres_env.farm.memory.pool import Marks
-from acres_env.farm.memory.records import (
-    CELLS_WORKED,
-    CROP,
-    DRILL,
-    RUT_AREA_MM,
-    SAMPLES_WORKED,
-    SEEDED,
-    WORKS,
-)
+from acres_env.farm.memory.pool import FarmSnapshot
+from acres_env.farm.memory.records import CELLS_WORKED, CROP, RUT_AREA_MM, SAMPLES_WORKED
 from acres_env.farm.operations.growth import growth_of
 from acres_env.farm.operations.planting import crop_name
-from acres_env.farm.queries.lookup import read_pages, slot_fields, unpacked
+from acres_env.farm.queries.lookup import patch_fields, read_pages, unpacked
 from acres_env.farm.queries.tiles import Tiles, bit_tiles, height_tiles, rut_tiles
 from acres_env.farm.queries.window import all_passes
 from acres_env.farm.queries.worked_surface import emergence, latest_passes
 from acres_env.typing import Array
+from acres_env.vehicle.tools import DRILL, SEEDED, WORKS
 from acres_env.world.crops import plant_height_m
 from acres_env.world.lattice import CELL_M2, NO_CROP, PAGE, SAMPLE_M2
 
@@ -54,12 +47,12 @@ class FieldStats(NamedTuple):
 
 def _samples(farm: FarmCore, tiles: Tiles) -> Array:
     """How many of the marked samples each field's slots hold."""
-    slots = slot_fields(farm.world.arrays, tiles.places[:, 1], tiles.places[:, 0])
+    slots = patch_fields(farm.world.arrays, tiles.places[:, 1], tiles.places[:, 0])
     marked = tiles.values.reshape(-1, 8, 4, 8, 4).sum(axis=(2, 4))
     return np.bincount(slots.reshape(-1), marked.reshape(-1), len(farm.world.arrays.fields))
 
 
-def _crop_columns(farm: FarmCore, marks: Marks) -> dict[str, Array]:
+def _crop_columns(farm: FarmCore, marks: FarmSnapshot) -> dict[str, Array]:
     world, states = farm.world, farm.field_states()
     gone, crushed = (_samples(farm, bit_tiles(marks, CROP, plane)) for plane in (0, 1))
     seed = bit_tiles(marks, SAMPLES_WORKED, SEEDED)
@@ -87,7 +80,7 @@ def _crop_columns(farm: FarmCore, marks: Marks) -> dict[str, Array]:
     }
 
 
-def _soil_columns(farm: FarmCore, marks: Marks) -> dict[str, Array]:
+def _soil_columns(farm: FarmCore, marks: FarmSnapshot) -> dict[str, Array]:
     """A cell belongs to the field whose polygon holds it."""
 
     def total(x_m: Array, y_m: Array, values: Array) -> Array:

@@ -1,10 +1,10 @@
-"""The pages of `Marks` as small rasters, for work that follows the marks and not the size of the world."""
+"""The pages of `FarmSnapshot` as small rasters, for work that follows the marks and not the size of the world."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from acres_env.farm.memory.pool import Marks
+from acres_env.farm.memory.pool import FarmSnapshot
 from acres_env.farm.memory.records import CELLS_WORKED, CROP, HEIGHTS, RUTS
 from acres_env.farm.queries.lookup import unpacked
 from acres_env.farm.queries.window import HEIGHT_PAGE, RUT_PAGE
@@ -31,26 +31,26 @@ class Tiles(NamedTuple):
         return (columns + 0.5) * self.pitch_x_m, (rows + 0.5) * CELL_M, values
 
 
-def bit_tiles(marks: Marks, layer: int, plane: int) -> Tiles:
+def bit_tiles(marks: FarmSnapshot, layer: int, plane: int) -> Tiles:
     """One plane of CROP, SAMPLES_WORKED or CELLS_WORKED."""
     places, words = marks.layer(layer + (plane >> 1))
     bits = unpacked(words[:, (plane & 1) * PAGE :][:, :PAGE])
     return Tiles(places, bits, CELL_M if layer == CELLS_WORKED else SAMPLE_X_M)
 
 
-def rut_tiles(marks: Marks) -> Tiles:
+def rut_tiles(marks: FarmSnapshot) -> Tiles:
     """A view of the depths in millimetres."""
     places, words = marks.layer(RUTS)
     return Tiles(places, words.view(np.uint8).reshape(-1, RUT_PAGE, RUT_PAGE), CELL_M)
 
 
-def height_tiles(marks: Marks) -> Tiles:
+def height_tiles(marks: FarmSnapshot) -> Tiles:
     """A view of the pits and spoil in metres."""
     places, words = marks.layer(HEIGHTS)
     return Tiles(places, words.view(np.float32).reshape(-1, HEIGHT_PAGE, HEIGHT_PAGE), CELL_M)
 
 
-def patch_masks(marks: Marks, cells: Array) -> tuple[Array, Array]:
+def patch_masks(marks: FarmSnapshot, cells: Array) -> tuple[Array, Array]:
     """The crushed and harvested masks of the patches at (column, row) `cells` of the lattice."""
     places, contents = marks.layer(CROP)
     crushed, harvested = np.zeros(len(cells), np.uint16), np.zeros(len(cells), np.uint16)

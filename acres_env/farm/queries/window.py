@@ -21,14 +21,12 @@ from acres_env.farm.memory.records import (
     PRINTS,
     RUTS,
     SAMPLES_WORKED,
-    SEEDED,
-    SPRAYED,
-    TILLED,
     Pass,
     Print,
 )
-from acres_env.farm.queries.lookup import page_numbers, read_pages, slot_fields, unpacked
+from acres_env.farm.queries.lookup import page_numbers, patch_fields, read_pages, unpacked
 from acres_env.typing import Array, Table
+from acres_env.vehicle.tools import SEEDED, SPRAYED, TILLED
 from acres_env.world.lattice import CELL_M, NO_CROP, PAGE, SAMPLE_X_M, SAMPLE_Y_M
 
 FARTHEST_M = 1e6
@@ -37,7 +35,7 @@ RUT_PAGE, HEIGHT_PAGE = 16, 8  # Cells along each side of a page.
 
 
 @dataclass(frozen=True)
-class Grid:
+class WindowGrid:
     """The samples or cells that a window meets. Rows run south to north."""
 
     column: int  # Of the first, counted from the world's south-west corner.
@@ -92,11 +90,11 @@ def checked_bounds(west: float, south: float, east: float, north: float) -> Boun
     return west, south, east, north
 
 
-def grid_over(bounds: Bounds, pitch_x_m: float, pitch_y_m: float) -> Grid:
+def grid_over(bounds: Bounds, pitch_x_m: float, pitch_y_m: float) -> WindowGrid:
     west, south, east, north = bounds
     column, row = math.floor(west / pitch_x_m), math.floor(south / pitch_y_m)
     columns, rows = math.ceil(east / pitch_x_m) - column, math.ceil(north / pitch_y_m) - row
-    return Grid(column, row, max(columns, 1), max(rows, 1), pitch_x_m, pitch_y_m)
+    return WindowGrid(column, row, max(columns, 1), max(rows, 1), pitch_x_m, pitch_y_m)
 
 
 class Window:
@@ -127,14 +125,14 @@ class Window:
         words[present] = contents
         return words
 
-    def _plane(self, grid: Grid, layer: int, plane: int) -> Array:
+    def _plane(self, grid: WindowGrid, layer: int, plane: int) -> Array:
         words = self._pages(layer + (plane >> 1))
         return grid.joined(unpacked(words[..., (plane & 1) * PAGE :][..., :PAGE]))
 
     @cached_property
     def field(self) -> Array:
         """The field whose patch slot holds each sample, planted or not; 0 elsewhere."""
-        slots = slot_fields(self._world, *self.samples.pages(PAGE))
+        slots = patch_fields(self._world, *self.samples.pages(PAGE))
         return self.samples.joined(slots.repeat(4, axis=2).repeat(4, axis=3))
 
     @cached_property

@@ -7,14 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from acres_env.compiled.jit import entry
+from acres_env.compiled.jit import kernel
 from acres_env.farm.core import FarmCore
-from acres_env.farm.memory.records import BOOM, DISC, DRILL, TINE, Pass
+from acres_env.farm.memory.records import Pass
 from acres_env.farm.operations.growth import evaporation_since
 from acres_env.farm.queries.window import all_passes
 from acres_env.fieldwork import ageing, tillage
 from acres_env.fieldwork.tillage import TillagePattern, TillageSurface
 from acres_env.typing import Array, Table
+from acres_env.vehicle.tools import BOOM, DISC, DRILL, TINE
 from acres_env.world.lookup import ground_at
 
 TILLAGE, DRILLS, BOOMS = (TINE, DISC), (DRILL,), (BOOM,)
@@ -46,7 +47,7 @@ def latest_over(rectangles: Array, x_m: Array, y_m: Array) -> tuple[Array, Array
     return found.reshape(x_m.shape), outside_m.reshape(x_m.shape)
 
 
-@entry
+@kernel
 def _cover(rectangles: Array, points: Array, least_m: Array, latest: Array) -> None:
     keys = points[0]
     for number in range(len(rectangles)):
@@ -84,7 +85,7 @@ def emergence(drilled: Table, thermal_c: Array) -> Array:
     return share
 
 
-class Surface:
+class WorkedSurface:
     """Each value holds only where the point's cell has the bit of that work."""
 
     def __init__(self, farm: FarmCore, x_m: Array, y_m: Array) -> None:

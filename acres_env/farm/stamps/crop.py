@@ -3,38 +3,30 @@
 import math
 from typing import Any
 
-from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.simd import (
     LANES,
     Lanes,
+    andnot,
     any_bit,
-    count_bits,
     floats,
+    iota,
     lane,
     load,
-    lowest_bit,
-    ramp,
+    popcount,
     store,
+    trailing_zeros,
     where,
-    without,
     words,
 )
-from acres_env.farm.memory.page_table import find_page, own_page
-from acres_env.farm.memory.records import (
-    CROP,
-    CUTTER,
-    DIGGER,
-    JOB_DONE,
-    NO_TOOL,
-    PAGE_WORDS,
-    Farm,
-    Pool,
-    Strokes,
-)
-from acres_env.farm.stamps.coverage import strike_off
-from acres_env.farm.stamps.field_state import know_field
-from acres_env.farm.stamps.local_cache import page_number, slot_bits, slot_of, view_start
-from acres_env.farm.stamps.rasterise import Rectangle, alone, among, sweep
+from acres_env.farm.memory.page_table import find_page, writable_page
+from acres_env.farm.memory.records import CROP, PAGE_WORDS, Farm, Pool, RectBatch
+from acres_env.farm.stamps.coverage import mark_covered
+from acres_env.farm.stamps.field_state import cache_field
+from acres_env.farm.stamps.local_cache import cache_offset, entry_of, page_number, patch_samples
+from acres_env.farm.stamps.rasterise import for_each_block, mask_inside, single_rect
+from acres_env.vehicle.geometry import Rectangle
+from acres_env.vehicle.tools import CUTTER, DIGGER, NO_TOOL
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import plant_height_m
 from acres_env.world.lattice import (
@@ -53,31 +45,25 @@ from acres_env.world.terrain import height_m
 
 CUT_LENGTH_M = 0.8
 REACH_M = 1.0  # A stamp misses patches that lie farther above or below it.
-_SHORTEST_CONTACT_M = 0.15
 _ZONES = len(ZONES)
 
 
-@inline
-def footprint_length_m(contact_m2: float, width_m: float, speed_mps: float, dt_s: float) -> float:
-    return max(_SHORTEST_CONTACT_M, contact_m2 / width_m) + abs(speed_mps) * dt_s
-
-
-@kernel
+@device_function
 def crush(
-    world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, clearance_m: float, z_m: float
+    world: WorldArrays, pool: Pool, farm: Farm, rects: RectBatch, clearance_m: float, z_m: float
 ) -> int:
-    """Crush the plants under `strokes` that are taller than `clearance_m`; count their samples.
+    """Crush the plants under `rects` that are taller than `clearance_m`; count their samples.
 
     `z_m` is the height of the contact, or NaN where no patch can be out of reach.
     """
-    return sweep(_crush_block, pool, strokes, SAMPLE_X_M, 5, (world, farm, clearance_m, z_m))
+    return for_each_block(_crush_block, pool, rects, SAMPLE_X_M, 5, (world, farm, clearance_m, z_m))
 
 
 @inline
-def _crush_block(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+def _crush_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, farm, clearance_m, z_m = context
-    plants = load(farm.view_crop, view_start(world, pool, farm, column, row) + first)
-    hit = among(pool, strokes, column, row, first, plants)
+    plants = load(farm.cache.plants, cache_offset(world, pool, farm, column, row) + first)
+    hit = mask_inside(pool, rects, column, row, first, plants)
     return _crush_plants(world, pool, farm, column, row, first, hit, clearance_m, z_m) if any_bit(hit) else 0
 
 
@@ -93,7 +79,7 @@ def _crush_plants(
     clearance_m: float,
     z_m: float,
 ) -> int:
-    field = farm.view_fields[slot_of(column, row)]
+    field = farm.cache.only_field[entry_of(column, row)]
     if clearance_m > 0 and field and not _is_tall(world, pool, farm, int(field), clearance_m):
         return 0
     if clearance_m > 0 and not field:
@@ -103,27 +89,27 @@ def _crush_plants(
     if not any_bit(hit):
         return 0
     marks, at = (
-        own_page(pool, farm, CROP, column, row) * PAGE_WORDS + first,
-        slot_of(column, row) * PAGE + first,
+        writable_page(pool, farm, CROP, column, row) * PAGE_WORDS + first,
+        entry_of(column, row) * PAGE + first,
     )
     store(pool.words, marks, load(pool.words, marks) | hit)
     store(pool.words, marks + PAGE, load(pool.words, marks + PAGE) | hit)
-    store(farm.view_crop, at, without(load(farm.view_crop, at), hit))
-    if farm.job_tool in (NO_TOOL, CUTTER):
-        strike_off(world, pool, farm, column, row, at, hit)
-    if farm.view_zoned >> slot_of(column, row) & 1:
+    store(farm.cache.plants, at, andnot(load(farm.cache.plants, at), hit))
+    if farm.coverage.tool in (NO_TOOL, CUTTER):
+        mark_covered(world, pool, farm, column, row, at, hit)
+    if farm.cache.has_zones >> entry_of(column, row) & 1:
         return count_zones(world, farm, column, row, first, hit, 1)
-    farm.counts[ZONE_CROP] += count_bits(hit)
-    return count_bits(hit)
+    farm.counts[ZONE_CROP] += popcount(hit)
+    return popcount(hit)
 
 
 @inline
 def _is_tall(world: WorldArrays, pool: Pool, farm: Farm, field: int, clearance_m: float) -> bool:
-    know_field(world, pool, farm, field)
-    return bool(plant_height_m(world.crops[farm.known_crop].height_m, farm.known_growth) > clearance_m)
+    cache_field(world, pool, farm, field)
+    return bool(plant_height_m(world.crops[farm.cache.crop].height_m, farm.cache.growth) > clearance_m)
 
 
-@kernel
+@device_function
 def _tall_ones(
     world: WorldArrays, pool: Pool, farm: Farm, number: int, first: int, hit: Lanes, clearance_m: float
 ) -> Lanes:
@@ -131,13 +117,13 @@ def _tall_ones(
     while True:
         part = world.parts[number]
         if not _is_tall(world, pool, farm, int(part.field), clearance_m):
-            hit = without(hit, slot_bits(part.patches, first))
+            hit = andnot(hit, patch_samples(part.patches, first))
         number = part.more
         if not number:
             return hit
 
 
-@kernel
+@device_function
 def count_zones(
     world: WorldArrays, farm: Farm, column: int, row: int, first: int, hit: Lanes, sign: int
 ) -> int:
@@ -145,33 +131,33 @@ def count_zones(
     ones = load(world.planes, world.page_planes[row, column, 0] * PAGE + first)
     twos = load(world.planes, world.page_planes[row, column, 1] * PAGE + first)
     fours = load(world.planes, world.page_planes[row, column, 2] * PAGE + first)
-    count, rest = count_bits(hit), hit & (ones | twos | fours)
+    count, rest = popcount(hit), hit & (ones | twos | fours)
     farm.counts[ZONE_CROP] += sign * count
     if any_bit(rest):
         for zone in range(1, _ZONES):
-            members = without(
+            members = andnot(
                 rest,
                 (ones ^ words(-(zone & 1)))
                 | (twos ^ words(-(zone >> 1 & 1)))
                 | (fours ^ words(-(zone >> 2))),
             )
             if any_bit(members):
-                farm.counts[zone] += sign * count_bits(members)
-                farm.counts[ZONE_CROP] -= sign * count_bits(members)
+                farm.counts[zone] += sign * popcount(members)
+                farm.counts[ZONE_CROP] -= sign * popcount(members)
     return count
 
 
 @inline
 def _with_lane(lanes: Lanes, line: int, word: int) -> Lanes:
-    return where(ramp() == floats(line), word, lanes)
+    return where(iota() == floats(line), word, lanes)
 
 
-@kernel
+@device_function
 def _within_reach(world: WorldArrays, column: int, row: int, first: int, hit: Lanes, z_m: float) -> Lanes:
     for line in range(LANES):
         word = kept = lane(hit, line)
         while word:
-            patch = lowest_bit(word) >> 2
+            patch = trailing_zeros(word) >> 2
             word &= ~(15 << 4 * patch)
             x_m, y_m = (
                 (column * 8 + patch + 0.5) * PATCH_X_M,
@@ -200,21 +186,21 @@ def taken_kg(world: WorldArrays, pool: Pool) -> float:
     return mass_kg
 
 
-@kernel
-def harvest(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, tool: int, z_m: float) -> None:
-    """Take the ripe crop under `strokes` with the cutter or the digger, while it fits in the open bunker."""
-    sweep(_harvest_block, pool, strokes, SAMPLE_X_M, 5, (world, farm, tool, z_m))
+@device_function
+def harvest(world: WorldArrays, pool: Pool, farm: Farm, rects: RectBatch, tool: int, z_m: float) -> None:
+    """Take the ripe crop under `rects` with the cutter or the digger, while it fits in the open bunker."""
+    for_each_block(_harvest_block, pool, rects, SAMPLE_X_M, 5, (world, farm, tool, z_m))
 
 
 @inline
-def _harvest_block(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+def _harvest_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, farm, tool, z_m = context
-    plants = load(farm.view_crop, view_start(world, pool, farm, column, row) + first)
+    plants = load(farm.cache.plants, cache_offset(world, pool, farm, column, row) + first)
     if tool == DIGGER:
         plants = plants | load(
             pool.words, find_page(pool, farm, CROP, column, row) * PAGE_WORDS + PAGE + first
         )
-    hit = among(pool, strokes, column, row, first, plants)
+    hit = mask_inside(pool, rects, column, row, first, plants)
     if any_bit(hit):
         _harvest_plants(world, pool, farm, column, row, first, hit, tool, z_m)
     return 0
@@ -234,26 +220,26 @@ def _harvest_plants(
 ) -> None:
     if not math.isnan(z_m):
         hit = _within_reach(world, column, row, first, hit, z_m)
-    only, number = int(farm.view_fields[slot_of(column, row)]), page_number(world, column, row)
+    only, number = int(farm.cache.only_field[entry_of(column, row)]), page_number(world, column, row)
     while True:
-        know_field(world, pool, farm, only if only else world.parts[number].field)
-        if farm.known_growth >= 1 and (farm.known_crop == POTATO) == (tool == DIGGER):
-            taken = hit if only else hit & slot_bits(world.parts[number].patches, first)
-            sample_kg = SAMPLE_M2 * world.crops[farm.known_crop].yield_kg_m2
-            bunker, count = pool.cursor[0], count_bits(taken)
+        cache_field(world, pool, farm, only if only else world.parts[number].field)
+        if farm.cache.growth >= 1 and (farm.cache.crop == POTATO) == (tool == DIGGER):
+            taken = hit if only else hit & patch_samples(world.parts[number].patches, first)
+            sample_kg = SAMPLE_M2 * world.crops[farm.cache.crop].yield_kg_m2
+            bunker, count = pool.cursor[0], popcount(taken)
             room_kg = bunker.room_kg - taken_kg(world, pool) + 1e-9
             if count * sample_kg > room_kg:
                 count, bunker.refused = max(int(room_kg / sample_kg), 0), True
                 taken = _first_bits(taken, count)
             if count:
-                bunker.taken[farm.known_crop] += count
+                bunker.taken[farm.cache.crop] += count
                 _mark_harvested(world, pool, farm, column, row, first, taken)
         number = 0 if only else world.parts[number].more
         if not number:
             return
 
 
-@kernel
+@device_function
 def _first_bits(bits: Lanes, count: int) -> Lanes:
     """The first `count` set bits, row by row; within each patch that is the order of its bits."""
     kept = words(0)
@@ -270,30 +256,35 @@ def _mark_harvested(
     world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, first: int, taken: Lanes
 ) -> None:
     marks, at = (
-        own_page(pool, farm, CROP, column, row) * PAGE_WORDS + first,
-        slot_of(column, row) * PAGE + first,
+        writable_page(pool, farm, CROP, column, row) * PAGE_WORDS + first,
+        entry_of(column, row) * PAGE + first,
     )
     crushed = load(pool.words, marks + PAGE)
     if any_bit(crushed & taken):
-        store(pool.words, marks + PAGE, without(crushed, taken))
+        store(pool.words, marks + PAGE, andnot(crushed, taken))
         count_zones(world, farm, column, row, first, crushed & taken, -1)
     store(pool.words, marks, load(pool.words, marks) | taken)
-    store(farm.view_crop, at, without(load(farm.view_crop, at), taken))
-    if farm.job_tool in (NO_TOOL, CUTTER, DIGGER):
-        farm.counts[JOB_DONE] += strike_off(world, pool, farm, column, row, at, taken)
+    store(farm.cache.plants, at, andnot(load(farm.cache.plants, at), taken))
+    if farm.coverage.tool in (NO_TOOL, CUTTER, DIGGER):
+        farm.coverage.done += mark_covered(world, pool, farm, column, row, at, taken)
 
 
-@kernel
+@device_function
 def occupied(world: WorldArrays, pool: Pool, farm: Farm, area: Rectangle, plants_too: bool) -> bool:
     """Whether `area` holds an obstacle or, if asked, a plant."""
-    return sweep(_occupied_block, pool, alone(pool, area), SAMPLE_X_M, 5, (world, farm, plants_too)) > 0
+    return (
+        for_each_block(
+            _occupied_block, pool, single_rect(pool, area), SAMPLE_X_M, 5, (world, farm, plants_too)
+        )
+        > 0
+    )
 
 
 @inline
-def _occupied_block(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+def _occupied_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, farm, plants_too = context
-    at = view_start(world, pool, farm, column, row) + first
-    taken = load(farm.view_crop, at) if plants_too else words(0)
-    if farm.view_obstacles >> at // PAGE & 1:
-        taken = taken | load(farm.view_blocked, at)
-    return int(any_bit(among(pool, strokes, column, row, first, taken)))
+    at = cache_offset(world, pool, farm, column, row) + first
+    taken = load(farm.cache.plants, at) if plants_too else words(0)
+    if farm.cache.has_obstacles >> at // PAGE & 1:
+        taken = taken | load(farm.cache.obstacles, at)
+    return int(any_bit(mask_inside(pool, rects, column, row, first, taken)))

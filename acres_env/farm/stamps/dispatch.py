@@ -6,33 +6,23 @@ While a farm is logging, each call has one rectangle.
 
 import math
 
-from acres_env.compiled.jit import fixed_entry, inline, kernel
+from acres_env.compiled.jit import device_function, inline, unchecked_kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
-from acres_env.farm.memory.records import (
-    BODY,
-    DIGGER,
-    NO_TOOL,
-    PRINT,
-    TOOL,
-    WHEEL,
-    Farm,
-    Pool,
-    Soils,
-    Stamp,
-    Strokes,
-)
+from acres_env.farm.memory.records import BODY, PRINT, TOOL, WHEEL, Farm, Pool, RectBatch, Soils, Stamp
 from acres_env.farm.stamps.crop import crush, harvest, occupied, open_bunker, taken_kg
 from acres_env.farm.stamps.ground import contact_on, ground_at, tilled_at
-from acres_env.farm.stamps.rasterise import Rectangle, alone, stroke_at
+from acres_env.farm.stamps.rasterise import rect_at, single_rect
 from acres_env.farm.stamps.soil import note_print, press_rut, rut_mm, work
 from acres_env.typing import Array
+from acres_env.vehicle.geometry import Rectangle
+from acres_env.vehicle.tools import DIGGER, NO_TOOL
 from acres_env.vehicle.tyres import rut_depth_m
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import CRUSH_PRESSURE_PA
 from acres_env.world.lattice import CELL_M2, SAMPLE_M2
 
 
-@kernel
+@device_function
 def _log(
     pool: Pool, farm: Farm, kind: int, tool: int, area: Rectangle, z_m: float, amount: float, depth_m: float
 ) -> None:
@@ -49,25 +39,25 @@ def wheel(
     soils: Soils,
     pool: Pool,
     farm: Farm,
-    strokes: Strokes,
+    rects: RectBatch,
     z_m: float,
     pressure_pa: float,
     rut_m: float,
 ) -> tuple[int, int]:
     """A tyre's footprints. Returns the samples crushed, and whether the rut got deeper."""
     if farm.logging:
-        _log(pool, farm, WHEEL, NO_TOOL, stroke_at(strokes, strokes.first), z_m, pressure_pa, rut_m)
+        _log(pool, farm, WHEEL, NO_TOOL, rect_at(rects, rects.first), z_m, pressure_pa, rut_m)
     crushes = pressure_pa > CRUSH_PRESSURE_PA and not pool.cursor[0].bare
-    crushed = crush(world, pool, farm, strokes, 0.0, z_m) if crushes else 0
-    return crushed, press_rut(world, soils, pool, farm, strokes, rut_mm(rut_m)) if rut_mm(rut_m) else 0
+    crushed = crush(world, pool, farm, rects, 0.0, z_m) if crushes else 0
+    return crushed, press_rut(world, soils, pool, farm, rects, rut_mm(rut_m)) if rut_mm(rut_m) else 0
 
 
 @inline
-def body(world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, z_m: float, clearance_m: float) -> int:
+def body(world: WorldArrays, pool: Pool, farm: Farm, rects: RectBatch, z_m: float, clearance_m: float) -> int:
     """The body's footprints. Returns the samples crushed."""
     if farm.logging:
-        _log(pool, farm, BODY, NO_TOOL, stroke_at(strokes, strokes.first), z_m, clearance_m, 0.0)
-    return 0 if pool.cursor[0].bare else crush(world, pool, farm, strokes, clearance_m, z_m)
+        _log(pool, farm, BODY, NO_TOOL, rect_at(rects, rects.first), z_m, clearance_m, 0.0)
+    return 0 if pool.cursor[0].bare else crush(world, pool, farm, rects, clearance_m, z_m)
 
 
 @inline
@@ -77,18 +67,18 @@ def use_tool(
     pool: Pool,
     farm: Farm,
     tool: int,
-    strokes: Strokes,
+    rects: RectBatch,
     z_m: float,
     depth_m: float,
 ) -> float:
     """A tool's footprints. Returns the kg in the open bunker or, for an implement, the m2 newly worked."""
     if farm.logging:
         room_kg = pool.cursor[0].room_kg - taken_kg(world, pool)
-        amount = max(room_kg, 0.0) if tool <= DIGGER else strokes.speed_mps[strokes.first]
-        _log(pool, farm, TOOL, tool, stroke_at(strokes, strokes.first), z_m, amount, depth_m)
+        amount = max(room_kg, 0.0) if tool <= DIGGER else rects.speed_mps[rects.first]
+        _log(pool, farm, TOOL, tool, rect_at(rects, rects.first), z_m, amount, depth_m)
     if tool > DIGGER:
-        return work(world, soils, pool, farm, strokes, tool, depth_m) * CELL_M2
-    harvest(world, pool, farm, strokes, tool, z_m)
+        return work(world, soils, pool, farm, rects, tool, depth_m) * CELL_M2
+    harvest(world, pool, farm, rects, tool, z_m)
     return taken_kg(world, pool)
 
 
@@ -99,30 +89,30 @@ def tyre_print(pool: Pool, farm: Farm, area: Rectangle, track_m: float, diameter
     note_print(pool, farm, area, track_m, diameter_m)
 
 
-@kernel
+@device_function
 def apply(world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, line: Stamp) -> tuple[float, bool]:
     """Do what a log line says. Returns m2 or kg, and whether a rut got deeper."""
     area = Rectangle(line.x_m, line.y_m, line.along_x, line.along_y, line.length_m, line.width_m)
     farm.agent, farm.physics_step, farm.clock_s = line.agent, line.physics_step, line.clock_s
     if line.kind == WHEEL:
         crushed, deeper = wheel(
-            world, soils, pool, farm, alone(pool, area), line.z_m, line.amount, line.depth_m
+            world, soils, pool, farm, single_rect(pool, area), line.z_m, line.amount, line.depth_m
         )
         return crushed * SAMPLE_M2, deeper > 0
     if line.kind == BODY:
-        return body(world, pool, farm, alone(pool, area), line.z_m, line.amount) * SAMPLE_M2, False
+        return body(world, pool, farm, single_rect(pool, area), line.z_m, line.amount) * SAMPLE_M2, False
     if line.kind == TOOL:
-        strokes = alone(pool, area)
-        strokes.speed_mps[0], strokes.clock_s[0] = line.amount, line.clock_s
+        rects = single_rect(pool, area)
+        rects.speed_mps[0], rects.clock_s[0] = line.amount, line.clock_s
         open_bunker(pool, line.amount)
-        return use_tool(world, soils, pool, farm, int(line.tool), strokes, line.z_m, line.depth_m), False
+        return use_tool(world, soils, pool, farm, int(line.tool), rects, line.z_m, line.depth_m), False
     if line.kind == PRINT:
         tyre_print(pool, farm, area, line.amount, line.depth_m)
         return 0.0, False
     return 1.0 if occupied(world, pool, farm, area, False) else 0.0, False
 
 
-@fixed_entry
+@unchecked_kernel
 def repeat(
     world: WorldArrays, soils: Soils, pool: Pool, index: int, lines: Array, first: int, spare: int
 ) -> tuple[int, float, bool]:
@@ -135,7 +125,7 @@ def repeat(
     return first, result, deeper
 
 
-@fixed_entry
+@unchecked_kernel
 def rut_under(
     world: WorldArrays,
     soils: Soils,

@@ -2,12 +2,13 @@
 
 import math
 
-from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.simd import Lanes, doubles, floor, gather, lane, load, ramp, where, without, words
+from acres_env.compiled.jit import device_function, inline
+from acres_env.compiled.simd import Lanes, andnot, doubles, floor, gather, iota, lane, load, where, words
 from acres_env.farm.memory.page_table import find_page
-from acres_env.farm.memory.records import CELLS_WORKED, HEIGHTS, RUTS, TILLED, Farm, Pool, Soils
-from acres_env.farm.stamps.field_state import water_and_warmth
-from acres_env.farm.stamps.local_cache import work_start
+from acres_env.farm.memory.records import CELLS_WORKED, HEIGHTS, RUTS, Farm, Pool, Soils
+from acres_env.farm.stamps.field_state import soil_water_and_thermal_time
+from acres_env.farm.stamps.local_cache import work_offset
+from acres_env.vehicle.tools import TILLED
 from acres_env.vehicle.tyres import tyre_contact
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import CELL_M, GROUND_M, GROUND_PAGE
@@ -56,10 +57,10 @@ def on_soil(world: WorldArrays, soils: Soils, farm: Farm, column: int, row: int,
     page = world.ground_index[row >> 5, column >> 5]
     if soils.paved_pages[page] == _UNPAVED or farm.version_1:
         return cells
-    return without(cells, _paved_cells(world, soils, page, row & 31) >> (column & 31))
+    return andnot(cells, _paved_cells(world, soils, page, row & 31) >> (column & 31))
 
 
-@kernel
+@device_function
 def _paved_cells(world: WorldArrays, soils: Soils, page: int, first: int) -> Lanes:
     """The paved cells in eight rows of a ground page. A ground cell is two cells wide and two high."""
     if not soils.paved_pages[page]:
@@ -67,7 +68,7 @@ def _paved_cells(world: WorldArrays, soils: Soils, page: int, first: int) -> Lan
         for ground in world.ground_pages[page].flat:
             found = _PAVED if soils.paved[ground] else found
         soils.paved_pages[page] = found
-    starts, bits = words(floor((ramp() + first) * 0.5) + page * GROUND_PAGE) * GROUND_PAGE, words(0)
+    starts, bits = words(floor((iota() + first) * 0.5) + page * GROUND_PAGE) * GROUND_PAGE, words(0)
     for column in range(GROUND_PAGE):
         bits = bits | gather(soils.paved, gather(world.ground_pages, starts + column)) * 3 << 2 * column
     return bits
@@ -78,7 +79,7 @@ def tilled_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> bool:
     if not farm.tilled:
         return False
     column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
-    start = work_start(pool, farm, CELLS_WORKED, TILLED, column >> 5, row >> 5)
+    start = work_offset(pool, farm, CELLS_WORKED, TILLED, column >> 5, row >> 5)
     return lane(load(pool.words, start + (row & 31)), 0) >> (column & 31) & 1 == 1
 
 
@@ -89,7 +90,7 @@ def soil_of(world: WorldArrays, soils: Soils, ground: int) -> Soil:
     return soil
 
 
-@kernel
+@device_function
 def contact_on(
     world: WorldArrays,
     soils: Soils,
@@ -102,7 +103,7 @@ def contact_on(
     diameter_m: float,
 ) -> tuple[float, float, float, float, float, float]:
     """`tyre_contact` on a row of `world.grounds`, as wet as it is in this farm."""
-    theta, pond_m, _ = water_and_warmth(world, pool, farm, int(world.grounds[ground].field))
+    theta, pond_m, _ = soil_water_and_thermal_time(world, pool, farm, int(world.grounds[ground].field))
     template = soils.templates[world.grounds[ground].surface]
     return tyre_contact(
         soil_of(world, soils, ground), template, theta, pond_m, tilled, load_n, width_m, diameter_m

@@ -3,17 +3,13 @@
 import math
 from typing import Any
 
-from acres_env.compiled.jit import inline, kernel
-from acres_env.compiled.simd import Lanes, any_bit, byte_flags, count_bits, load, store, where, without, words
-from acres_env.farm.memory.page_table import find_page, own_page
+from acres_env.compiled.jit import device_function, inline
+from acres_env.compiled.simd import Lanes, andnot, any_bit, byte_flags, load, popcount, store, where, words
+from acres_env.farm.memory.page_table import find_page, writable_page
 from acres_env.farm.memory.records import (
-    BOOM,
     CELLS_WORKED,
     COVERAGE,
-    DIGGER,
-    DRILL,
     FRESHLY_WORKED,
-    JOB_DONE,
     NO_TAG,
     PAGE_BYTES,
     PAGE_WORDS,
@@ -25,22 +21,29 @@ from acres_env.farm.memory.records import (
     RUT_CELLS,
     RUTS,
     SAMPLES_WORKED,
-    SEEDED,
     SEEDED_LATE,
-    TILLED,
     Farm,
     Pass,
     Pool,
     Print,
+    RectBatch,
     Soils,
-    Strokes,
 )
-from acres_env.farm.stamps.coverage import strike_off
+from acres_env.farm.stamps.coverage import mark_covered
 from acres_env.farm.stamps.crop import crush
-from acres_env.farm.stamps.field_state import know_field, water_and_warmth
+from acres_env.farm.stamps.field_state import cache_field, soil_water_and_thermal_time
 from acres_env.farm.stamps.ground import ground_at, on_soil
-from acres_env.farm.stamps.local_cache import page_number, slot_bits, slot_of, view_start, work_of, work_start
-from acres_env.farm.stamps.rasterise import Rectangle, row_bits, stroke_at, sweep
+from acres_env.farm.stamps.local_cache import (
+    cache_offset,
+    entry_of,
+    page_number,
+    patch_samples,
+    work_of,
+    work_offset,
+)
+from acres_env.farm.stamps.rasterise import for_each_block, rect_at, row_bits
+from acres_env.vehicle.geometry import Rectangle
+from acres_env.vehicle.tools import BOOM, DIGGER, DRILL, SEEDED, TILLED
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import CRUSH_GROWTH
 from acres_env.world.lattice import CELL_M, PAGE, SAMPLE_X_M
@@ -54,64 +57,66 @@ def rut_mm(depth_m: float) -> int:
     return min(int(depth_m * 1000 + 0.5), 255)
 
 
-@kernel
+@device_function
 def press_rut(
-    world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, strokes: Strokes, depth_mm: int
+    world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, rects: RectBatch, depth_mm: int
 ) -> int:
-    """Make the cells under `strokes` at least `depth_mm` deep; positive if any got deeper."""
-    return sweep(_press_block, pool, strokes, CELL_M, 4, (world, soils, farm, depth_mm))
+    """Make the cells under `rects` at least `depth_mm` deep; positive if any got deeper."""
+    return for_each_block(_press_block, pool, rects, CELL_M, 4, (world, soils, farm, depth_mm))
 
 
 @inline
-def _press_block(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+def _press_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, soils, farm, depth_mm = context
-    bits = row_bits(pool, strokes, CELL_M, column * 16, row * 16 + first) & 0xFFFF
+    bits = row_bits(pool, rects, CELL_M, column * 16, row * 16 + first) & 0xFFFF
     bits = on_soil(world, soils, farm, column * 16, row * 16 + first, bits)
     if not any_bit(bits):
         return 0
-    at = own_page(pool, farm, RUTS, column, row) * PAGE_BYTES + first * 16
+    at = writable_page(pool, farm, RUTS, column, row) * PAGE_BYTES + first * 16
     before = load(pool.octets, at)
     after = where(byte_flags(bits) & (before < depth_mm), depth_mm, before)
     store(pool.octets, at, after)
     if depth_mm > RUT_AREA_MM:
-        farm.counts[RUT_CELLS] += count_bits((before < RUT_AREA_MM + 1) & (after > RUT_AREA_MM))
+        farm.counts[RUT_CELLS] += popcount((before < RUT_AREA_MM + 1) & (after > RUT_AREA_MM))
     return int(any_bit(before ^ after))
 
 
 @inline
-def _level_block(pool: Pool, strokes: Strokes, farm: Farm, column: int, row: int, first: int) -> int:
+def _level_block(pool: Pool, rects: RectBatch, farm: Farm, column: int, row: int, first: int) -> int:
     page = find_page(pool, farm, RUTS, column, row)
     if page:
         depths = load(pool.octets, page * PAGE_BYTES + first * 16)
-        inside = byte_flags(row_bits(pool, strokes, CELL_M, column * 16, row * 16 + first))
+        inside = byte_flags(row_bits(pool, rects, CELL_M, column * 16, row * 16 + first))
         store(pool.octets, page * PAGE_BYTES + first * 16, where(inside, 0, depths))
-        farm.counts[RUT_CELLS] -= count_bits(inside & (depths > RUT_AREA_MM))
+        farm.counts[RUT_CELLS] -= popcount(inside & (depths > RUT_AREA_MM))
     return 0
 
 
-@kernel
+@device_function
 def note_print(pool: Pool, farm: Farm, area: Rectangle, track_m: float, diameter_m: float) -> None:
     """Remember which way tyres rolled, for the tread in their ruts; `area` is as wide as one tyre."""
     number, place = divmod(farm.prints, PRINTS_PER_PAGE)
-    mark: Print = pool.prints[own_page(pool, farm, PRINTS, number & 7, number >> 3), place]
+    mark: Print = pool.prints[writable_page(pool, farm, PRINTS, number & 7, number >> 3), place]
     mark.x_m, mark.y_m, mark.along_x, mark.along_y, mark.length_m, mark.tyre_width_m = area
     mark.track_m, mark.tyre_diameter_m = track_m, diameter_m
     farm.prints += 1
 
 
-@kernel
+@device_function
 def work(
-    world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, strokes: Strokes, tool: int, depth_m: float
+    world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, rects: RectBatch, tool: int, depth_m: float
 ) -> int:
-    """Till, drill or spray under `strokes`; count the cells that had not had that work."""
+    """Till, drill or spray under `rects`; count the cells that had not had that work."""
     if tool != BOOM:
-        crush(world, pool, farm, strokes, 0.0, math.nan)
+        crush(world, pool, farm, rects, 0.0, math.nan)
     if work_of(tool) == TILLED:
         farm.tilled = True
-        sweep(_level_block, pool, strokes, CELL_M, 4, farm)
-    farm.counts[FRESHLY_WORKED] += sweep(_work_samples, pool, strokes, SAMPLE_X_M, 5, (world, farm, tool))
-    _note_passes(world, pool, farm, strokes, tool, int(depth_m * 1000 + 0.5))
-    return sweep(_work_cells, pool, strokes, CELL_M, 5, (world, soils, farm, tool))
+        for_each_block(_level_block, pool, rects, CELL_M, 4, farm)
+    farm.counts[FRESHLY_WORKED] += for_each_block(
+        _work_samples, pool, rects, SAMPLE_X_M, 5, (world, farm, tool)
+    )
+    _note_passes(world, pool, farm, rects, tool, int(depth_m * 1000 + 0.5))
+    return for_each_block(_work_cells, pool, rects, CELL_M, 5, (world, soils, farm, tool))
 
 
 @inline
@@ -119,27 +124,27 @@ def _set_bits(pool: Pool, at: int, bits: Lanes) -> int:
     """Count those that were not set."""
     before = load(pool.words, at)
     store(pool.words, at, before | bits)
-    return count_bits(without(bits, before))
+    return popcount(andnot(bits, before))
 
 
 @inline
 def _set_work(
     pool: Pool, farm: Farm, layer: int, kind: int, column: int, row: int, first: int, bits: Lanes
 ) -> int:
-    at = own_page(pool, farm, layer + (kind >> 1), column, row) * PAGE_WORDS + (kind & 1) * PAGE + first
+    at = writable_page(pool, farm, layer + (kind >> 1), column, row) * PAGE_WORDS + (kind & 1) * PAGE + first
     fresh = _set_bits(pool, at, bits)
     if kind == TILLED:  # Turning the soil buries seed and spray.
         for other in range(SEEDED, SEEDED_LATE + 1):
-            at = work_start(pool, farm, layer, other, column, row) + first
+            at = work_offset(pool, farm, layer, other, column, row) + first
             if at >= PAGE_WORDS:
-                store(pool.words, at, without(load(pool.words, at), bits))
+                store(pool.words, at, andnot(load(pool.words, at), bits))
     return fresh
 
 
 @inline
-def _work_cells(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+def _work_cells(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, soils, farm, tool = context
-    bits = row_bits(pool, strokes, CELL_M, column * PAGE, row * PAGE + first)
+    bits = row_bits(pool, rects, CELL_M, column * PAGE, row * PAGE + first)
     if tool != BOOM:
         bits = on_soil(world, soils, farm, column * PAGE, row * PAGE + first, bits)
     return (
@@ -148,41 +153,41 @@ def _work_cells(pool: Pool, strokes: Strokes, context: Any, column: int, row: in
 
 
 @inline
-def _work_samples(pool: Pool, strokes: Strokes, context: Any, column: int, row: int, first: int) -> int:
+def _work_samples(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, farm, tool = context
-    bits = row_bits(pool, strokes, SAMPLE_X_M, column * PAGE, row * PAGE + first)
+    bits = row_bits(pool, rects, SAMPLE_X_M, column * PAGE, row * PAGE + first)
     if not any_bit(bits):
         return 0
-    of_job = work_of(tool) == work_of(farm.job_tool) and farm.job_tool > DIGGER
+    of_job = work_of(tool) == work_of(farm.coverage.tool) and farm.coverage.tool > DIGGER
     if of_job:
-        at = view_start(world, pool, farm, column, row) + first
-        farm.counts[JOB_DONE] += strike_off(world, pool, farm, column, row, at, bits)
+        at = cache_offset(world, pool, farm, column, row) + first
+        farm.coverage.done += mark_covered(world, pool, farm, column, row, at, bits)
     if tool == DRILL and farm.aged:
         fresh = _seed_grown_farm(world, pool, farm, column, row, first, bits)
     else:
         fresh = _set_work(pool, farm, SAMPLES_WORKED, work_of(tool), column, row, first, bits)
-    if of_job and farm.job_repeats:
-        return _set_bits(pool, own_page(pool, farm, COVERAGE, column, row) * PAGE_WORDS + first, bits)
+    if of_job and farm.coverage.repeats:
+        return _set_bits(pool, writable_page(pool, farm, COVERAGE, column, row) * PAGE_WORDS + first, bits)
     return fresh
 
 
-@kernel
+@device_function
 def _seed_grown_farm(
     world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, first: int, bits: Lanes
 ) -> int:
     """A field's plants share one growth, so seed among a drilled crop that has come up is kept apart."""
     late, number = words(0), page_number(world, column, row)
     if farm.version_1:  # There, such seed was a plant at once.
-        farm.view_tags[slot_of(column, row)], farm.view_box, number = NO_TAG, -1, -1
+        farm.cache.tags[entry_of(column, row)], farm.cache.box, number = NO_TAG, -1, -1
     while number >= 0:
         part = world.parts[number]
-        know_field(world, pool, farm, part.field)
-        if farm.known_drilled and farm.known_growth > CRUSH_GROWTH:
-            late = late | bits & slot_bits(part.patches, first)
+        cache_field(world, pool, farm, part.field)
+        if farm.cache.drilled and farm.cache.growth > CRUSH_GROWTH:
+            late = late | bits & patch_samples(part.patches, first)
         number = part.more if part.more else -1
-    fresh = _set_work(pool, farm, SAMPLES_WORKED, SEEDED, column, row, first, without(bits, late))
-    late = without(
-        late, load(pool.words, work_start(pool, farm, SAMPLES_WORKED, SEEDED, column, row) + first)
+    fresh = _set_work(pool, farm, SAMPLES_WORKED, SEEDED, column, row, first, andnot(bits, late))
+    late = andnot(
+        late, load(pool.words, work_offset(pool, farm, SAMPLES_WORKED, SEEDED, column, row) + first)
     )
     if any_bit(late):
         fresh += _set_work(pool, farm, SAMPLES_WORKED, SEEDED_LATE, column, row, first, late)
@@ -192,7 +197,7 @@ def _seed_grown_farm(
 @inline
 def _pass_at(pool: Pool, farm: Farm, index: int) -> Pass:
     number, place = divmod(index, PASSES_PER_PAGE)
-    record: Pass = pool.passes[own_page(pool, farm, PASSES, number & 7, number >> 3), place]
+    record: Pass = pool.passes[writable_page(pool, farm, PASSES, number & 7, number >> 3), place]
     return record
 
 
@@ -216,11 +221,11 @@ def _extends(last: Pass, area: Rectangle, speed_mps: float, clock_s: float) -> b
 
 @inline
 def _note_passes(
-    world: WorldArrays, pool: Pool, farm: Farm, strokes: Strokes, tool: int, depth_mm: int
+    world: WorldArrays, pool: Pool, farm: Farm, rects: RectBatch, tool: int, depth_mm: int
 ) -> None:
     last = _pass_at(pool, farm, max(farm.passes - 1, 0))
-    for at in range(strokes.first, strokes.last):
-        area, speed_mps, clock_s = stroke_at(strokes, at), strokes.speed_mps[at], strokes.clock_s[at]
+    for at in range(rects.first, rects.last):
+        area, speed_mps, clock_s = rect_at(rects, at), rects.speed_mps[at], rects.clock_s[at]
         if area.width_m < 0:
             continue
         if last.tool == tool and last.depth_mm == depth_mm and _extends(last, area, speed_mps, clock_s):
@@ -234,4 +239,4 @@ def _note_passes(
         last.along_x, last.along_y, last.length_m, last.width_m = area[2:]
         last.tool, last.depth_mm, last.speed_mps, last.clock_s = tool, depth_mm, speed_mps, clock_s
         field = int(world.grounds[ground_at(world, area.x_m, area.y_m)].field)
-        last.theta, _, last.thermal_c = water_and_warmth(world, pool, farm, field)
+        last.theta, _, last.thermal_c = soil_water_and_thermal_time(world, pool, farm, field)

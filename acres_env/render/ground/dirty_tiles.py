@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from acres_env.compiled.jit import entry, inline, kernel
+from acres_env.compiled.jit import device_function, inline, kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.farm.memory.page_table import find_page
 from acres_env.farm.memory.records import CROP, HEIGHTS, PAGE_WORDS, RUTS, SAMPLES_WORKED, Farm, Pool
@@ -15,7 +15,7 @@ from acres_env.world.lattice import CELL_M, PAGE, SAMPLE_X_M, SAMPLE_Y_M
 _WEIGHTS = np.random.default_rng(0).integers(1 << 23, 1 << 24, PAGE_WORDS, np.uint32)
 
 
-@entry
+@kernel
 def fingerprints(pool: Pool, index: int, pixel_m: float, west: int, south: int, sums: Array) -> None:
     """For squares from (`west`, `south`), a number that changes when the marks that they show do."""
     pool = by_reference(pool)
@@ -50,7 +50,7 @@ def _placed(own: int, layer: int, column: int, row: int) -> int:
     return _stirred(own ^ _stirred(layer << 48 ^ row << 24 ^ column)) if own else 0
 
 
-@kernel
+@device_function
 def _sum_samples(pool: Pool, farm: Farm, layer: int, box_m: tuple[float, float, float, float]) -> int:
     west, east = math.floor(box_m[0] / SAMPLE_X_M), math.floor(box_m[2] / SAMPLE_X_M)
     total, south, north = 0, math.floor(box_m[1] / SAMPLE_Y_M), math.floor(box_m[3] / SAMPLE_Y_M)
@@ -67,7 +67,7 @@ def _sum_samples(pool: Pool, farm: Farm, layer: int, box_m: tuple[float, float, 
     return total
 
 
-@kernel
+@device_function
 def _sum_pages(
     pool: Pool, farm: Farm, layer: int, page_m: float, box_m: tuple[float, float, float, float]
 ) -> int:

@@ -4,11 +4,12 @@ from typing import Annotated
 
 import numpy as np
 
+from acres_env.compiled.maths import clip01
 from acres_env.compiled.records import F32, I32, Flag, Record
 from acres_env.render import palette
 from acres_env.typing import Array, Table
 from acres_env.world.arrays import WorldArrays
-from acres_env.world.crops import growth, unit
+from acres_env.world.crops import growth
 from acres_env.world.lattice import CORN, CROPS, SURFACES
 
 # A material starts with red, green and blue. Then comes the strength of each pattern, for the ground:
@@ -69,6 +70,6 @@ def looks(world: WorldArrays, fields: Array, states: Table) -> Table:
     plants[:, COVER], plants[:, BLADES] = 1, crop == CORN
     plants[:, SPREAD] = np.interp(grown, (0, 0.02, 0.3, 0.7), (-0.5, 0.1, 0.65, 1.3))
     wetness = (states["theta"] - rows["wilting"]) / np.maximum(rows["saturated"] - rows["wilting"], 0.01)
-    table["dryness"] = 1.1 - 0.42 * unit(wetness)
-    table["water"] = np.sqrt(unit(states["pond_m"] / _FLOODED_M))
+    table["dryness"] = 1.1 - 0.42 * clip01(wetness)
+    table["water"] = np.sqrt(clip01(states["pond_m"] / _FLOODED_M))
     return table

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from acres_env.compiled.jit import entry, inline, kernel
+from acres_env.compiled.jit import device_function, inline, kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.compiled.simd import LANES, Lanes, floats, load, store
 from acres_env.farm.memory import records
@@ -128,7 +128,7 @@ def _read_point(
     return load(paints.materials, kind * LANES), cover, bright, water, tall_m - depth_mm * 0.004, sprayed
 
 
-@kernel
+@device_function
 def _read_cells(
     world: WorldArrays, pool: Pool, farm: Farm, paints: Paints, cell_m: float, box: tuple[int, int, int]
 ) -> None:
@@ -158,7 +158,7 @@ def _read_cells(
                 cell[LANES + channel] = cell[LANES + channel] * (1 - spray) + mist * cell[LANES + m.COVER]
 
 
-@kernel
+@device_function
 def _light_cells(world: WorldArrays, cells: Array, cell_m: float, box: tuple[int, int, int]) -> None:
     """The sun stands in the north-west: slopes toward it are brighter, and tall things cast shadows."""
     span_m, steps = max(world.terrain[0].step_m / 2, cell_m), _shadow_cells(cell_m)
@@ -220,7 +220,7 @@ def _shade_pixel(mixed: Array, pattern: Pattern, close: bool, pixel: Array) -> N
         pixel[channel] = min(max(ground + (mixed[LANES + channel] * leaf - ground) * shown, 0.0), 255.0)
 
 
-@entry
+@kernel
 def paint_squares(
     world: WorldArrays, pool: Pool, index: int, paints: Paints, pixel_m: float, places: Array, squares: Array
 ) -> None:

@@ -10,7 +10,7 @@ import shapely
 from acres_env.io.json_files import read_raster, write_raster
 from acres_env.io.limits import require_within
 from acres_env.typing import Array
-from acres_env.world.baking.rasterise import Grid, Runs, aligned, inside, topmost
+from acres_env.world.baking.rasterise import RasterGrid, Runs, aligned, inside, topmost
 from acres_env.world.baking.zones import cover_of, ground_grid
 from acres_env.world.crops import cover_codes
 from acres_env.world.generator.outlines import polygons_of
@@ -27,12 +27,12 @@ _SURFACE_CODES = [_TEMPLATE_CLASSES.index("grass_lane" if name == "dirt" else na
 _SURFACE_COVERS = (0, 6, 7, 8, 4, 3, 5)
 
 
-def _survey_cells(layout: Layout) -> Grid:
+def _survey_cells(layout: Layout) -> RasterGrid:
     rows, columns = survey_shape(layout.size_m)
-    return Grid(rows - 1, columns - 1, SURVEY_M, SURVEY_M)
+    return RasterGrid(rows - 1, columns - 1, SURVEY_M, SURVEY_M)
 
 
-def _field_runs(layout: Layout, grid: Grid) -> Runs:
+def _field_runs(layout: Layout, grid: RasterGrid) -> Runs:
     return topmost(inside([field.polygon for field in layout.fields], grid))
 
 

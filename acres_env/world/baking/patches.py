@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from acres_env.typing import Array, Table
-from acres_env.world.arrays import Part
-from acres_env.world.baking.rasterise import Grid, Runs, aligned, inside, topmost
+from acres_env.world.arrays import PageOwner
+from acres_env.world.baking.rasterise import RasterGrid, Runs, aligned, inside, topmost
 from acres_env.world.lattice import PAGE_X_M, PAGE_Y_M, PATCH_X_M, PATCH_Y_M
 from acres_env.world.layout import Layout
 from acres_env.world.lookup import part_pages
@@ -17,9 +17,9 @@ MARGIN_M = 0.38
 _SIDE = 8  # Patches along each side of a page.
 
 
-def patch_grid(size_m: tuple[float, float]) -> Grid:
+def patch_grid(size_m: tuple[float, float]) -> RasterGrid:
     rows, columns = math.ceil(size_m[1] / PAGE_Y_M), math.ceil(size_m[0] / PAGE_X_M)
-    return Grid(rows * _SIDE, columns * _SIDE, PATCH_X_M, PATCH_Y_M)
+    return RasterGrid(rows * _SIDE, columns * _SIDE, PATCH_X_M, PATCH_Y_M)
 
 
 def slot_runs(layout: Layout) -> Runs:
@@ -45,13 +45,13 @@ def _take_part(owners: Array) -> Table:
     field = owners.max(axis=1)
     held = (owners == field[:, None]) & (owners > 0)
     owners[held] = 0
-    parts = Part.table(len(owners))
+    parts = PageOwner.table(len(owners))
     parts["field"], parts["patches"] = field, np.packbits(held, bitorder="little").view("<u8")
     return parts
 
 
-def bake_parts(slots: Runs, grid: Grid) -> Table:
-    heads, further, count = [], [(np.zeros(0, np.int64), Part.table(0))], 0
+def bake_parts(slots: Runs, grid: RasterGrid) -> Table:
+    heads, further, count = [], [(np.zeros(0, np.int64), PageOwner.table(0))], 0
     for pages, places in slots.pages(grid, _SIDE, _SIDE):
         owners = pages.reshape(len(pages), -1)
         heads.append(_take_part(owners)[places])
@@ -61,13 +61,13 @@ def bake_parts(slots: Runs, grid: Grid) -> Table:
     page, rest = map(np.concatenate, zip(*further, strict=True))
     order = np.argsort(page, kind="stable")
     page, row = page[order], count + np.arange(len(page))
-    parts = Part.table(count + len(page))
+    parts = PageOwner.table(count + len(page))
     np.concatenate([*heads, rest[order]], out=parts)
     parts["more"][np.where(np.diff(page, prepend=-1) == 0, row - 1, page)] = row
     return parts
 
 
-def describe_slots(fields: Table, parts: Table, grid: Grid) -> None:
+def describe_slots(fields: Table, parts: Table, grid: RasterGrid) -> None:
     """Fill in each field's count of slots and its box of pages."""
     used = np.flatnonzero(parts["field"])
     field, pages = parts["field"][used], part_pages(parts, grid.rows * grid.columns // _SIDE**2)

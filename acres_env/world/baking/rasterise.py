@@ -16,7 +16,7 @@ MAX_CROSSINGS = 50_000_000  # Of outlines with rows; some 40,000 km of ordinary 
 _BAND_PAGES = 1 << 15
 
 
-class Grid(NamedTuple):
+class RasterGrid(NamedTuple):
     """The point of column c, row r is ((c + 0.5) * pitch_x_m + shift_x_m, likewise for y)."""
 
     rows: int
@@ -54,13 +54,13 @@ class Runs(NamedTuple):
         changes = np.concatenate([[True], self.values[1:] != self.values[:-1]])
         return Runs(self.starts[changes], self.values[changes])
 
-    def cells(self, grid: Grid, first_row: int, stop_row: int) -> Array:
+    def cells(self, grid: RasterGrid, first_row: int, stop_row: int) -> Array:
         low, high = first_row * grid.columns, stop_row * grid.columns
         first, stop = np.searchsorted(self.starts, [low + 1, high])
         lengths = np.diff(self.starts[first:stop], prepend=low, append=high)
         return np.repeat(self.values[first - 1 : stop], lengths).reshape(-1, grid.columns)
 
-    def pages(self, grid: Grid, height: int, width: int) -> Iterator[tuple[Array, Array]]:
+    def pages(self, grid: RasterGrid, height: int, width: int) -> Iterator[tuple[Array, Array]]:
         """Bands from south to north, each as some pages (n, height, width) and the one at each place.
 
         Most pages hold no start of a run, and repeat their western neighbour. Those are never written out.
@@ -108,7 +108,7 @@ def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
     return np.arange(len(index)) + (starts - np.cumsum(lengths) + lengths)[index], index
 
 
-def _edges(shapes: Sequence[BaseGeometry], grid: Grid) -> tuple[Array, Array, Array]:
+def _edges(shapes: Sequence[BaseGeometry], grid: RasterGrid) -> tuple[Array, Array, Array]:
     """The southern and northern end of each sloping or level edge, in cells, and its shape."""
     parts, shape_of_part = shapely.get_parts(np.array(shapes, dtype=object), return_index=True)
     rings, part_of_ring = shapely.get_rings(parts, return_index=True)
@@ -129,7 +129,7 @@ def _x_at(south: Array, north: Array, edge: Array, y: Array) -> Array:
     return np.asarray(south[edge, 0] + (y - south[edge, 1]) * slope[edge])
 
 
-def inside(shapes: Sequence[BaseGeometry], grid: Grid) -> Spans:
+def inside(shapes: Sequence[BaseGeometry], grid: RasterGrid) -> Spans:
     """The cells whose points lie in each shape, by the even-odd rule."""
     south, north, shape = _edges(shapes, grid)
     row, edge = ranges(*(_index(np.ceil(end[:, 1] - 0.5), grid.rows) for end in (south, north)))
@@ -140,7 +140,7 @@ def inside(shapes: Sequence[BaseGeometry], grid: Grid) -> Spans:
     return Spans(starts, crossings[1::2] - owner * stride, owner)
 
 
-def touched(shapes: Sequence[BaseGeometry], grid: Grid) -> Spans:
+def touched(shapes: Sequence[BaseGeometry], grid: RasterGrid) -> Spans:
     """The cells of which each shape covers any part."""
     south, north, shape = _edges(shapes, grid)
     row, edge = ranges(_index(np.floor(south[:, 1]), grid.rows), _index(np.ceil(north[:, 1]), grid.rows))

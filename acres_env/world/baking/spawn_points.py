@@ -5,8 +5,8 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from acres_env.typing import Array, Table
-from acres_env.world.arrays import Site
-from acres_env.world.baking.rasterise import Grid, Runs
+from acres_env.world.arrays import SpawnPoint
+from acres_env.world.baking.rasterise import RasterGrid, Runs
 from acres_env.world.layout import Layout
 
 EDGE_SITES, INNER_SITES = 256, 64
@@ -16,7 +16,7 @@ _NEARLY = 0.85  # Of the greatest depth, in a field too narrow for DEEP_M.
 _GOLDEN = 0.6180339887498949
 
 
-def bake_sites(layout: Layout, slots: Runs, grid: Grid, fields: Table) -> Table:
+def bake_sites(layout: Layout, slots: Runs, grid: RasterGrid, fields: Table) -> Table:
     """The table of sites; fills in each field's rows of it."""
     order = np.argsort(slots.values, kind="stable")
     bounds = np.searchsorted(slots.values[order], np.arange(len(fields) + 1))
@@ -44,7 +44,7 @@ def bake_sites(layout: Layout, slots: Runs, grid: Grid, fields: Table) -> Table:
             fields[f"{kind}_first"][field.id], fields[f"{kind}_count"][field.id] = count, len(rows)
             found.append(rows)
             count += len(rows)
-    sites = Site.table(count)
+    sites = SpawnPoint.table(count)
     for name, values in zip(
         ("x_m", "y_m", "out_x", "out_y", "depth_m"), np.concatenate(found).T, strict=True
     ):
@@ -66,7 +66,7 @@ def _edge_sites(rings: Array) -> Array:
     return np.column_stack([places, ahead[:, 1], -ahead[:, 0], np.zeros(count)])
 
 
-def _deep_points(starts: Array, lengths: Array, grid: Grid, limits: BaseGeometry) -> Array:
+def _deep_points(starts: Array, lengths: Array, grid: RasterGrid, limits: BaseGeometry) -> Array:
     """Centres of patches of these runs that lie far from `limits`, spread over the field."""
     ends = np.cumsum(lengths)
     for tries in (160, 1024):

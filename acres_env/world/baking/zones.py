@@ -9,7 +9,16 @@ import shapely
 from acres_env.typing import Array, Table
 from acres_env.world import lattice
 from acres_env.world.arrays import Ground
-from acres_env.world.baking.rasterise import Grid, Runs, aligned, distinct, inside, runs_of, topmost, touched
+from acres_env.world.baking.rasterise import (
+    RasterGrid,
+    Runs,
+    aligned,
+    distinct,
+    inside,
+    runs_of,
+    topmost,
+    touched,
+)
 from acres_env.world.lattice import GROUND_M, GROUND_PAGE, PAGE, SAMPLE_X_M, SURFACES, ZONE_OBSTACLE, ZONES
 from acres_env.world.layout import Layout
 from acres_env.world.surfaces import surface_runs
@@ -29,9 +38,9 @@ class Cover(NamedTuple):
     unit: Array  # One plus the index in `Layout.soil_units`; 0 where there is none.
 
 
-def ground_grid(size_m: tuple[float, float]) -> Grid:
+def ground_grid(size_m: tuple[float, float]) -> RasterGrid:
     columns, rows = (GROUND_PAGE * math.ceil(side / (GROUND_M * GROUND_PAGE)) for side in size_m)
-    return Grid(rows, columns, GROUND_M, GROUND_M)
+    return RasterGrid(rows, columns, GROUND_M, GROUND_M)
 
 
 def cover_of(layout: Layout) -> Cover:
@@ -60,7 +69,7 @@ def cover_of(layout: Layout) -> Cover:
     return Cover(starts, land > 0, field, zone, surface, unit)
 
 
-def _given_zones(layout: Layout, grid: Grid) -> Runs:
+def _given_zones(layout: Layout, grid: RasterGrid) -> Runs:
     """The layout's own map of zones; -1 where it has none."""
     if layout.zones is None:
         return runs_of(np.array([-1]))
@@ -85,7 +94,7 @@ class _Pool:
         return np.frombuffer(b"".join(self._numbers), self._dtype).reshape(-1, self._width)
 
 
-def bake_ground(cover: Cover, soil: Array, grid: Grid) -> tuple[Table, Array, Array]:
+def bake_ground(cover: Cover, soil: Array, grid: RasterGrid) -> tuple[Table, Array, Array]:
     """`grounds`, `ground_index` and `ground_pages`, given the soil class of each run of `cover`."""
     shape = (cover.field.max() + 1, len(ZONES), len(SURFACES), soil.max() + 1)
     codes = (1 + np.ravel_multi_index((cover.field, cover.zone, cover.surface, soil), shape)) * cover.land
@@ -109,7 +118,7 @@ def bake_ground(cover: Cover, soil: Array, grid: Grid) -> tuple[Table, Array, Ar
     return grounds, index.reshape(grid.rows // GROUND_PAGE, -1), pages
 
 
-def _sample_zones(cover: Cover, grid: Grid, columns: int) -> Runs:
+def _sample_zones(cover: Cover, grid: RasterGrid, columns: int) -> Runs:
     """The zones in rows of ground cells and `columns` columns of samples."""
 
     def first_sample(cell: Any) -> Array:
@@ -125,7 +134,7 @@ def _sample_zones(cover: Cover, grid: Grid, columns: int) -> Runs:
     return Runs(starts, np.where(beyond, ZONE_OBSTACLE, zone).astype(np.uint8)).merged()
 
 
-def bake_planes(cover: Cover, grid: Grid, page_columns: int) -> tuple[Array, Array]:
+def bake_planes(cover: Cover, grid: RasterGrid, page_columns: int) -> tuple[Array, Array]:
     """`page_planes` and `planes`: the zone of the ground cell that holds each sample."""
     samples = grid._replace(columns=page_columns * PAGE, pitch_x_m=SAMPLE_X_M)
     pool = _Pool(np.array([[0], [0xFFFFFFFF]], np.uint32).repeat(_PLANE_ROWS, axis=1))

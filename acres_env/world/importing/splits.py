@@ -13,11 +13,11 @@ from acres_env.world.importing.clustering import Rows, Sites
 from acres_env.world.lattice import CROPS, SPLITS
 
 _SHARES = np.array([0.6, 0.2, 0.2])
-_LEAST_SHARES = np.array([1 / 3, 0.1, 0.1])  # Three equal farms stay whole.
-_MOST_SHARES = np.array([0.8, 1 / 3, 1 / 3])
+_MIN_SHARES = np.array([1 / 3, 0.1, 0.1])  # Three equal farms stay whole.
+_MAX_SHARES = np.array([0.8, 1 / 3, 1 / 3])
 _NEED = np.array([4, 1, 2])  # With too few fields, train is served first and val last.
 _GAPS_M = (1000.0, 300.0, 50.0)
-_MOST_DIVISIONS = 40
+_MAX_DIVISIONS = 40
 _STRAY = 0.1  # Of the largest part of a divided group.
 _PLANTED, _ANY = 0, 1  # Columns of the table of kinds; one for each crop follows.
 _KIND_NEED = np.array([100, 100, *[1] * len(CROPS)])
@@ -32,7 +32,7 @@ def deal_splits(sites: Sites, crops: list[str]) -> list[str]:
     kinds = np.column_stack([is_crop.any(axis=1), np.ones(len(crops), dtype=bool), is_crop])
     groups = clustering.chains(sites, rows, _GAPS_M[0])
     dealt = _deal(groups, kinds)
-    for _ in range(_MOST_DIVISIONS):
+    for _ in range(_MAX_DIVISIONS):
         short = _short_kinds(dealt, kinds, sites.ties)
         # Where no group holds two fields of a short kind, their neighbours of other kinds are in the way.
         if not short or not any(_divide(groups, sites, kinds[:, kind]) for kind in (*short, _PLANTED, _ANY)):
@@ -67,7 +67,7 @@ def _short_kinds(dealt: Rows, kinds: Flags, ties: Rows) -> list[int]:
     for kind, is_kind in enumerate(kinds.T):
         held = np.bincount(dealt[is_kind], minlength=len(SPLITS))
         lacking = np.count_nonzero(held) < min(len(SPLITS), len(np.unique(ties[is_kind])))
-        uneven = (held < _LEAST_SHARES * held.sum() // 1) | (held > np.ceil(_MOST_SHARES * held.sum()))
+        uneven = (held < _MIN_SHARES * held.sum() // 1) | (held > np.ceil(_MAX_SHARES * held.sum()))
         if lacking or (kind in (_PLANTED, _ANY) and uneven.any()):
             short.append(kind)
     return short

@@ -10,7 +10,16 @@ import numpy as np
 
 from acres_env.io.atomic import new_folder
 from acres_env.typing import Array
-from acres_env.world.arrays import Crop, FieldDay, FieldRow, Ground, Part, Site, Terrain, WorldArrays
+from acres_env.world.arrays import (
+    Crop,
+    FieldDay,
+    FieldRow,
+    Ground,
+    PageOwner,
+    SpawnPoint,
+    Terrain,
+    WorldArrays,
+)
 from acres_env.world.storage.shared_copy import read_snapshot
 from acres_env.world.storage.validation import check_arrays
 
@@ -20,7 +29,7 @@ _BLOCK_BYTES = 4096
 
 # File, element type and number of axes.
 _FILES: dict[str, tuple[str, Any, int]] = {
-    "parts": ("parts.bin", Part.dtype, 1),
+    "parts": ("parts.bin", PageOwner.dtype, 1),
     "page_planes": ("page_planes.bin", np.int32, 3),
     "planes": ("planes.bin", np.uint32, 2),
     "ground_index": ("ground_index.bin", np.int32, 2),
@@ -30,7 +39,7 @@ _FILES: dict[str, tuple[str, Any, int]] = {
     "edits_m": ("edits_m.bin", np.float32, 2),
     "terrain": ("terrain.bin", Terrain.dtype, 1),
     "fields": ("fields.bin", FieldRow.dtype, 1),
-    "sites": ("sites.bin", Site.dtype, 1),
+    "sites": ("sites.bin", SpawnPoint.dtype, 1),
     "days": ("days.bin", FieldDay.dtype, 2),
     "crops": ("crops.bin", Crop.dtype, 1),
     "soils": ("soils.bin", np.float64, 2),

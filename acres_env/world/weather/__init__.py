@@ -13,8 +13,8 @@ from acres_env.world.weather.season import INDIANA_LATITUDE_DEG, SEASON_DAYS, Se
 from acres_env.world.weather.table import Listed, read_table
 
 LONGEST_GAP_DAYS = 5
-MOST_FILLED_SHARE = 0.2  # Of a quantity's days.
-MOST_YEARS = 400
+MAX_FILLED_SHARE = 0.2  # Of a quantity's days.
+MAX_YEARS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +121,8 @@ def _by_day(listed: Listed) -> tuple[Array, Array]:
         raise ValueError(f"line {listed.line[swapped[0]]}: the minimum temperature is above the maximum")
     first, last = listed.date.min(), listed.date.max()
     day = (listed.date - first).astype(int)
-    if day.max() > MOST_YEARS * 366:
-        raise ValueError(f"the dates run from {first} to {last}, over the limit of {MOST_YEARS} years")
+    if day.max() > MAX_YEARS * 366:
+        raise ValueError(f"the dates run from {first} to {last}, over the limit of {MAX_YEARS} years")
     values = np.full((day.max() + 1, len(QUANTITIES)), np.nan)
     values[day] = listed.values
     lost = np.flatnonzero(~np.isclose(values[day], listed.values, equal_nan=True).all(axis=1))
@@ -167,10 +167,10 @@ def _require_short_gaps(date: Array, lacking: Array, wanted: Array, name: str) -
                 f"only a gap of up to {LONGEST_GAP_DAYS} days is filled"
             )
     count, total = lacking[wanted].sum(), wanted.sum()
-    if count == total or count > max(MOST_FILLED_SHARE * total, LONGEST_GAP_DAYS):
+    if count == total or count > max(MAX_FILLED_SHARE * total, LONGEST_GAP_DAYS):
         raise ValueError(
             f"the {name} is missing on {count} of {total} days; "
-            f"gaps are filled only up to {MOST_FILLED_SHARE:.0%} of the days"
+            f"gaps are filled only up to {MAX_FILLED_SHARE:.0%} of the days"
         )
 
 

@@ -29,7 +29,7 @@ __all__ = [
 
 VERSION = 1  # Of the stored form.
 SEASON_DAYS = 244
-MOST_DAYS = 732
+MAX_DAYS = 732
 INDIANA_LATITUDE_DEG = 40.47
 COLDEST_C, HOTTEST_C, WETTEST_MM = -90.0, 60.0, 2000.0  # Just beyond the world's daily records.
 
@@ -67,7 +67,7 @@ class _Stored(Settings):
     first_date: datetime.date
     latitude_deg: float = Field(INDIANA_LATITUDE_DEG, ge=-90, le=90)
     tmin_c: list[Annotated[float, Field(ge=COLDEST_C, le=HOTTEST_C)]] = Field(
-        min_length=1, max_length=MOST_DAYS
+        min_length=1, max_length=MAX_DAYS
     )
     tmax_c: list[Annotated[float, Field(ge=COLDEST_C, le=HOTTEST_C)]]
     rain_mm: list[Annotated[float, Field(ge=0, le=WETTEST_MM)]]

@@ -15,8 +15,8 @@ from acres_env.typing import Array
 from acres_env.world.weather.cells import read_dates, read_value
 from acres_env.world.weather.columns import QUANTITIES, Unit, candidates, choose, unit_of
 
-MOST_BYTES = 64 * 2**20
-MOST_LINES = 200_000
+MAX_BYTES = 64 * 2**20
+MAX_LINES = 200_000
 LONGEST_LINE = 8000
 _HEADER_LINES = 100  # The header is among the first lines.
 _SEPARATORS = ",;\t|"
@@ -80,17 +80,17 @@ def read_table(
 def _lines(path: Path) -> list[str]:
     try:
         with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
+            data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise ValueError(f"cannot be read: {error.strerror}") from None
-    if len(data) > MOST_BYTES:
-        raise ValueError(f"the file is over the limit of {MOST_BYTES >> 20} MiB")
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"the file is over the limit of {MAX_BYTES >> 20} MiB")
     # Only ASCII matters, so a legacy code page loses nothing.
     text = data.decode(json.detect_encoding(data), errors="replace")
-    lines = list(islice(io.StringIO(text, newline=None), MOST_LINES + 1))
-    if len(lines) > MOST_LINES:
+    lines = list(islice(io.StringIO(text, newline=None), MAX_LINES + 1))
+    if len(lines) > MAX_LINES:
         raise ValueError(
-            f"the file is over the limit of {MOST_LINES:,} lines; it should have one for each day"
+            f"the file is over the limit of {MAX_LINES:,} lines; it should have one for each day"
         )
     if max(map(len, lines), default=0) > LONGEST_LINE:
         raise ValueError(f"a line is over the limit of {LONGEST_LINE:,} characters; is this a CSV file?")

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from acres_env.compiled.maths import clip01
 from acres_env.typing import Array, Table
-from acres_env.world.crops import unit, water_stress
+from acres_env.world.crops import water_stress
 
 BUCKET_M = 1.5  # Depth of the soil that the bucket stands for: the root zone of corn.
 DEEPEST_POND_M = 0.03  # More than this runs off.
@@ -40,7 +41,7 @@ def water_day(
     `soils` holds `Hydraulics` rows, and `growth` is 0 for a field without a crop.
     """
     wilting, capacity, saturated = soils["wilting"], soils["field_capacity"], soils["saturated"]
-    canopy = unit(2 * growth) * (growth < 1)  # Closed at half growth; a ripe crop has dried off.
+    canopy = clip01(2 * growth) * (growth < 1)  # Closed at half growth; a ripe crop has dried off.
 
     demand_m = (_BARE_KC + (_CANOPY_KC - _BARE_KC) * canopy) * evaporation_mm / 1000 * days
     pond_m = pond_m + rain_mm / 1000 * days
