@@ -8,12 +8,24 @@ import gymnasium
 
 if TYPE_CHECKING:
     from acres_env import envs, fieldwork, policies
+    from acres_env.envs.custom.task import Task, register_task
     from acres_env.farm.state import FarmState
     from acres_env.world.loading import load_world
     from acres_env.world.weather import read_weather
     from acres_env.world.world import World
 
-__all__ = ["TASK_IDS", "FarmState", "World", "envs", "fieldwork", "load_world", "policies", "read_weather"]
+__all__ = [
+    "TASK_IDS",
+    "FarmState",
+    "Task",
+    "World",
+    "envs",
+    "fieldwork",
+    "load_world",
+    "policies",
+    "read_weather",
+    "register_task",
+]
 
 # In a checkout, envs/, policies/ and configs/ lie beside this package instead of inside it.
 if not (Path(__file__).parent / "envs").is_dir():
@@ -23,16 +35,18 @@ TASK_IDS = {
     task: f"Acres/{task.title()}-v0" for task in ("scout", "harvest", "dig", "till", "drill", "spray")
 }
 
+ENTRY_POINTS: dict[str, Any] = {
+    "entry_point": "acres_env.envs.single:AcresEnv",
+    "vector_entry_point": "acres_env.envs.vector:AcresVectorEnv",
+}
+
 for _task, _id in TASK_IDS.items():
-    gymnasium.register(
-        _id,
-        entry_point="acres_env.envs.single:AcresEnv",
-        vector_entry_point="acres_env.envs.vector:AcresVectorEnv",
-        kwargs={"task": _task},
-    )
+    gymnasium.register(_id, **ENTRY_POINTS, kwargs={"task": _task})
 
 _HOMES = {
     "FarmState": "farm.state",
+    "Task": "envs.custom.task",
+    "register_task": "envs.custom.task",
     "World": "world.world",
     "load_world": "world.loading",
     "read_weather": "world.weather",

@@ -3,6 +3,8 @@
 import importlib.util
 import numbers
 import sys
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import pydantic
@@ -36,6 +38,21 @@ def _describe(fault: Any) -> str:
     return f"{key}: {message}" if key else str(message)
 
 
+@contextmanager
+def errors_from(source: object) -> Iterator[None]:
+    """Put `source`, such as a file's name, in front of the message of any ValueError in the block."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
+
+
+def require_one_of(name: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a `value` that is not among `choices`, and list them."""
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, got {value!r:.60}")
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Raise an error that gives the install command, unless all `modules` are there."""
     for module in modules:
@@ -55,6 +72,7 @@ def number_within(name: str, value: Any, least: float = -_LARGEST, most: float =
 
 
 def integer_within(name: str, value: Any, least: int, most: int) -> int:
+    """`value` as an int, or a ValueError that names it."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         raise ValueError(f"{name} must be an integer from {least:,} to {most:,}, got {value!r:.60}")
     return int(value)

@@ -86,7 +86,7 @@ def _state_bytes(simulation: Any) -> float:
     """For each environment: the pages in use, with their directories, and the records."""
     pool = simulation.shards[0].pool.arrays
     pages = (len(pool.words) - pool.cursor[0].free) * PAGE_BYTES
-    records = pool.farms, pool.remaining_per_page, simulation.episodes, simulation.vehicles, simulation.scores
+    records = pool.farms, pool.remaining_per_page, simulation.episodes, simulation.vehicles, simulation.stats
     return (pages + sum(each.nbytes for each in records)) / simulation.slots
 
 

@@ -9,7 +9,7 @@ import json
 from pathlib import Path
 
 from acres_env import TASK_IDS, load_world
-from acres_env.envs.config.schema import load_config
+from acres_env.envs.config import load_config
 from acres_env.envs.jobs import suitable_fields
 from acres_env.io.atomic import write_text
 from acres_env.policies.evaluation import evaluate

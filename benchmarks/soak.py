@@ -29,9 +29,9 @@ import shapely
 from pydantic import BaseModel
 
 from acres_env import TASK_IDS, World, load_world
-from acres_env.envs.config.schema import Config, load_config
+from acres_env.envs.config import Config, load_config
 from acres_env.envs.jobs import suitable_fields
-from acres_env.envs.records import OBSERVE, STEP_OR_BEGIN, StepOutput
+from acres_env.envs.records import OBSERVE, STEP_OR_RESET, StepOutput
 from acres_env.envs.reset_options import parse_reset_options
 from acres_env.envs.simulation import Simulation
 from acres_env.typing import Array
@@ -191,7 +191,7 @@ def check_outputs(simulation: Simulation, outputs: StepOutput) -> None:
 
 
 def check_state(simulation: Simulation, outputs: StepOutput) -> None:
-    for table in (simulation.vehicles, simulation.scores, outputs.reports):
+    for table in (simulation.vehicles, simulation.stats, outputs.reports):
         for name in table.dtype.names:
             assert not np.isnan(table[name]).any(), f"{name} is NaN"
     share = outputs.reports["done_share"]
@@ -242,7 +242,7 @@ def soak(world: World, task: str, variant: str, steps: int, seed: int) -> Counte
     act = planned_driver(simulation) if variant == "planner" else random_driver(simulation, random)
     for turn in itertools.count():
         counts["steps"] += vehicles * int((~simulation.episodes["over"]).sum())
-        outputs = simulation.run(STEP_OR_BEGIN, act())
+        outputs = simulation.run(STEP_OR_RESET, act())
         check_outputs(simulation, outputs)
         counts["episodes"] += int(simulation.episodes["over"].sum())
         counts["finished_jobs"] += int(outputs.reports["terminated"][::vehicles].sum())
@@ -264,8 +264,8 @@ def undriven_fields(world: World) -> list[int]:
     simulation = Simulation("scout", len(fields), world=world, split="all")
     simulation.begin(0, {"field": fields})
     for steer in np.random.default_rng(0).uniform(-1, 1, (40, len(fields))):
-        simulation.run(STEP_OR_BEGIN, np.column_stack([steer, np.ones(len(fields))]))
-    return np.setdiff1d(fields, fields[simulation.scores["driven_m"] > 10]).tolist()
+        simulation.run(STEP_OR_RESET, np.column_stack([steer, np.ones(len(fields))]))
+    return np.setdiff1d(fields, fields[simulation.stats["driven_m"] > 10]).tolist()
 
 
 def memory_growth_bytes(world: World) -> int:
@@ -276,7 +276,7 @@ def memory_growth_bytes(world: World) -> int:
     for _ in range(2):
         simulation.begin(0)
         for _ in range(550):
-            simulation.run(STEP_OR_BEGIN, np.ones((16, 3)))
+            simulation.run(STEP_OR_RESET, np.ones((16, 3)))
         gc.collect()
         allocated.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
@@ -292,8 +292,7 @@ def require_live_checks(world: World) -> None:
         if name == "field_pool":
             shard.batch.field_pool[:] = len(world.arrays.fields)
         else:
-            points = np.ascontiguousarray(shard.batch.near_points[:, :-1])
-            simulation.shards[0] = shard._replace(batch=shard.batch._replace(near_points=points))
+            shard.batch.sensor_params["near"]["last_point"] -= 1
         try:
             simulation.begin(0) if name == "field_pool" else simulation.run(OBSERVE)
         except IndexError:

@@ -5,8 +5,9 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from acres_env.envs import snapshots
-from acres_env.envs.config.schema import Config
-from acres_env.envs.records import TERMS, StepInfo
+from acres_env.envs.config import Config
+from acres_env.envs.custom.task import TaskLike
+from acres_env.envs.records import StepInfo
 from acres_env.envs.simulation import Simulation
 from acres_env.typing import Array
 from acres_env.vehicle.records import ACTION_S
@@ -29,7 +30,7 @@ class BaseEnv:
     simulation: Simulation
     render_mode: str | None
 
-    def _open(self, task: str, slots: int, render_mode: str | None, settings: Mapping[str, Any]) -> None:
+    def _open(self, task: TaskLike, slots: int, render_mode: str | None, settings: Mapping[str, Any]) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise ValueError(f"unknown render_mode {render_mode!r}; the modes are {', '.join(RENDER_MODES)}")
         settings = dict(settings)
@@ -71,9 +72,8 @@ class BaseEnv:
         """One vehicle's info, from its `StepInfo` as a tuple."""
         info = dict(zip(INFO_KEYS, report[3:], strict=True))
         if self.simulation.config.report_terms:
-            info["reward_terms"] = dict(
-                zip(TERMS, self.simulation.scores["terms"][row].tolist(), strict=True)
-            )
+            terms = self.simulation.terms(slice(row, row + 1))[0].tolist()
+            info["reward_terms"] = dict(zip(self.simulation.term_names, terms, strict=True))
         return info
 
     def _row_attribute(self, name: str, row: int) -> Any:
@@ -98,7 +98,7 @@ class BaseEnv:
         state, simulation = dict(vars(self)), self.simulation
         state.pop("viewer", None)
         state["simulation"] = {
-            "task": simulation.name,
+            "task": simulation.task,
             "slots": simulation.slots,
             "settings": {**self._settings, "world": simulation.base_world, "config": simulation.config},
             "field_pool": simulation.fields.chosen,

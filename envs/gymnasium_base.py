@@ -9,10 +9,12 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from acres_env.envs.base import BaseEnv
-from acres_env.envs.config.schema import load_config
+from acres_env.envs.config import load_config
+from acres_env.envs.custom.task import TaskLike
 from acres_env.envs.records import StepOutput
 from acres_env.envs.registration import as_json, has_registered_config, registered_config
-from acres_env.envs.simulation import Seeds, Simulation
+from acres_env.envs.seeding import Seeds
+from acres_env.envs.simulation import Simulation
 from acres_env.typing import Array
 
 ASSIGNED = -1  # Gymnasium's `np_random_seed` once a user has assigned `np_random`.
@@ -25,7 +27,7 @@ class GymnasiumBaseEnv(BaseEnv):
     _np_random_seed: int | None
     _spec: EnvSpec | None = None
 
-    def _make(self, task: str, slots: int, render_mode: str | None, settings: Mapping[str, Any]) -> None:
+    def _make(self, task: TaskLike, slots: int, render_mode: str | None, settings: Mapping[str, Any]) -> None:
         if "vehicles" in settings:
             raise ValueError(
                 "a Gymnasium environment has one vehicle; for more, use acres_env.envs.make_fleet"

@@ -5,20 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from acres_env.compiled.rng import random_index
-from acres_env.envs.config.schema import Config
+from acres_env.envs.config import Config
 from acres_env.envs.records import Episode
 from acres_env.farm.operations.growth import growth_of
 from acres_env.farm.operations.planting import clear_crop
 from acres_env.farm.stamps.coverage import samples_to_harvest
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array
-from acres_env.vehicle.tools import TOOLS
-from acres_env.world.lattice import CORN, CROPS, NO_CROP, POTATO, SOYBEAN, SPLITS
+from acres_env.vehicle.tools import SEEDED, tool_code
+from acres_env.world.lattice import CROPS, NO_CROP, SPLITS
 from acres_env.world.world import World
-
-_PLANTED = (CORN, SOYBEAN, POTATO)
-_HARVESTED = {"cutter": (CORN, SOYBEAN), "digger": (POTATO,)}
-_CROPS_FOR = {"none": _PLANTED, "boom": _PLANTED, **_HARVESTED}
 
 
 def loaded_farm(world: World, config: Config) -> FarmState | None:
@@ -47,23 +43,23 @@ def _with_crop(world: World, config: Config, ids: Array, farm: FarmState | None,
         )
     else:
         crops, growth = rows["crop"], np.array(1.0 if season.growth is None else season.growth)
-    fits = np.isin(crops, _CROPS_FOR.get(config.tool.kind, (*_PLANTED, NO_CROP))) & (rows["patches"] > 0)
-    found: Array = ids[fits & (growth >= 1) if ripe and config.tool.kind in _HARVESTED else fits]
+    fits = np.isin(crops, config.tool.row.crops) & (rows["patches"] > 0)
+    found: Array = ids[fits & (growth >= 1) if ripe and config.tool.row.harvests else fits]
     return found
 
 
 def _finished(config: Config, farm: FarmState, field: int) -> bool:
     """Whether a harvest has nothing left but what an episode may leave."""
-    if config.tool.kind not in _HARVESTED:
+    if not config.tool.row.harvests:
         return False
-    world, tool = farm.world.arrays, TOOLS.index(config.tool.kind)
+    world, tool = farm.world.arrays, tool_code(config.tool.kind)
     left = samples_to_harvest(world, farm.pool.arrays, farm.index, field, tool)
     return bool(left == 0 or left < config.episode.end_share * 16 * world.fields[field].patches)
 
 
 def _wanted_field(config: Config) -> str:
-    crops = _CROPS_FOR.get(config.tool.kind)
-    return f"{' or '.join(CROPS[kind] for kind in crops)} field" if crops else "field"
+    crops = config.tool.row.crops
+    return f"{' or '.join(CROPS[kind] for kind in crops)} field" if NO_CROP not in crops else "field"
 
 
 def _when(config: Config, farm: FarmState | None) -> str:
@@ -147,8 +143,8 @@ class FieldPool:
         config = self._config
         episode.requested_field = episode.requested_field or self._draw(farm, episode)
         episode.jobless = not episode.requested_field
-        if config.tool.kind not in _CROPS_FOR and not episode.jobless:
-            kind = CROPS.index(config.episode.sown_crop) if config.tool.kind == "drill" else NO_CROP
+        if NO_CROP in config.tool.row.crops and not episode.jobless:
+            kind = CROPS.index(config.episode.sown_crop) if config.tool.row.work == SEEDED else NO_CROP
             clear_crop(farm, int(episode.requested_field), kind)
 
     def _draw(self, farm: FarmState, episode: Episode) -> int:

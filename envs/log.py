@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pydantic import Field
 
-from acres_env.checks import Settings, validated
-from acres_env.envs.config.schema import Weights
-from acres_env.envs.recorder import EpisodeBuffer
+from acres_env.checks import Settings
+from acres_env.envs.config.loading import checked_weights
 from acres_env.farm.log import FarmLog
 from acres_env.farm.storage import Count, TableMeta
 from acres_env.io.json_files import read_model, write_json
 from acres_env.typing import Array
 
 if TYPE_CHECKING:
+    from acres_env.envs.recorder import EpisodeBuffer
     from acres_env.envs.simulation import Simulation
 
 SCHEMA = "acres-episode-2"
@@ -24,24 +24,21 @@ EPISODE_FILE, STEPS_FILE = "episode.json", "steps.bin"
 _POSE = 3
 
 
-class _Reward(Settings):
-    weights: Weights
-
-
 def rescored(terms: Mapping[str, Array], weights: Mapping[str, Any], changes: Mapping[str, float]) -> Array:
     """The rewards for `terms`, after `changes` to some of the `weights`. It adds as the step does."""
-    changed = {**weights, **validated(_Reward, {"weights": changes}, "rescore").weights}
+    changed = {**weights, **checked_weights(changes, terms, "rescore")}
     return np.asarray(sum(changed[term] * values for term, values in terms.items()))
 
 
-class EpisodeMeta(_Reward):
+class EpisodeMeta(Settings):
     """`weights` names every term, in the order of their columns."""
 
+    weights: dict[str, float]
     task: str
     field: int = Field(ge=1)
     vehicles: int = Field(ge=1, le=256)
     action_size: int = Field(ge=1, le=256)
-    earlier_weights: dict[Count, Weights]  # By the number of steps after which they were changed.
+    earlier_weights: dict[Count, dict[str, float]]  # By the number of steps after which they were changed.
 
     @property
     def step_dtype(self) -> np.dtype[Any]:
@@ -66,7 +63,7 @@ class EpisodeLog(FarmLog):
     steps: Array
 
     @classmethod
-    def of_slot(cls, simulation: "Simulation", slot: int, buffer: EpisodeBuffer) -> Self:
+    def of_slot(cls, simulation: "Simulation", slot: int, buffer: "EpisodeBuffer") -> Self:
         episode = EpisodeMeta(
             task=simulation.name,
             field=int(simulation.episodes["field"][slot]),
@@ -101,7 +98,7 @@ class EpisodeLog(FarmLog):
 
     def rescore(self, weights: Mapping[str, float]) -> Array:
         """The rewards under other weights for some terms; the rest keep those that held in each step."""
-        terms, changes = self.terms, validated(_Reward, {"weights": weights}, "rescore").weights
+        terms, changes = self.terms, checked_weights(weights, self.episode.weights, "rescore")
         held = {term: np.full(self.rewards.shape, self.episode.weights[term]) for term in terms}
         for steps, earlier in sorted(self.episode.earlier_weights.items(), reverse=True):
             for term in terms:

@@ -71,29 +71,26 @@ class EpisodeRecorder:
             if slot in self._buffers:
                 self._previous[slot] = self.read(slot)
 
-    def run(
-        self, finish: Callable[["Shard"], None], beginning: Array, actions: Array, outputs: StepOutput
-    ) -> None:
-        """Let `finish` carry out an order on each shard, and take down what it did."""
-        simulation, episodes = self._simulation, self._simulation.episodes
-        steps_before = episodes["steps"].copy()
-        for slot, shard in enumerate(simulation.shards):
-            logging = shard.pool.arrays.farms["logging"]
-            logging[:] = True
-            shard.pool.arrays.cursor["logged"] = 0
+    def run(self, run_shard: Callable[["Shard"], None]) -> None:
+        """Run each shard with its stamps written to its pool's log."""
+        for shard in self._simulation.shards:
+            pool = shard.pool.arrays
+            pool.log.view(np.uint8)[:] = pool.cursor["logged"] = 0
+            pool.farms["logging"] = True
             try:
-                finish(shard)
+                run_shard(shard)
             finally:
-                logging[:] = False  # Calls from Python record their own stamps.
-            if beginning[slot]:
-                self.resume(slot, None)
-            elif episodes["steps"][slot] != steps_before[slot]:
-                self._add_step(slot, shard, actions, outputs)
+                pool.farms["logging"] = False  # Calls from Python record their own stamps.
 
-    def _add_step(self, slot: int, shard: "Shard", actions: Array, outputs: StepOutput) -> None:
-        buffer, pool, vehicles = self._buffers[slot], shard.pool.arrays, shard.batch.vehicles
-        buffer.recording.add_stamps(pool.log[: pool.cursor["logged"][0]])
-        rows = slice(slot * len(vehicles), (slot + 1) * len(vehicles))
-        pose = vehicles["x_m"], vehicles["y_m"], np.arctan2(vehicles["along_y"], vehicles["along_x"])
-        columns = actions[rows], *pose, shard.batch.scores["terms"], outputs.reports["reward"][rows]
-        buffer.steps.append(np.column_stack(columns).tobytes())
+    def record(self, begun: Array, stepped: Array, actions: Array, outputs: StepOutput) -> None:
+        """Take down what `run` did in each slot."""
+        for slot in np.flatnonzero(begun).tolist():
+            self.resume(slot, None)
+        for slot in np.flatnonzero(stepped).tolist():
+            buffer, shard = self._buffers[slot], self._simulation.shards[slot]
+            pool, vehicles = shard.pool.arrays, shard.batch.vehicles
+            buffer.recording.add_stamps(pool.log[: pool.cursor["logged"][0]])
+            rows = slice(slot * len(vehicles), (slot + 1) * len(vehicles))
+            pose = vehicles["x_m"], vehicles["y_m"], np.arctan2(vehicles["along_y"], vehicles["along_x"])
+            columns = actions[rows], *pose, self._simulation.terms(rows), outputs.reports["reward"][rows]
+            buffer.steps.append(np.column_stack(columns).tobytes())

@@ -1,118 +1,118 @@
-"""A task's constants, an episode's state and a step's results, as kernels see them."""
+"""An episode's constants and state, and a step's results, as kernels see them."""
 
+from enum import IntEnum, auto
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from acres_env.compiled.records import F32, F64, I64, U64, Flag, Record
-from acres_env.farm.memory.records import COUNTS
+from acres_env.compiled.jit import inline
+from acres_env.compiled.numba_internals.by_reference import packed
+from acres_env.compiled.records import F64, I64, U64, Flag, Record
+from acres_env.driving.records import Rig
+from acres_env.farm.memory.records import RUT_CELLS, Farm, Pool, Soils
 from acres_env.typing import Array, Table
+from acres_env.vehicle.records import VehicleParams, VehicleState
+from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import ZONES
 
-# A step's reward is these terms times their weights.
-TERMS = (
-    *(f"crushed_{zone}_m2" for zone in ZONES),
-    "rut_m2",
-    "done_m2",
-    "harvested_kg",
-    "stray_kg",
-    "unloaded_kg",
-    "overlap_m2",
-    "outside_m2",
-    "clod_m3",
-    "time_s",
-    "collisions",
-    "points",
-    "progress_m",
-    "success",
-)
-RUT, DONE, HARVESTED, STRAY, UNLOADED, OVERLAP, OUTSIDE, CLOD = range(6, 14)
-TIME, COLLISIONS, POINTS, PROGRESS, SUCCESS = range(14, 19)
-TERM_COUNT = len(TERMS)
 
-MAX_POINTS = 16
-MAX_NEIGHBOURS = 3  # The other vehicles of a fleet that one senses.
-DETAILED_POINTS = 2  # The nearest ones also show their shortest way in from the field's boundary.
+class Term(IntEnum):
+    """A step's reward is these terms times their weights. The first ones follow the order of ZONES."""
+
+    CRUSHED_CROP_M2 = 0
+    CRUSHED_LANE_M2 = auto()
+    CRUSHED_VERGE_M2 = auto()
+    CRUSHED_EDGE_BAND_M2 = auto()
+    CRUSHED_OBSTACLE_M2 = auto()
+    CRUSHED_OTHER_M2 = auto()
+    RUT_M2 = auto()
+    DONE_M2 = auto()
+    HARVESTED_KG = auto()
+    STRAY_KG = auto()
+    UNLOADED_KG = auto()
+    OVERLAP_M2 = auto()
+    OUTSIDE_M2 = auto()
+    CLOD_M3 = auto()
+    TIME_S = auto()
+    COLLISIONS = auto()
+    POINTS = auto()
+    PROGRESS_M = auto()
+    SUCCESS = auto()
+
+
+TERMS = tuple(term.name.lower() for term in Term)
+TERM_COUNT = len(TERMS)
+DAMAGE_COUNTS = RUT_CELLS + 1  # The first of `FarmHeader.counts`: crushed samples by zone, and rut cells.
 
 # What a call of the kernel does to each episode.
-# STEP_UNENDED and BEGIN_ENDED leave the other episodes' rows of the outputs as they are.
-STEP, STEP_OR_BEGIN, STEP_UNENDED, BEGIN_CHOSEN, BEGIN_ENDED, OBSERVE = range(6)
+# STEP_UNENDED and RESET_ENDED leave the other episodes' rows of the output as they are.
+STEP, STEP_OR_RESET, STEP_UNENDED, RESET_CHOSEN, RESET_ENDED, OBSERVE = range(6)
 
-Range = Annotated[Array, (np.float64, 2)]
-PerPoint = Annotated[Array, (np.float64, MAX_POINTS)]
+_Range = Annotated[Array, (np.float64, 2)]
+_Terms = Annotated[Array, (np.float64, TERM_COUNT)]
 
 
-class Task(Record):
+class EpisodeParams(Record):
+    """The constants that every kind of task has."""
+
+    kind: I64  # The task's place in `tasks.KINDS`.
     vehicles: I64  # On one farm.
-    spare_pages: I64  # That must be free before an episode steps or begins.
-    weights: Annotated[Array, (np.float64, TERM_COUNT)]
+    spare_pages: I64  # That must be free before an episode steps or resets.
+    cache_radius_m: F64
+    weights: _Terms
+    judged_in_python: Flag  # A custom task decides success, so the kind's own job never ends an episode.
 
-    days: Range
-    wetness: Range  # Negative: as on the day.
+    days: _Range
+    wetness: _Range  # Negative: as on the day.
     growth: F64  # Negative: as on the day.
     variation: Annotated[Array, (np.float64, 3)]  # Of mass, engine power and steering rate.
-    sown_crop: I64
     keep_marks: Flag
     leaves_marks: Flag
     tool_on: Flag
-    partly_worked: F64
     gate_m: F64  # Unloading works within this distance of the start; 0: anywhere.
 
     base_time_s: F64
     time_s_per_m2: F64
     max_steps: I64
-    end_share: F64
-    success_share: F64
-
-    points: I64
-    inner_points: I64
-    sensed_points: I64
-    reach_m: F64
-    range_m: F64
-
-    cache_radius_m: F64
-    noise: F32
-    left_value: F32  # Of a near reading.
-    crop_value: F32
 
 
 class Episode(Record):
-    rng_state: U64  # The generator's state.
-    noise_seed: U64
+    """The state that every kind of task has."""
+
+    rng_state: U64
+    noise_seed: U64  # Of all that must come out the same when it is observed twice.
     field: I64
+    samples: I64  # In the field's patches.
     steps: I64
     max_steps: I64
     over: Flag
-    chosen: Flag  # For BEGIN_CHOSEN.
-    fresh: Flag  # Clear the farm at the next beginning, even if marks are kept.
-    requested_field: I64  # For the next beginning only; 0: draw one.
-    requested_pose: Annotated[Array, (np.float64, 3)]  # NaN: draw one.
-    jobless: Flag  # Likewise: no field of the pool has a job left.
-    samples: I64  # In the field's patches.
-    job_samples: I64  # The job is the work that was there at the beginning.
-    done_before: I64  # Samples of the field that were done by then.
     gate_x_m: F64
     gate_y_m: F64
-    unreached: I64  # A bit for each point.
-    point_x_m: PerPoint
-    point_y_m: PerPoint
-    entry_x_m: PerPoint  # Where the field's boundary is nearest to each point.
-    entry_y_m: PerPoint
+
+    # Requests for the next reset, which clears them.
+    chosen: Flag  # For RESET_CHOSEN.
+    fresh: Flag  # Clear the farm, even if marks are kept.
+    jobless: Flag  # No field of the pool has a job left.
+    requested_field: I64  # 0: draw one.
+    requested_pose: Annotated[Array, (np.float64, 3)]  # NaN: draw one.
 
 
 class AgentStats(Record):
     """One vehicle's part in an episode."""
 
-    goal_x_m: F64  # Where its next work is.
+    from_x_m: F64  # Where it was before the last step.
+    from_y_m: F64
+    goal_x_m: F64  # The nearest work of a field job.
     goal_y_m: F64
-    counts: Annotated[Array, (np.int64, COUNTS)]  # Its share of the farm's.
-    opening: Annotated[Array, (np.int64, COUNTS)]  # The farm's, before its last action.
+    counts: Annotated[Array, (np.int64, DAMAGE_COUNTS)]  # Its share of the farm's.
+    counts_before: Annotated[Array, (np.int64, DAMAGE_COUNTS)]  # The farm's, before its last step.
     harvested_kg: F64
     driven_m: F64
-    time_since_progress_s: F64  # Since it last did any of its job.
+    time_since_progress_s: F64
+    done_share: F64
     total: F64  # Of its rewards.
     cost_m2: F64  # Of the last step.
-    terms: Annotated[Array, (np.float64, TERM_COUNT)]  # Of the last step.
+    terms: _Terms  # Likewise.
 
 
 class StepInfo(Record):
@@ -132,18 +132,24 @@ class StepInfo(Record):
 
 
 class Batch(NamedTuple):
-    """The episodes that one thread steps, with their constants."""
+    """The episodes that one thread steps."""
 
-    task: Table  # Task (1,)
-    machine: Table  # Machine (1,)
+    # Constants, which all threads share.
+    params: Table  # EpisodeParams (1,)
+    machine: Table  # VehicleParams (1,)
+    task_params: Table  # (1,): the `Params` of each kind of task, by its name.
+    sensor_params: Table  # (1,): the columns and the `Params` of each sensor, by its name.
+    sensor_points: Array  # float32: the points of all sensors, end to end.
     field_pool: Array  # int32 (n,): the fields that episodes draw from.
     page_cover: Array  # uint8, shaped like the world's pages: sixteenths planted, then sixteenths blocked.
-    near_points: Array  # float32 (2, a multiple of 8): metres ahead, and metres left.
-    far_points: Array
-    image_points: Array
+    # State.
     episodes: Table  # Episode (farms,)
-    vehicles: Table  # Vehicle (farms * task.vehicles,)
-    scores: Table  # Score, likewise.
+    task_states: Table  # (farms,): the `State` of each kind of task, by its name.
+    vehicles: Table  # VehicleState (farms * params.vehicles,)
+    stats: Table  # AgentStats, likewise.
+    # Scratch.
+    path: Table  # Path (1,)
+    backward: Array  # bool (1,): the order in which the episodes were last stepped.
 
 
 class StepOutput(NamedTuple):
@@ -151,4 +157,46 @@ class StepOutput(NamedTuple):
 
     vectors: Array  # float32 (n, readings)
     images: Array  # uint32 (n, pixels / 4), or no columns.
-    reports: Table  # Report (n,)
+    reports: Table  # StepInfo (n,)
+
+
+class Agent(NamedTuple):
+    """One vehicle in its episode: all that a stage of the step, a task or a sensor may use."""
+
+    world: WorldArrays
+    soils: Soils
+    pool: Pool
+    batch: Batch
+    slot: int  # The episode's place in the batch.
+    number: int  # The vehicle's place in its fleet.
+    params: EpisodeParams
+    machine: VehicleParams
+    episode: Episode
+    farm: Farm
+    vehicle: VehicleState
+    stats: AgentStats
+    fleet: Table  # The `VehicleState` of each vehicle of the episode.
+
+
+@inline
+def agent_at(world: WorldArrays, soils: Soils, pool: Pool, batch: Batch, slot: int, number: int) -> Agent:
+    row = slot * batch.params[0].vehicles + number
+    params, machine, episode, farm = batch.params[0], batch.machine[0], batch.episodes[slot], pool.farms[slot]
+    fleet = batch.vehicles[row - number : row - number + params.vehicles]
+    vehicle, stats = batch.vehicles[row], batch.stats[row]
+    return packed(
+        Agent(world, soils, pool, batch, slot, number, params, machine, episode, farm, vehicle, stats, fleet)
+    )
+
+
+@inline
+def fellow(agent: Agent, number: int) -> Agent:
+    """Another vehicle of the same episode."""
+    return agent_at(agent.world, agent.soils, agent.pool, agent.batch, agent.slot, number)
+
+
+@inline
+def rig_of(agent: Agent) -> Rig:
+    world, soils, pool, farm, machine = agent.world, agent.soils, agent.pool, agent.farm, agent.machine
+    fleet, path, scratch = agent.fleet, agent.batch.path[0], pool.scratch[0]
+    return packed(Rig(world, soils, pool, farm, machine, agent.vehicle, fleet, agent.number, path, scratch))

@@ -11,17 +11,16 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from acres_env import TASK_IDS
-from acres_env.envs.config.schema import Config, ConfigLike, load_config
-
-_ENTRY_POINTS = ("acres_env.envs.single:AcresEnv", "acres_env.envs.vector:AcresVectorEnv")
+from acres_env import ENTRY_POINTS, TASK_IDS
+from acres_env.envs.config import Config, ConfigLike, load_config
+from acres_env.envs.custom.task import Task, TaskLike
 
 
 def registered_config(env_id: str) -> ConfigLike:
     return gymnasium.registry[env_id].kwargs.get("config") if env_id in gymnasium.registry else None
 
 
-def has_registered_config(task: str) -> bool:
+def has_registered_config(task: TaskLike) -> bool:
     """Whether some id gives this task a config of its own."""
     return any(spec.kwargs.get("task") == task and spec.kwargs.get("config") for spec in _specs())
 
@@ -30,17 +29,17 @@ def _specs() -> list[EnvSpec]:
     return [spec for spec in gymnasium.registry.values() if spec.id not in TASK_IDS.values()]
 
 
-def resolve(task: str, settings: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+def resolve(task: TaskLike, settings: Mapping[str, Any]) -> tuple[TaskLike, dict[str, Any]]:
     """The task behind a registered id, and its keywords with `settings` on top. Other names pass through."""
     spec = next((spec for spec in _specs() if spec.id == task), None)
     if spec is None:
         return task, dict(settings)
     entry = spec.entry_point or spec.vector_entry_point
     entry = f"{entry.__module__}:{entry.__name__}" if isinstance(entry, type) else entry
-    if entry not in _ENTRY_POINTS or spec.additional_wrappers or "task" not in spec.kwargs:
+    if entry not in ENTRY_POINTS.values() or spec.additional_wrappers or "task" not in spec.kwargs:
         raise ValueError(
-            f"{task} must be registered with the entry point {_ENTRY_POINTS[0]}, a task and no wrappers; "
-            "other ids work only through Gymnasium"
+            f"{task} must be registered with the entry point {ENTRY_POINTS['entry_point']}, "
+            "a task and no wrappers; other ids work only through Gymnasium"
         )
     merged = {"max_episode_steps": spec.max_episode_steps, **spec.kwargs, **settings}
     task = merged.pop("task")
@@ -52,6 +51,8 @@ def resolve(task: str, settings: Mapping[str, Any]) -> tuple[str, dict[str, Any]
 def as_json(value: Any) -> Any:
     """A keyword's value in JSON's types, with the same meaning. A `World` has none, and stays."""
     match value:
+        case Task():
+            return value.name
         case Config():
             return value.model_dump(mode="json")
         case Mapping():

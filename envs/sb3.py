@@ -8,9 +8,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from acres_env.envs.base import RENDER_FPS, RENDER_MODES, ROW_ATTRIBUTES, BaseEnv, take_rows
+from acres_env.envs.custom.task import TaskLike
 from acres_env.envs.records import STEP
+from acres_env.envs.seeding import Seeds, slot_seeds
 from acres_env.envs.sharing import checked_rewards, paid
-from acres_env.envs.simulation import Seeds, slot_seeds
 from acres_env.typing import Array
 
 
@@ -19,7 +20,7 @@ class AcresVecEnv(BaseEnv, VecEnv):
 
     def __init__(
         self,
-        task: str,
+        task: TaskLike,
         num_envs: int,
         render_mode: str | None = None,
         rewards: str = "individual",
@@ -77,7 +78,7 @@ class AcresVecEnv(BaseEnv, VecEnv):
         rows = np.flatnonzero(dones)
         if len(rows):
             last, elapsed_s = take_rows(observations, rows), round(time.time() - self._started_s, 6)
-            returns = paid(simulation.scores["total"][rows], *sharing).tolist()
+            returns = paid(simulation.stats["total"][rows], *sharing).tolist()
             for place, (row, report) in enumerate(zip(rows.tolist(), reports[rows].tolist(), strict=True)):
                 steps = int(simulation.episodes[row // simulation.vehicles_per_slot].steps)
                 infos[row] = self._info(report, row) | {
@@ -85,7 +86,7 @@ class AcresVecEnv(BaseEnv, VecEnv):
                     "TimeLimit.truncated": report[2] and not report[1],
                     "episode": {"r": returns[place], "l": steps, "t": elapsed_s},
                 }
-            simulation.begin_ended(outputs)
+            simulation.reset_ended(outputs)
             for row, report in zip(rows.tolist(), reports[rows].tolist(), strict=True):
                 self.reset_infos[row] = self._info(report, row)
         if self.render_mode == "human":

@@ -3,30 +3,34 @@
 import bisect
 import itertools
 import math
-import numbers
 import os
 import threading
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
+from gymnasium import spaces
 
-from acres_env.checks import integer_within, validated
-from acres_env.envs import layout
-from acres_env.envs.config import kernel_params
-from acres_env.envs.config.schema import Config, ConfigLike, load_config, task_name
+from acres_env.checks import integer_within
+from acres_env.driving.records import Path
+from acres_env.envs import sensors, tasks
+from acres_env.envs.config import ConfigLike, kernel_params, load_config
+from acres_env.envs.config.loading import checked_weights, term_names
+from acres_env.envs.custom.runner import TaskRunner
+from acres_env.envs.custom.task import TaskLike, find_task
 from acres_env.envs.jobs import FieldPool, loaded_farm
-from acres_env.envs.kernel.step import NOT_FINITE, advance
+from acres_env.envs.kernel.step import NOT_FINITE, step_batch
 from acres_env.envs.kernel.threads import MAX_THREADS, run_all
 from acres_env.envs.recorder import MAX_LOGGED_ENVS, STAMPS_PER_STEP, EpisodeRecorder
 from acres_env.envs.records import (
-    BEGIN_CHOSEN,
-    BEGIN_ENDED,
     OBSERVE,
+    RESET_CHOSEN,
+    RESET_ENDED,
     STEP,
-    STEP_OR_BEGIN,
+    STEP_OR_RESET,
     STEP_UNENDED,
-    TERMS,
+    TERM_COUNT,
     AgentStats,
     Batch,
     Episode,
@@ -38,7 +42,7 @@ from acres_env.farm.config import soils_for
 from acres_env.farm.core import locked
 from acres_env.farm.memory.pool import PagePool, write_many
 from acres_env.farm.state import FarmState
-from acres_env.typing import Array, Table
+from acres_env.typing import Array
 from acres_env.vehicle.config import vehicle_params
 from acres_env.vehicle.records import CREEP_MPS, VehicleState
 from acres_env.world.loading import load_world
@@ -46,13 +50,12 @@ from acres_env.world.world import World
 
 if TYPE_CHECKING:
     from acres_env.envs.log import EpisodeLog
+from acres_env.envs.seeding import Seeds, seed_states
 
 WorldLike: TypeAlias = World | str | os.PathLike[str]
-Seeds: TypeAlias = int | Sequence[int | None] | Array | None
 
 MAX_ENVS = 262_144
 MAX_VEHICLES = 8
-_STATE_TAG = 0xAC7E5  # Above a seed's lowest 64 bits, it says that these are one slot's generator state.
 _NO_ACTIONS = np.zeros((0, 0))
 _ENVS_PER_THREAD = 64  # With fewer, waking a thread takes longer than its work.
 
@@ -66,11 +69,14 @@ class Shard(NamedTuple):
 
 
 class Simulation:
-    """Slots, each an episode on its own farm state. Arrays of vehicles have `vehicles` rows for each slot."""
+    """A batch of episodes, each in a slot with its own farm state. Every interface wraps one.
+
+    Arrays of vehicles have `vehicles` rows for each slot. The keywords are those of `gymnasium.make_vec`.
+    """
 
     def __init__(
         self,
-        task: str,
+        task: TaskLike,
         slots: int = 1,
         *,
         world: WorldLike = "county",
@@ -81,71 +87,80 @@ class Simulation:
         vehicles: int = 1,
         max_episode_steps: int | None = None,
     ) -> None:
-        self.name, self.split = task_name(task), split
+        self.task, self.split = find_task(task), split
+        self.name, self.term_names = self.task.name, term_names(self.task)
         self.slots = integer_within("num_envs", slots, 1, MAX_ENVS)
         self.vehicles_per_slot = integer_within("vehicles", vehicles, 1, MAX_VEHICLES)
+        self.rows = self.slots * vehicles
         if num_threads is None:
             num_threads = min(_usable_cores(), -(-self.slots // _ENVS_PER_THREAD), MAX_THREADS)
         threads = min(integer_within("num_threads", num_threads, 1, MAX_THREADS), self.slots)
         if max_episode_steps is not None:
             integer_within("max_episode_steps", max_episode_steps, 1, 2**62)
-        self.config = load_config(task, config, {"observation": observation} if observation else None)
-        self.world = self.base_world = load_world(world)
-        if self.config.farm_json:
-            self.world = self.world.changed(crops=self.config.farm_json)
-        self.soils = soils_for(self.world, self.config.ground)
-        self.machine = vehicle_params(self.config.vehicle, self.config.tool, self.config.variation.mass)
-        self.task = kernel_params.task_table(
-            self.world, self.config, self.machine[0], vehicles, max_episode_steps
+        self.config = config = load_config(
+            self.task, config, {"observation": observation} if observation else None
         )
-        self._keeps_marks = bool(self.task[0].keep_marks)
-        self.observation_space = layout.observation_space(self.config, vehicles)
-        self.observation_names = layout.observation_names(self.config, vehicles)
-        self.action_space = layout.action_space(self.config)
+        if config.episode.log and self.slots > MAX_LOGGED_ENVS:
+            raise ValueError(f"episode.log takes at most {MAX_LOGGED_ENVS:,} environments, got {slots:,}")
+        self.world = self.base_world = load_world(world)
+        if config.farm_json:
+            self.world = self.world.changed(crops=config.farm_json)
 
-        self.fields = FieldPool(self.name, self.world, self.config, split)
-        self.lock = threading.RLock()
-        self.episodes = Episode.table(self.slots)
+        self.kind, self.soils = tasks.kind_of(config), soils_for(self.world, config.ground)
+        self.machine = vehicle_params(config.vehicle, config.tool, config.variation.mass)
+        self.params = kernel_params.episode_params(
+            self.world, config, self.machine[0], vehicles, max_episode_steps
+        )
+        self.params["judged_in_python"] = self.task.success is not None
+        self.task_params = kernel_params.task_params(config)
+        layout = sensors.lay_out(config, vehicles, self.task.observation_names)
+        self.observation_space, self.observation_names = layout.space, layout.names
+        self.action_space = spaces.Box(-1, 1, (2 if config.tool.kind == "none" else 3,), np.float32)
+        self.fields = FieldPool(self.name, self.world, config, split)
+
+        self.lock, self.has_reset = threading.RLock(), False
+        self.episodes, self.task_states = Episode.table(self.slots), tasks.State.table(self.slots)
         self.episodes["requested_pose"] = math.nan
         self.episodes["rng_state"] = np.random.SeedSequence().generate_state(self.slots, np.uint64)
-        self.rows = self.slots * vehicles
-        self.vehicles, self.scores = VehicleState.table(self.rows), AgentStats.table(self.rows)
-        self.has_reset = False
-        logged = self.config.episode.log
-        if logged and self.slots > MAX_LOGGED_ENVS:
-            raise ValueError(f"episode.log takes at most {MAX_LOGGED_ENVS:,} environments, got {slots:,}")
+        self.vehicles, self.stats = VehicleState.table(self.rows), AgentStats.table(self.rows)
         # A stamp does not say which farm it was on, so a logged farm has a pool of its own.
-        self.shards = self._make_shards(self.slots if logged else threads)
+        self.shards = self._make_shards(self.slots if config.episode.log else threads, layout)
+        self.recorder = EpisodeRecorder(self) if config.episode.log else None
+        self.custom = TaskRunner(self, layout.custom) if self.task.is_custom else None
+        self._set_weights(config.reward)
+
         self._firsts = [shard.first for shard in self.shards]
-        self.recorder = EpisodeRecorder(self) if logged else None
         self._farms: dict[int, FarmState] = {}
-        self._image_words = (
-            3 * self.config.sensors.image_pixels**2 // 4 if self.config.observation == "image" else 0
-        )
+        self._keeps_marks = bool(self.params[0].keep_marks)
+        self._image_words = 3 * config.sensors.image_pixels**2 // 4 * (config.observation == "image")
         self._actions_shape = self.rows, *self.action_space.shape
         self._output_layout: list[tuple[tuple[int, ...], np.dtype[Any]]] = [
-            ((self.rows, len(self.observation_names)), np.dtype(np.float32)),
+            ((self.rows, len(layout.names)), np.dtype(np.float32)),
             ((self.rows, self._image_words), np.dtype(np.uint32)),
             ((self.rows,), StepInfo.dtype),
         ]
 
-    def _make_shards(self, threads: int) -> list[Shard]:
-        sensors, count = self.config.sensors, self.vehicles_per_slot
-        points = layout.near_points(sensors), layout.far_points(sensors), layout.image_points(sensors)
-        constants = (
-            self.task,
-            self.machine,
-            self.fields.drawn_by_step,
-            kernel_params.page_cover(self.world),
-            *points,
+    def _make_shards(self, count: int, layout: sensors.Layout) -> list[Shard]:
+        cover, vehicles = kernel_params.page_cover(self.world), self.vehicles_per_slot
+        constants = self.params, self.machine, self.task_params, *layout[:2], self.fields.drawn_by_step, cover
+        sizes = (
+            kernel_params.field_pages(self.world, self.config),
+            self.config.episode.log * STAMPS_PER_STEP * vehicles,
         )
-        field_pages = kernel_params.field_pages(self.world, self.config)
-        shards, log_lines = [], self.config.episode.log * STAMPS_PER_STEP * count
-        for first, last in itertools.pairwise(self.slots * part // threads for part in range(threads + 1)):
-            rows = slice(first * count, last * count)
-            batch = Batch(*constants, self.episodes[first:last], self.vehicles[rows], self.scores[rows])
-            shards.append(Shard(first, PagePool(last - first, field_pages, log_lines, self.lock), batch))
+        shards = []
+        for first, last in itertools.pairwise(self.slots * part // count for part in range(count + 1)):
+            own, rows = slice(first, last), slice(first * vehicles, last * vehicles)
+            state = self.episodes[own], self.task_states[own], self.vehicles[rows], self.stats[rows]
+            batch = Batch(*constants, *state, Path.table(1), np.zeros(1, bool))
+            shards.append(Shard(first, PagePool(last - first, *sizes, self.lock), batch))
         return shards
+
+    def ask_kind(self, hook: str, slot: int, *arguments: Any) -> Any:
+        """Call one of the Python functions of the task's kind for a slot."""
+        name = tasks.name_of(self.kind)
+        return tasks.hook_of(self.kind, hook)(
+            self.task_params[0][name], self.task_states[slot][name], *arguments
+        )
 
     def place_of(self, slot: int) -> tuple[PagePool, int]:
         """The pool that holds a slot's farm, and its row there."""
@@ -217,17 +232,22 @@ class Simulation:
 
     @property
     def reward_weights(self) -> dict[str, float]:
-        return dict(zip(TERMS, self.task[0].weights.tolist(), strict=True))
+        return dict(self._weights)
 
     @locked
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of some terms, from the next step on."""
-        config = validated(
-            Config, {**dict(self.config), "reward": {**self.reward_weights, **weights}}, "weights"
-        )
+        weights = checked_weights(weights, self.term_names, "weights")
         if self.recorder:
             self.recorder.note_weights()
-        self.task[0].weights[:] = kernel_params.weight_row(config.reward)
+        self._set_weights(self._weights | weights)
+
+    def _set_weights(self, weights: Mapping[str, float]) -> None:
+        self._weights = {name: weights.get(name, 0.0) for name in self.term_names}
+        values = list(self._weights.values())
+        self.params[0].weights[:] = values[:TERM_COUNT]
+        if self.custom:
+            self.custom.weights[:] = values[TERM_COUNT:]
 
     @locked
     def begin(
@@ -261,14 +281,14 @@ class Simulation:
         if start:
             write_many([self.place_of(slot) for slot in np.flatnonzero(fresh).tolist()], start)
         self.has_reset = True
-        outputs = self.run(BEGIN_CHOSEN)
+        outputs = self.run(RESET_CHOSEN)
         for slot in np.flatnonzero(fresh).tolist() if start and self.recorder else ():
             self.farm(slot).note("load")
         return outputs
 
-    def begin_ended(self, outputs: StepOutput) -> None:
+    def reset_ended(self, outputs: StepOutput) -> None:
         """Begin a new episode in each slot that has ended, and write its rows of `outputs`."""
-        self.run(BEGIN_ENDED, outputs=outputs)
+        self.run(RESET_ENDED, outputs=outputs)
 
     def as_actions(self, actions: Any, shape: tuple[int, ...]) -> Array:
         """`actions` as `run` takes them, once they are known to be numbers of that shape."""
@@ -286,53 +306,63 @@ class Simulation:
         return self.run(OBSERVE)
 
     @locked
-    def run(self, order: int, actions: Array = _NO_ACTIONS, outputs: StepOutput | None = None) -> StepOutput:
-        """Carry out an order of `records`; stepping takes an action for each vehicle."""
+    def run(self, mode: int, actions: Array = _NO_ACTIONS, outputs: StepOutput | None = None) -> StepOutput:
+        """Step, reset or observe the episodes, as a mode of `acres_env.envs.records` says.
+
+        Stepping takes an action for each vehicle. With `outputs`, the results are written into those arrays.
+        """
         # The kernel takes its arguments on trust.
-        if order in (STEP, STEP_OR_BEGIN, STEP_UNENDED):
+        if mode in (STEP, STEP_OR_RESET, STEP_UNENDED):
             actions = self.as_actions(actions, self._actions_shape)
-        elif order in (BEGIN_CHOSEN, BEGIN_ENDED, OBSERVE):
+        elif mode in (RESET_CHOSEN, RESET_ENDED, OBSERVE):
             actions = _NO_ACTIONS
         else:
-            raise ValueError(f"unknown order {order!r:.60}; they are listed in acres_env.envs.records")
+            raise ValueError(f"unknown mode {mode!r:.60}; they are listed in acres_env.envs.records")
         if not self.has_reset:
-            raise ValueError("call reset() before running an order")
+            raise ValueError("call reset() before stepping or observing")
         if outputs is None:
             outputs = StepOutput(*[np.empty(shape, dtype) for shape, dtype in self._output_layout])
         elif [(array.shape, array.dtype) for array in outputs if array.flags.carray] != self._output_layout:
             raise ValueError("outputs must be those of an earlier call of this simulation")
-        if self.recorder or self._keeps_marks:
-            _require_finite(actions)
-            beginning = self._prepare_beginnings(order)
-
-        def finish(shard: Shard) -> None:
-            world, offset, done = self.world.arrays, shard.first * self.vehicles_per_slot, 0
-            while True:
-                done = advance(
-                    world, self.soils, shard.pool.arrays, shard.batch, actions, outputs, order, offset, done
-                )
-                if done == len(shard.batch.episodes):
-                    return
-                if done == NOT_FINITE:
-                    _require_finite(actions)
-                shard.pool.reserve(int(self.task[0].spare_pages))
-
-        if self.recorder:
-            self.recorder.run(finish, beginning, actions, outputs)
+        if self.recorder or self.custom or self._keeps_marks:
+            self._run_with_python(mode, actions, outputs)
         else:
-            run_all(finish, self.shards)
+            run_all(partial(self._run_shard, mode, actions, outputs), self.shards)
         return outputs
 
-    def _prepare_beginnings(self, order: int) -> Array:
-        """Do what the kernel cannot for the slots in which `order` begins an episode, and return those."""
-        episodes = self.episodes
-        beginning: Array = episodes["over"] & (order in (STEP_OR_BEGIN, BEGIN_ENDED))
+    def _run_shard(self, mode: int, actions: Array, outputs: StepOutput, shard: Shard) -> None:
+        world, offset, done = self.world.arrays, shard.first * self.vehicles_per_slot, 0
+        while True:
+            done = step_batch(
+                world, self.soils, shard.pool.arrays, shard.batch, actions, outputs, mode, offset, done
+            )
+            if done == len(shard.batch.episodes):
+                return
+            if done == NOT_FINITE:
+                _require_finite(actions)
+            shard.pool.reserve(int(self.params[0].spare_pages))
+
+    def _run_with_python(self, mode: int, actions: Array, outputs: StepOutput) -> None:
+        """Logs, kept marks and custom tasks each have work to do before or after the kernel."""
+        _require_finite(actions)
+        over = self.episodes["over"].copy()
+        stepped = (mode == STEP) | ~over & (mode in (STEP_OR_RESET, STEP_UNENDED))
+        begun = over & (mode in (STEP_OR_RESET, RESET_ENDED))
         if self.recorder:
-            self.recorder.close(beginning)
-        beginning |= episodes["chosen"] & (order == BEGIN_CHOSEN)
-        for slot in np.flatnonzero(beginning & ~episodes["fresh"] & self._keeps_marks).tolist():
-            self.fields.prepare(self.farm(slot), episodes[slot])
-        return beginning
+            self.recorder.close(begun)
+        begun |= self.episodes["chosen"] & (mode == RESET_CHOSEN)
+        for slot in np.flatnonzero(begun & ~self.episodes["fresh"] & self._keeps_marks).tolist():
+            self.fields.prepare(self.farm(slot), self.episodes[slot])
+        run_shard = partial(self._run_shard, mode, actions, outputs)
+        if self.recorder:
+            self.recorder.run(run_shard)
+        else:
+            run_all(run_shard, self.shards)
+        if self.custom:
+            written = stepped | begun | (mode in (RESET_CHOSEN, OBSERVE))
+            self.custom.finish(outputs, begun, stepped, written, over)
+        if self.recorder:
+            self.recorder.record(begun, stepped, actions, outputs)
 
     def observations(self, outputs: StepOutput) -> Any:
         """A row for each vehicle, as the observation space describes it."""
@@ -341,9 +371,10 @@ class Simulation:
         side = self.config.sensors.image_pixels
         return {"image": outputs.images.view(np.uint8).reshape(-1, 3, side, side), "vector": outputs.vectors}
 
-    def terms(self) -> Table:
-        """(rows, terms): the last step's reward terms, before weighting."""
-        return self.scores["terms"].copy()
+    def terms(self, rows: slice = slice(None)) -> Array:
+        """(rows, terms): the last step's reward terms before weighting, in the order of `term_names`."""
+        custom = [self.custom.terms.reshape(self.rows, -1)[rows]] if self.custom else []
+        return np.concatenate([self.stats["terms"][rows], *custom], axis=1)
 
 
 def _require_finite(actions: Array) -> None:
@@ -353,35 +384,3 @@ def _require_finite(actions: Array) -> None:
 
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def checked_seed(seed: Any) -> int:
-    if isinstance(seed, bool) or not isinstance(seed, numbers.Integral) or int(seed) < 0:
-        raise ValueError(f"a seed must be a non-negative integer, got {seed!r:.60}")
-    return int(seed)
-
-
-def slot_seeds(seed: int, count: int) -> list[int]:
-    """For each slot of a batch with this seed, the seed that gives a single environment its episodes."""
-    return [_STATE_TAG << 64 | state for state in seed_states(checked_seed(seed), count)[1].tolist()]
-
-
-def seed_states(seeds: Seeds, count: int) -> tuple[Array, Array]:
-    """Which of `count` slots get a seed, and their generators' states.
-
-    One integer is spread over the slots, so that neighbouring seeds share no episodes.
-    """
-
-    def spread(seed: Any, size: int) -> Array:
-        if checked_seed(seed) >> 64 == _STATE_TAG and size == 1:
-            return np.array([seed % 2**64], np.uint64)
-        return np.random.SeedSequence(int(seed)).generate_state(size, np.uint64)
-
-    if seeds is None:
-        return np.zeros(count, bool), np.zeros(count, np.uint64)
-    if not isinstance(seeds, list | tuple | range | np.ndarray):
-        return np.ones(count, bool), spread(seeds, count)
-    if len(seeds) != count:
-        raise ValueError(f"a list of seeds must have {count} entries, got {len(seeds)}")
-    states = [0 if seed is None else spread(seed, 1)[0] for seed in seeds]
-    return np.array([seed is not None for seed in seeds]), np.array(states, np.uint64)

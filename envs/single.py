@@ -8,9 +8,10 @@ import numpy as np
 
 from acres_env.envs import snapshots
 from acres_env.envs.base import RENDER_FPS, RENDER_MODES, take_rows
+from acres_env.envs.custom.task import TaskLike
 from acres_env.envs.gymnasium_base import GymnasiumBaseEnv
 from acres_env.envs.records import STEP, StepOutput
-from acres_env.envs.simulation import checked_seed
+from acres_env.envs.seeding import checked_seed
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array
 
@@ -23,7 +24,7 @@ class AcresEnv(GymnasiumBaseEnv, gymnasium.Env[Any, Array]):
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
-    def __init__(self, task: str, render_mode: str | None = None, **settings: Any) -> None:
+    def __init__(self, task: TaskLike, render_mode: str | None = None, **settings: Any) -> None:
         self._make(task, 1, render_mode, settings)
 
     def _take_spaces(self) -> None:

@@ -3,25 +3,16 @@
 import hashlib
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from acres_env.envs.recorder import EpisodeBuffer
-from acres_env.envs.simulation import Seeds, Simulation, seed_states
+from acres_env.envs.seeding import Seeds, seed_states
+from acres_env.envs.simulation import Simulation
 from acres_env.farm.core import locked
 from acres_env.farm.memory.pool import FarmSnapshot, PagePool, write_many
-from acres_env.typing import Array, Table
-
-_FARM_KEYS = (
-    "job_field",
-    "job_tool",
-    "job_left",
-    "job_repeats",
-    "tally_stale",
-    "has_earthworks",
-    "physics_step",
-)
+from acres_env.typing import Array
 
 
 class Snapshot(NamedTuple):
@@ -30,21 +21,25 @@ class Snapshot(NamedTuple):
     world: str  # Its fingerprint.
     setting: str  # A hash of the machine and the kind of job.
     marks: FarmSnapshot
-    farm: tuple[int, ...]
-    tally: Array  # Counting the work left anew would take longer than all the rest of a restore.
-    episode: Table
-    vehicles: Table
-    scores: Table
+    farm: tuple[Any, ...]  # Its coverage, its physics step, and whether it has earthworks.
+    remaining_per_page: Array  # Counting it anew would take longer than all the rest of a restore.
+    rows: tuple[bytes, ...]  # Of each of `_tables`.
     buffer: EpisodeBuffer | None  # Its log so far, if one is kept.
 
 
 def _setting(simulation: Simulation) -> str:
-    parts = simulation.machine.tobytes(), simulation.vehicles_per_slot, simulation.config.points.count
+    custom = (
+        [(table.dtype, table.shape[1:]) for table in simulation.custom.tables] if simulation.custom else None
+    )
+    parts = simulation.machine.tobytes(), simulation.vehicles_per_slot, simulation.config.points.count, custom
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def _rows(simulation: Simulation, slot: int) -> slice:
-    return slice(slot * simulation.vehicles_per_slot, (slot + 1) * simulation.vehicles_per_slot)
+def _tables(simulation: Simulation) -> list[Array]:
+    """What else each slot has, as a row of bytes: NumPy copies records one member at a time."""
+    own = simulation.episodes, simulation.task_states, simulation.vehicles, simulation.stats
+    tables = (*own, *simulation.custom.tables) if simulation.custom else own
+    return [table.view(np.uint8).reshape(simulation.slots, -1) for table in tables if table.nbytes]
 
 
 @locked
@@ -52,16 +47,14 @@ def take(simulation: Simulation, slot: int) -> Snapshot:
     if not simulation.has_reset:
         raise ValueError("call reset() before snapshot()")
     pool, index = simulation.place_of(slot)
-    farm, rows = pool.arrays.farms[index], _rows(simulation, slot)
+    farm = pool.arrays.farms[index]
     return Snapshot(
         simulation.world.fingerprint,
         _setting(simulation),
         pool.read(index),
-        tuple(int(farm[key]) for key in _FARM_KEYS),
+        (farm.coverage.item(), int(farm.physics_step), bool(farm.cache.has_earthworks)),
         pool.arrays.remaining_per_page[index].copy(),
-        simulation.episodes[slot : slot + 1].copy(),
-        simulation.vehicles[rows].copy(),
-        simulation.scores[rows].copy(),
+        tuple(table[slot].tobytes() for table in _tables(simulation)),
         simulation.recorder.copy(slot) if simulation.recorder else None,
     )
 
@@ -98,13 +91,14 @@ def restore(
 def _put(
     simulation: Simulation, snapshot: Snapshot, slots: Array, places: Sequence[tuple[PagePool, int]]
 ) -> None:
-    write_many(places, snapshot.marks, dict(zip(_FARM_KEYS, snapshot.farm, strict=True)), snapshot.tally)
-    vehicles = snapshot.vehicles.copy()
-    vehicles["contact_key"] = -1  # This simulation may have other soils.
-    tables = simulation.episodes, simulation.vehicles, simulation.scores
-    for table, rows in zip(tables, (snapshot.episode, vehicles, snapshot.scores), strict=True):
-        # As bytes: NumPy copies records one member at a time.
-        table.view(np.uint8).reshape(simulation.slots, -1)[slots] = rows.view(np.uint8)
+    for pool, rows in write_many(places, snapshot.marks):
+        farms, pool.remaining_per_page[rows] = pool.farms, snapshot.remaining_per_page
+        farms["coverage"][rows], farms["physics_step"][rows], farms["cache"]["has_earthworks"][rows] = (
+            snapshot.farm
+        )
+    for table, row in zip(_tables(simulation), snapshot.rows, strict=True):
+        table[slots] = np.frombuffer(row, np.uint8)
+    simulation.vehicles.reshape(simulation.slots, -1)["contact_key"][slots] = -1  # The soils may differ here.
     if simulation.recorder:
         for slot in slots.tolist():
             simulation.recorder.resume(slot, snapshot.buffer)

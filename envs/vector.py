@@ -9,9 +9,10 @@ from gymnasium.vector.utils import batch_space
 
 from acres_env.envs import snapshots
 from acres_env.envs.base import INFO_KEYS, RENDER_FPS, RENDER_MODES, ROW_ATTRIBUTES, take_rows
+from acres_env.envs.custom.task import TaskLike
 from acres_env.envs.gymnasium_base import ASSIGNED, GymnasiumBaseEnv
-from acres_env.envs.records import STEP, STEP_OR_BEGIN, TERMS, StepOutput
-from acres_env.envs.simulation import Seeds
+from acres_env.envs.records import STEP, STEP_OR_RESET, StepOutput
+from acres_env.envs.seeding import Seeds
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array
 
@@ -23,7 +24,7 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
 
     def __init__(
         self,
-        task: str,
+        task: TaskLike,
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
@@ -86,7 +87,7 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
             and np.isfinite(actions).all()
         ):
             self._draw_streams(simulation.episodes["over"])
-        outputs = simulation.run(STEP_OR_BEGIN if mode is AutoresetMode.NEXT_STEP else STEP, actions)
+        outputs = simulation.run(STEP_OR_RESET if mode is AutoresetMode.NEXT_STEP else STEP, actions)
         reports, observations = outputs.reports, simulation.observations(outputs)
         rewards, terminated, truncated = (
             reports[key].copy() for key in ("reward", "terminated", "truncated")
@@ -101,7 +102,7 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
             final |= {"final_info": self._infos(outputs, ended), "_final_info": ended}
             if self._np_random_seed == ASSIGNED:
                 self._draw_streams(ended)
-            simulation.begin_ended(outputs)
+            simulation.reset_ended(outputs)
         if self.render_mode == "human":
             self.render()
         return observations, rewards, terminated, truncated, self._infos(outputs) | final
@@ -116,7 +117,12 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
         if self.config.report_terms:
             terms = self.simulation.terms() * (1 if mask is None else mask[:, np.newaxis])
             infos |= self._masked(
-                {"reward_terms": self._masked(dict(zip(TERMS, terms.T, strict=True)), mask)}, mask
+                {
+                    "reward_terms": self._masked(
+                        dict(zip(self.simulation.term_names, terms.T, strict=True)), mask
+                    )
+                },
+                mask,
             )
         return infos
 

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from acres_env.checks import require_extra
-from acres_env.envs.config.schema import Config, ConfigLike, load_config, task_name
-from acres_env.envs.kernel.step import STAND_FROM, STAND_TO
+from acres_env.envs.config import Config, ConfigLike, load_config
+from acres_env.envs.custom.task import find_task
+from acres_env.envs.kernel.actions import STAND
 from acres_env.envs.simulation import Simulation
 from acres_env.policies import runs
 from acres_env.policies.draws import uniform_draws
@@ -76,15 +77,17 @@ def load_policy(policy: PolicyLike, task: str, *, deterministic: bool = True) ->
         _look_in_current_folder()  # For the classes of a user's own network.
         return _model_policy(name, from_file(Path(name)), deterministic)
     network = load_network(policy, task)
-    if network.header.task != task_name(task):
-        raise ValueError(f"the policy {name} was trained for {network.header.task}, not {task_name(task)}")
+    if network.header.task != find_task(task).name:
+        raise ValueError(
+            f"the policy {name} was trained for {network.header.task}, not {find_task(task).name}"
+        )
     is_run = policy != "pretrained" and Path(name).is_dir()
     return _network_policy(name, network, runs.read_run(Path(name)).config if is_run else None)
 
 
 def load_network(source: str | os.PathLike[str], task: str) -> Network:
     """The network of "pretrained", of a run folder or of an .npz file."""
-    path = WEIGHTS / f"{task_name(task)}.npz" if source == "pretrained" else Path(source)
+    path = WEIGHTS / f"{find_task(task).name}.npz" if source == "pretrained" else Path(source)
     if path.is_dir():
         runs.read_run(path)
         if not (path / runs.POLICY).is_file():
@@ -149,7 +152,7 @@ def _model_policy(name: str, model: "Model", deterministic: bool) -> Policy:
 
 
 def _idle(simulation: Simulation) -> Actor:
-    standing = (0.0, (STAND_FROM + STAND_TO) / 2, -1.0)[: simulation.action_space.shape[0]]
+    standing = (0.0, STAND, -1.0)[: simulation.action_space.shape[0]]
     actions = np.tile(standing, (simulation.rows, 1))
     return lambda observations, active=None: actions.copy()
 

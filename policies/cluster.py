@@ -16,7 +16,7 @@ import numpy as np
 import ray
 from ray._private import ray_constants, services
 
-from acres_env.envs.config.schema import Config, ConfigLike, load_config
+from acres_env.envs.config import Config, ConfigLike, load_config
 from acres_env.envs.simulation import WorldLike
 from acres_env.io.atomic import new_folder
 from acres_env.policies import evaluation, runs, training

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from acres_env.envs.config.schema import Config
+from acres_env.envs.config import Config
 
 
 def named_files(config: Config) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from acres_env.checks import integer_within
-from acres_env.envs.config.schema import Config, ConfigLike, load_config
+from acres_env.envs.config import Config, ConfigLike, load_config
 from acres_env.envs.records import STEP_UNENDED, StepOutput
 from acres_env.envs.registration import resolve
 from acres_env.envs.simulation import MAX_ENVS, Simulation, WorldLike
@@ -155,7 +155,7 @@ def _begin(simulation: Simulation, starts: dict[int, EpisodeSpec]) -> StepOutput
 
 
 def _row(simulation: Simulation, outputs: StepOutput, slot: int, episode: EpisodeSpec) -> Row:
-    report, score = outputs.reports[slot], simulation.scores[slot]
+    report, score = outputs.reports[slot], simulation.stats[slot]
     field, area_m2 = simulation.world.field(episode.field), simulation.episodes[slot].samples * SAMPLE_M2
     measures = {
         "area_m2": area_m2,
@@ -166,14 +166,7 @@ def _row(simulation: Simulation, outputs: StepOutput, slot: int, episode: Episod
         "crushed_m2": report["crushed_m2"],
         **{f"crushed_{zone}_m2": m2 for zone, m2 in zip(ZONES, report["crushed_m2_by_zone"], strict=True)},
     }
-    if simulation.config.points.count:
-        measures["points_share"] = report["done_share"]
-    else:
-        measures["done_share"], measures["crushed_share"] = (
-            report["done_share"],
-            report["crushed_m2"] / area_m2,
-        )
-        measures["harvested_kg"] = report["harvested_kg"]
+    measures |= simulation.ask_kind("metrics", slot, report, area_m2)
     return {
         "field": episode.field,
         "field_name": field.name,

@@ -17,9 +17,9 @@ from acres_env.checks import Settings, validated
 from acres_env.compiled.jit import inline, kernel
 from acres_env.compiled.records import U64
 from acres_env.compiled.rng import splitmix64
-from acres_env.envs import layout
-from acres_env.envs.config.schema import Config
-from acres_env.envs.sensors import HALF_WAY_S
+from acres_env.envs.config import Config
+from acres_env.envs.encoding import HALF_WAY_S
+from acres_env.envs.sensors import far, lay_out, near
 from acres_env.io.atomic import replacing
 from acres_env.typing import Array
 from acres_env.world.geography import generated_marks
@@ -58,13 +58,13 @@ def require_version(version: object, source: Path) -> None:
 def readings(config: Config) -> list[str]:
     """What each column of the observation means: its name, and for the ground its place and scale."""
     sensors, meanings = config.sensors, {}
-    for kind, points in (("near", layout.near_points(sensors)), ("far", layout.far_points(sensors))):
+    for kind, points in (("near", near.points(config)), ("far", far.points(config))):
         for index, (ahead_m, left_m) in enumerate(points.T.tolist()):
             meanings[f"{kind}_{index}"] = (
                 f"{kind} ground {ahead_m + 0.0:.2f} m ahead and {left_m + 0.0:.2f} m left "
                 f"(work {sensors.left_value:g}, crop {sensors.crop_value:g})"
             )
-    return [meanings.get(name, name) for name in layout.observation_names(config)]
+    return [meanings.get(name, name) for name in lay_out(config).names]
 
 
 def input_names(meanings: list[str]) -> list[str]:

@@ -24,10 +24,10 @@ class Playback:
         self._kept, self._stride, self.steps = 0, 1, 0
         self._note_places()
 
-    def run(self, most_steps: float) -> Iterator[int]:
-        """Step until every episode has ended, or `most_steps` in all; yields the count after each step."""
+    def run(self, max_steps: float) -> Iterator[int]:
+        """Step until every episode has ended, or `max_steps` in all; yields the count after each step."""
         simulation, over = self.simulation, self.simulation.episodes["over"]
-        while self.steps < most_steps and not over.all():
+        while self.steps < max_steps and not over.all():
             active = (~over).repeat(simulation.vehicles_per_slot)
             actions = self._actor(simulation.observations(self._outputs), active)
             simulation.run(STEP_UNENDED, simulation.as_actions(actions, actions.shape), self._outputs)

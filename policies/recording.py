@@ -16,10 +16,11 @@ from gymnasium.envs.registration import EnvSpec
 from acres_env import TASK_IDS
 from acres_env.checks import integer_within, require_extra
 from acres_env.envs.base import INFO_KEYS
-from acres_env.envs.config.schema import ConfigLike
+from acres_env.envs.config import ConfigLike
 from acres_env.envs.log import rescored
 from acres_env.envs.records import STEP_UNENDED, TERMS, StepInfo, StepOutput
-from acres_env.envs.simulation import Simulation, WorldLike, checked_seed
+from acres_env.envs.seeding import checked_seed
+from acres_env.envs.simulation import Simulation, WorldLike
 from acres_env.io.atomic import new_folder, write_text
 from acres_env.policies import dataset_files
 from acres_env.policies.actors import NAMES, Policy, PolicyLike, load_policy
@@ -240,7 +241,7 @@ def _note(moment: Array, simulation: Simulation, outputs: StepOutput) -> None:
     observations = simulation.observations(outputs)
     for key, values in observations.items() if isinstance(observations, dict) else [("vector", observations)]:
         moment[key] = values
-    moment["terms"], moment["report"] = simulation.scores["terms"], outputs.reports
+    moment["terms"], moment["report"] = simulation.stats["terms"], outputs.reports
 
 
 def _piece(number: int, beginning: EpisodeSpec | None, moments: Array) -> "EpisodeBuffer":

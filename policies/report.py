@@ -151,7 +151,7 @@ def _maps(results: Results, ranked: Sequence[Row], policy: PolicyLike, world: Wo
         ]
         if not simulation.episodes[slot].over:
             notes.append(f"The map shows the first {MAX_MAP_STEPS * ACTION_S / 60:,.0f} min.")
-        elif not math.isclose(simulation.scores[slot].total, row["return"], abs_tol=1e-6):
+        elif not math.isclose(simulation.stats[slot].total, row["return"], abs_tol=1e-6):
             notes.append("The policy acted differently this time, so the map is not of the scored episode.")
         picture = tag("img", src=_embedded(viewer.frame(slot, tracks=playback.tracks(slot))), alt=name)
         caption = tag("figcaption", tag("b", name), *(tag("span", note) for note in notes))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from acres_env.envs.config.schema import Config
+from acres_env.envs.config import Config
 from acres_env.io.atomic import require_new_file, write_text
 from acres_env.typing import Array
 

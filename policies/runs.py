@@ -10,7 +10,7 @@ from pydantic import Field
 
 from acres_env import configs
 from acres_env.checks import Settings, validated
-from acres_env.envs.config.schema import Config
+from acres_env.envs.config import Config
 from acres_env.io.atomic import write_text
 from acres_env.policies.network import VERSION, Network, Unease, read_arrays, require_version
 

@@ -10,8 +10,8 @@ import numpy as np
 import shapely
 
 from acres_env.compiled.jit import inline, kernel
-from acres_env.envs.records import Episode
 from acres_env.envs.simulation import Simulation
+from acres_env.envs.tasks.waypoints import State
 from acres_env.typing import Array, Table
 
 CROP_FACTOR = 4.5  # A metre through crop counts as this many along the boundary.
@@ -20,20 +20,20 @@ _BAND_M = 1.5  # This near the boundary, a scout counts as on it.
 
 
 @inline
-def _through_crop_m(episode: Episode, unreached: int, x_m: float, y_m: float) -> float:
+def _through_crop_m(points: State, unreached: int, x_m: float, y_m: float) -> float:
     nearest_m2 = math.inf
-    for point in range(len(episode.point_x_m)):
+    for point in range(len(points.x_m)):
         if unreached >> point & 1:
-            away_m2 = (episode.point_x_m[point] - x_m) ** 2 + (episode.point_y_m[point] - y_m) ** 2
+            away_m2 = (points.x_m[point] - x_m) ** 2 + (points.y_m[point] - y_m) ** 2
             nearest_m2 = min(nearest_m2, away_m2)
     return CROP_FACTOR * math.sqrt(nearest_m2)
 
 
 @inline
-def _spread(episode: Episode, ring: Array, ways_m: Array) -> None:
+def _spread(points: State, ring: Array, ways_m: Array) -> None:
     """The way from each node of the closed `ring`: along it, and then straight in."""
     for node in range(_NODES):
-        ways_m[node] = _through_crop_m(episode, episode.unreached, ring[node, 0], ring[node, 1])
+        ways_m[node] = _through_crop_m(points, points.unreached, ring[node, 0], ring[node, 1])
     for direction in (1, _NODES - 1):
         for count in range(2 * _NODES):
             node, after = count * direction % _NODES, (count + 1) * direction % _NODES
@@ -43,8 +43,8 @@ def _spread(episode: Episode, ring: Array, ways_m: Array) -> None:
 
 
 @inline
-def _way_m(episode: Episode, unreached: int, ring: Array, ways_m: Array, x_m: float, y_m: float) -> float:
-    best_m, nearest_m, inside = _through_crop_m(episode, unreached, x_m, y_m), math.inf, False
+def _way_m(points: State, unreached: int, ring: Array, ways_m: Array, x_m: float, y_m: float) -> float:
+    best_m, nearest_m, inside = _through_crop_m(points, unreached, x_m, y_m), math.inf, False
     for node in range(_NODES):
         to_x, to_y = x_m - ring[node, 0], y_m - ring[node, 1]
         side_x, side_y = ring[node + 1, 0] - ring[node, 0], ring[node + 1, 1] - ring[node, 1]
@@ -60,17 +60,25 @@ def _way_m(episode: Episode, unreached: int, ring: Array, ways_m: Array, x_m: fl
 
 @kernel
 def _measure(
-    episodes: Table, vehicles: Table, rings: Array, aims: Array, ways_m: Array, lengths_m: Array, renew: bool
+    episodes: Table,
+    states: Table,
+    vehicles: Table,
+    rings: Array,
+    aims: Array,
+    ways_m: Array,
+    lengths_m: Array,
+    renew: bool,
 ) -> None:
     """To the points as they were; with `renew`, only where the episode or its points have changed."""
     for index in range(len(episodes)):
         episode, vehicle, ring = episodes[index], vehicles[index], rings[episodes[index].field]
+        points = states[index].waypoints
         if renew:
-            if episode.steps and aims[index] == episode.unreached:
+            if episode.steps and aims[index] == points.unreached:
                 continue
-            aims[index] = episode.unreached
-            _spread(episode, ring, ways_m[index])
-        lengths_m[index] = _way_m(episode, aims[index], ring, ways_m[index], vehicle.x_m, vehicle.y_m)
+            aims[index] = points.unreached
+            _spread(points, ring, ways_m[index])
+        lengths_m[index] = _way_m(points, aims[index], ring, ways_m[index], vehicle.x_m, vehicle.y_m)
 
 
 class WayGauge:
@@ -88,7 +96,16 @@ class WayGauge:
 
     def _update(self, renew: bool) -> None:
         episodes, vehicles = self._simulation.episodes, self._simulation.vehicles
-        _measure(episodes, vehicles, self._rings, self._aims, self._ways_m, self._lengths_m, renew)
+        _measure(
+            episodes,
+            self._simulation.task_states,
+            vehicles,
+            self._rings,
+            self._aims,
+            self._ways_m,
+            self._lengths_m,
+            renew,
+        )
 
     def before(self) -> None:
         self._update(renew=True)

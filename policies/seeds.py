@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from acres_env.checks import integer_within
-from acres_env.envs.config.schema import task_name
+from acres_env.envs.custom.task import find_task
 from acres_env.io.atomic import require_unused
 from acres_env.policies import runs, training
 from acres_env.policies.network import read_arrays
@@ -31,7 +31,7 @@ def train_seeds(
     """
     count = integer_within("seeds", count, 1, MAX_SEEDS)
     first = integer_within("seed", seed or 0, 0, 2**32 - count)
-    parent = runs.fresh_folder(task_name(task)) if out is None else Path(out)
+    parent = runs.fresh_folder(find_task(task).name) if out is None else Path(out)
     require_unused(parent)
     folders = {own: parent / f"seed-{own}" for own in range(first, first + count)}
     try:

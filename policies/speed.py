@@ -9,8 +9,8 @@ import gymnasium
 import numpy as np
 
 from acres_env import TASK_IDS
-from acres_env.envs.config.schema import task_name
-from acres_env.envs.records import DONE, RUT
+from acres_env.envs.custom.task import find_task
+from acres_env.envs.records import Term
 from acres_env.envs.vector import AcresVectorEnv
 from acres_env.policies.actors import Actor, PolicyLike, make_actor
 from acres_env.typing import Array
@@ -31,7 +31,7 @@ class Drive(NamedTuple):
 
 
 def make_batch(task: str, num_envs: int, threads: int = 1, **settings: Any) -> AcresVectorEnv:
-    envs = gymnasium.make_vec(TASK_IDS[task_name(task)], num_envs, num_threads=threads, **settings)
+    envs = gymnasium.make_vec(TASK_IDS[find_task(task).name], num_envs, num_threads=threads, **settings)
     assert isinstance(envs, AcresVectorEnv)
     return envs
 
@@ -49,7 +49,11 @@ def record_drive(envs: AcresVectorEnv, policy: PolicyLike, steps: int) -> Drive:
         row[:] = actor(observations)
         observations, _, terminated, truncated, info = envs.step(row)
         terms, moved_m = envs.simulation.terms(), envs.simulation.vehicles["moved_m"]
-        totals += moved_m.sum(), info["cost"].sum() + terms[:, DONE].sum(), terms[:, RUT].clip(0).sum()
+        totals += (
+            moved_m.sum(),
+            info["cost"].sum() + terms[:, Term.DONE_M2].sum(),
+            terms[:, Term.RUT_M2].clip(0).sum(),
+        )
         resets, resetting = resets + resetting, int((terminated | truncated).sum())
     counted = steps * envs.num_envs - resets
     return Drive(actions, counted, resets, *(totals / counted).tolist())
@@ -74,7 +78,7 @@ def measure(
     while len(rates) < 3 or time.perf_counter() < until_s:
         rates.append(replay_rate(envs, drive))
     return {
-        "task": task_name(task),
+        "task": find_task(task).name,
         "policy": str(policy),
         "num_envs": num_envs,
         "threads": threads,

@@ -16,7 +16,8 @@ from pydantic import BaseModel
 
 from acres_env.checks import require_extra, validated
 from acres_env.envs import make_sb3
-from acres_env.envs.config.schema import Config, ConfigLike, load_config, task_name
+from acres_env.envs.config import Config, ConfigLike, load_config
+from acres_env.envs.custom.task import find_task
 from acres_env.envs.jobs import suitable_fields
 from acres_env.envs.simulation import Simulation, WorldLike
 from acres_env.io.atomic import require_unused
@@ -86,7 +87,7 @@ def train(
         watcher: Called after each update.
     """
     require_extra("train", "stable_baselines3", "tensorboard")
-    task = task_name(task)
+    task = find_task(task).name
     if minutes is not None and steps is not None:
         raise ValueError("give a budget in minutes or in steps, not both")
     budget = {} if minutes is None and steps is None else {"minutes": minutes, "steps": steps}

@@ -62,7 +62,7 @@ def bench(
       acres bench
       acres bench harvest --envs 64,1024,4096 --threads 1,2 --plot speed.png
     """
-    from acres_env.envs.config.schema import task_name
+    from acres_env.envs.custom.task import find_task
     from acres_env.policies.speed import measure
 
     sizes, counts = _listed("--envs", envs), _listed("--threads", threads)
@@ -73,7 +73,9 @@ def bench(
         if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise ValueError(f"--plot must end in .png, .svg or .pdf, got {plot}")
         require_new_file(plot, force, "--force")
-    cases = list(itertools.product(map(task_name, tasks or ["scout", "harvest"]), counts, sizes))
+    cases = list(
+        itertools.product((find_task(task).name for task in tasks or ["scout", "harvest"]), counts, sizes)
+    )
     settings, rows = {"world": world, "config": config, "observation": observation}, []
     with progress_bar() as bar:
         for task, count, size in bar.track(cases, description="Timing"):

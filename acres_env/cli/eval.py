@@ -63,7 +63,7 @@ def eval_(
       acres eval scout --policy model.zip --sample
       acres eval till --policy my_agent:act --world my-farm --json
     """
-    from acres_env.envs.config.schema import load_config
+    from acres_env.envs.config import load_config
     from acres_env.policies import results as statistics
     from acres_env.policies.actors import load_policy
     from acres_env.policies.evaluation import evaluate

@@ -14,7 +14,7 @@ from acres_env.cli.world import Force
 from acres_env.io.atomic import new_file, require_new_file
 
 if TYPE_CHECKING:
-    from acres_env.envs.config.schema import ConfigLike
+    from acres_env.envs.config import ConfigLike
     from acres_env.envs.simulation import Simulation
     from acres_env.envs.viewer.viewer import Viewer
     from acres_env.policies.playback import Playback
@@ -81,7 +81,7 @@ def render(
 
     kind = out.suffix.lower()
     most_frames = _checked_frames(out, frames, size, force)
-    most_steps: float = math.inf if steps is None else integer_within("steps", steps, 0, 2**62)
+    max_steps: float = math.inf if steps is None else integer_within("steps", steps, 0, 2**62)
     loaded = load_policy(policy, task)
     simulation = open_simulation(task, world, loaded.config_for(task, config), vehicles)
     viewer = Viewer(simulation)
@@ -91,7 +91,7 @@ def render(
     viewer.frame()  # Refuses a wrong view or size before the long work.
     stride = 1
     if kind == ".png" or viewer.view == "field":
-        for _ in _counted(playback, most_steps, "Running the episode"):
+        for _ in _counted(playback, max_steps, "Running the episode"):
             pass
         stride = max(math.ceil(playback.steps / max(most_frames - 1, 1)), 1)
     with new_file(out, force, "--force") as draft:
@@ -103,7 +103,7 @@ def render(
             expected = playback.steps
             if expected:
                 playback = Playback(simulation, loaded, [seed], [field])
-            last = min(most_steps, stride * (most_frames - 1))
+            last = min(max_steps, stride * (most_frames - 1))
             (write_gif if kind == ".gif" else write_mp4)(
                 draft, _film(viewer, playback, stride, last, expected)
             )
@@ -141,12 +141,10 @@ def _checked_frames(out: Path, frames: int | None, size: int, force: bool) -> in
     return count
 
 
-def _counted(playback: "Playback", most_steps: float, title: str, expected: int = 0) -> Iterator[int]:
+def _counted(playback: "Playback", max_steps: float, title: str, expected: int = 0) -> Iterator[int]:
     with progress_bar() as bar:
-        job = bar.add_task(
-            title, total=expected or min(most_steps, playback.simulation.episodes[0].most_steps)
-        )
-        for step in playback.run(most_steps):
+        job = bar.add_task(title, total=expected or min(max_steps, playback.simulation.episodes[0].max_steps))
+        for step in playback.run(max_steps):
             if step % 16 == 0:
                 bar.update(job, completed=step)
             yield step

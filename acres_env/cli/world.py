@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 from acres_env.cli import world_setup
+from acres_env.cli.world_setup import WorldName
 from acres_env.io.atomic import new_file, require_unused
 from acres_env.world.lattice import CROPS, SPLITS
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Import, describe and draw worlds.", no_args_is_help=True)
 app.add_typer(world_setup.app)
 
-WorldName = Annotated[str, typer.Argument(metavar="WORLD", help="tile, county or a world's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 _SKIPPED_SHOWN = 10  # After an import; `info` lists them all.
@@ -34,6 +34,7 @@ def _option(text: str, panel: str, metavar: str = "NAME") -> Any:
 
 @app.command("import")
 def import_(
+    context: typer.Context,
     files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Boundary files or folders.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the world.")],
     crop: Annotated[
@@ -81,33 +82,14 @@ def import_(
     from acres_env.world.importing.importer import import_world
 
     require_unused(out)
-    world = import_world(
-        files,
-        progress=_progress,
-        crop=crop,
-        crs=crs,
-        layer=layer,
-        name_column=name_column,
-        crop_column=crop_column,
-        roads=roads,
-        lanes=lanes,
-        obstacles=obstacles,
-        weather=weather,
-        units=units,
-        year=year,
-        first_day=first_day,
-        date_column=date_column,
-        tmin_column=tmin_column,
-        tmax_column=tmax_column,
-        rain_column=rain_column,
-        date_format=date_format,
-    )
+    options = {key: value for key, value in context.params.items() if key not in ("files", "out", "as_json")}
+    world = import_world(files, progress=_progress, **options)
     _progress(f"Saving it to {out}")
     world.save(out)
     if as_json:
-        print(json.dumps(_facts(world)))
+        print(json.dumps(_info(world)))
     else:
-        _print_summary(_facts(world), _SKIPPED_SHOWN)
+        _print_summary(_info(world), _SKIPPED_SHOWN)
         print("Next: `acres world map DIR` draws it, and `acres train TASK --world DIR` trains on it.")
 
 
@@ -122,14 +104,14 @@ def info(world: WorldName, as_json: AsJson = False) -> None:
     """
     from acres_env.world.loading import load_world
 
-    facts = _facts(load_world(world))
+    details = _info(load_world(world))
     if as_json:
-        print(json.dumps(facts))
+        print(json.dumps(details))
         return
-    rows = [(f["id"], f["name"], f["crop"], f"{f['area_ha']:.2f}", f["split"]) for f in facts["fields"]]
+    rows = [(f["id"], f["name"], f["crop"], f"{f['area_ha']:.2f}", f["split"]) for f in details["fields"]]
     _print_table(("id", "name", "crop", "ha", "split"), rows, right=("id", "ha"))
     print()
-    _print_summary(facts, len(facts["skipped"]))
+    _print_summary(details, len(details["skipped"]))
 
 
 @app.command("map")
@@ -171,7 +153,7 @@ def _progress(step: str) -> None:
     print(f"{step}...", file=sys.stderr, flush=True)
 
 
-def _facts(world: "World") -> dict[str, Any]:
+def _info(world: "World") -> dict[str, Any]:
     rows = world.arrays.fields
     return {
         "name": world.name,
@@ -187,21 +169,23 @@ def _facts(world: "World") -> dict[str, Any]:
     }
 
 
-def _print_summary(facts: dict[str, Any], most_skipped: int) -> None:
-    fields, skipped = facts["fields"], facts["skipped"]
+def _print_summary(details: dict[str, Any], max_skipped: int) -> None:
+    fields, skipped = details["fields"], details["skipped"]
     area_ha = sum(field["area_ha"] for field in fields)
-    print(_plain(f"World {facts['name']}: {facts['size_m'][0]:,.0f} m x {facts['size_m'][1]:,.0f} m"))
-    print(f"Fields: {len(fields):,} ({area_ha:,.1f} ha, {facts['patches']:,} patches)", end="; ")
+    print(
+        _printable(f"World {details['name']}: {details['size_m'][0]:,.0f} m x {details['size_m'][1]:,.0f} m")
+    )
+    print(f"Fields: {len(fields):,} ({area_ha:,.1f} ha, {details['patches']:,} patches)", end="; ")
     print(f"skipped: {len(skipped):,}")
     counts = Counter((field["split"], field["crop"]) for field in fields)
     crops = (*CROPS, "empty")
     _print_table(("split", *crops), [(split, *(counts[split, c] for c in crops)) for split in SPLITS], crops)
-    for each in skipped[:most_skipped]:
-        print(_plain(f"Skipped {each['name']!r}: {each['reason']}."))
-    if len(skipped) > most_skipped:
-        print(f"`acres world info` lists the other {len(skipped) - most_skipped:,} that were skipped.")
-    for note in facts["notes"]:
-        print(_plain(f"Note: {note}"))
+    for each in skipped[:max_skipped]:
+        print(_printable(f"Skipped {each['name']!r}: {each['reason']}."))
+    if len(skipped) > max_skipped:
+        print(f"`acres world info` lists the other {len(skipped) - max_skipped:,} that were skipped.")
+    for note in details["notes"]:
+        print(_printable(f"Note: {note}"))
 
 
 def _print_table(header: tuple[str, ...], rows: list[Any], right: tuple[str, ...]) -> None:
@@ -209,10 +193,10 @@ def _print_table(header: tuple[str, ...], rows: list[Any], right: tuple[str, ...
     for title in header:
         table.add_column(title, justify="right" if title in right else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(_plain(str(cell)) for cell in row))
+        table.add_row(*(_printable(str(cell)) for cell in row))
     Console(markup=False, emoji=False, highlight=False).print(table)
 
 
-def _plain(text: str) -> str:
+def _printable(text: str) -> str:
     """Names come from files, and must not steer the terminal."""
     return "".join(char if char.isprintable() else " " for char in text)

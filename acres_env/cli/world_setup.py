@@ -13,13 +13,13 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_Source = Annotated[str, typer.Argument(metavar="WORLD", help="tile, county or a world's folder.")]
+WorldName = Annotated[str, typer.Argument(metavar="WORLD", help="tile, county or a world's folder.")]
 _Out = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
 
 
 @app.command()
 def setup(
-    world: _Source,
+    world: WorldName,
     out: _Out,
     field_setup: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Holds field-setup.json, and maybe terrain-edits.f32.")
@@ -41,12 +41,11 @@ def setup(
       acres world setup tile --season legacy --no-generated-crops --out surveyed
       acres world setup my-farm --weather noaa.csv --units us --year 2012 --out drought
     """
-    from acres_env.world.acre.parameters import read_farm_json
     from acres_env.world.build import build_world
     from acres_env.world.changes import changed
-    from acres_env.world.geography import latitude_deg
+    from acres_env.world.changes.farm_file import read_farm_json
+    from acres_env.world.changes.weather_file import with_weather_file
     from acres_env.world.loading import load_world
-    from acres_env.world.weather import read_season
 
     require_unused(out)
     if weather is None and (units, year) != (None, None):
@@ -57,18 +56,14 @@ def setup(
         source.description, field_setup, season, generated_crops, None, farm.crops if farm else None
     )
     if weather is not None:
-        real = any(place.crs for place in layout.places)
-        days, notes = read_season(weather, units, year, latitude_deg=latitude_deg(layout) if real else None)
-        span = f"{weather.name!r}, {days.first_date} to {days.date(len(days) - 1)}"
-        kept = (note for note in layout.notes if not note.startswith("Weather: "))
-        layout = replace(layout, notes=(*kept, *(f"Weather: {note}." for note in (span, *notes))))
+        layout, days = with_weather_file(layout, weather, units=units, year=year)
     _save(build_world(replace(layout, name=out.resolve().name), days, crops), out, source.layout.notes)
     if farm is not None and "harvester" in farm.model_fields_set:
         print("Note: the block `harvester` describes a vehicle, so the world does not hold it.")
 
 
 @app.command()
-def export_acre(world: _Source, out: _Out) -> None:
+def export_acre(world: WorldName, out: _Out) -> None:
     """Write a world as the files of the ACRES simulator.
 
     \b

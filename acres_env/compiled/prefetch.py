@@ -1,4 +1,4 @@
-"""A list of cache lines to fetch, a few at a time.
+"""A queue of cache lines to fetch, a few at a time.
 
 A processor drops prefetches when too many are under way, so the hot loops take turns to issue them.
 """
@@ -23,23 +23,23 @@ class PrefetchQueue(Record):
 
 
 @inline
-def enqueue(wishes: PrefetchQueue, base: int, offsets: Lanes) -> None:
+def enqueue(queue: PrefetchQueue, base: int, offsets: Lanes) -> None:
     """Add eight addresses, `offsets` times 8 bytes beyond `base`."""
-    at = wishes.last & _ENTRIES - 1
-    wishes.bases[at] = base
-    store(wishes.offsets, at * LANES, words(offsets))
-    wishes.last += 1
+    at = queue.last & _ENTRIES - 1
+    queue.bases[at] = base
+    store(queue.offsets, at * LANES, words(offsets))
+    queue.last += 1
     # A prefetch waits for its address to be translated. Made together here, those waits overlap.
     prefetch(base + 8 * lane(words(offsets), 0))
     prefetch(base + 8 * lane(words(offsets), LANES - 1))
 
 
 @inline
-def drain(wishes: PrefetchQueue) -> None:
+def drain(queue: PrefetchQueue) -> None:
     """Fetch the oldest eight, if there are any."""
-    if wishes.first < wishes.last:
-        at = wishes.first & _ENTRIES - 1
-        base = wishes.bases[at]
+    if queue.first < queue.last:
+        at = queue.first & _ENTRIES - 1
+        base = queue.bases[at]
         for place in range(LANES):
-            prefetch(base + 8 * wishes.offsets[at * LANES + place])
-        wishes.first += 1
+            prefetch(base + 8 * queue.offsets[at * LANES + place])
+        queue.first += 1

@@ -1,6 +1,7 @@
 """Typed records that NumPy stores, Numba compiles and mypy checks, each declared once."""
 
-from typing import Annotated, Any, ClassVar, TypeAlias
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, TypeAlias, get_type_hints
 
 import numpy as np
 
@@ -20,16 +21,34 @@ F64: TypeAlias = Annotated[float, np.float64]
 class Record:
     """Base of a record layout. A fixed array is declared `Annotated[Array, (np.int32, shape)]`.
 
-    The class is never instantiated: it annotates the rows of `Layout.table(n)`.
+    The class is never instantiated: it annotates the rows of `Layout.table(n)`. A field may be another
+    record, and a subclass begins with its base's fields.
     """
 
     dtype: ClassVar[np.dtype[Any]]
 
     def __init_subclass__(cls) -> None:
-        fields = [(name, hint.__metadata__[0]) for name, hint in cls.__annotations__.items()]
-        cls.dtype = np.dtype((np.record, np.dtype(fields, align=True)))
+        cls.dtype = np.dtype((np.record, _aligned(cls)))
 
     @classmethod
     def table(cls, shape: int | tuple[int, ...]) -> Table:
         """Zeroed rows whose fields read and write as attributes, in Python as in kernels."""
         return np.zeros(shape, cls.dtype)
+
+    @classmethod
+    def names(cls) -> tuple[str, ...]:
+        return cls.dtype.names or ()
+
+
+def _aligned(layout: type[Record]) -> np.dtype[Any]:
+    hints = get_type_hints(layout, include_extras=True)
+    del hints["dtype"]
+    types = [
+        hint.__metadata__[0] if hasattr(hint, "__metadata__") else _aligned(hint) for hint in hints.values()
+    ]
+    return np.dtype(list(zip(hints, types, strict=True)), align=True)
+
+
+def record_of(members: Mapping[str, type[Record]]) -> type[Record]:
+    """A record that holds other records by name, for a registry."""
+    return type("Members", (Record,), {"__annotations__": dict(members)})

@@ -1,16 +1,14 @@
 """Each tyre's contact with the farm's ground, kept until its load or the ground changes."""
 
 from acres_env.compiled.jit import device_function, inline
-from acres_env.farm.memory.records import Farm, Pool, Soils
+from acres_env.driving.records import Rig
 from acres_env.farm.stamps.ground import contact_on
 from acres_env.vehicle.dynamics import GRAVITY_MPS2
 from acres_env.vehicle.records import (
     LOAD_STEP_KG,
-    VehicleParams,
     VehicleState,
 )
 from acres_env.vehicle.tyres import footprint_length_m, rut_depth_m
-from acres_env.world.arrays import WorldArrays
 
 TILLED_KEY = 1 << 16
 
@@ -22,17 +20,9 @@ def load_key(vehicle: VehicleState) -> int:
 
 
 @device_function
-def update_contact(
-    world: WorldArrays,
-    soils: Soils,
-    pool: Pool,
-    farm: Farm,
-    machine: VehicleParams,
-    vehicle: VehicleState,
-    wheel: int,
-    key: int,
-) -> None:
+def update_contact(rig: Rig, wheel: int, key: int) -> None:
     """Work out a tyre's contact for the load and the ground that `key` names."""
+    machine, vehicle = rig.machine, rig.vehicle
     vehicle.contact_key[wheel], other = key, wheel ^ 1
     if vehicle.contact_key[other] == key:  # The other wheel of the axle has met the same ground.
         vehicle.contact_m[wheel], vehicle.pressure_pa[wheel] = (
@@ -49,7 +39,15 @@ def update_contact(
     load_n = (own_kg + (key >> 17) * LOAD_STEP_KG * machine.bunker_share[wheel]) * GRAVITY_MPS2
     width_m, diameter_m = machine.tyre_width_m[wheel], machine.tyre_diameter_m[wheel]
     area_m2, pressure_pa, sinkage_m, rolling, pressing, grip = contact_on(
-        world, soils, pool, farm, key & 0xFFFF, key & TILLED_KEY != 0, load_n, width_m, diameter_m
+        rig.world,
+        rig.soils,
+        rig.pool,
+        rig.farm,
+        key & 0xFFFF,
+        key & TILLED_KEY != 0,
+        load_n,
+        width_m,
+        diameter_m,
     )
     vehicle.pressure_pa[wheel] = pressure_pa
     vehicle.contact_m[wheel] = footprint_length_m(area_m2, width_m, 0.0, 0.0)

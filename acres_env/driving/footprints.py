@@ -21,7 +21,8 @@ from acres_env.compiled.simd import (
     words,
 )
 from acres_env.driving.contacts import TILLED_KEY, load_key, update_contact
-from acres_env.farm.memory.records import FOOTPRINTS, PATH, STEERED, Farm, Pool, RectBatch, Soils
+from acres_env.driving.records import Path, Rig, track_of
+from acres_env.farm.memory.records import Bunker, RectBatch
 from acres_env.farm.stamps import dispatch
 from acres_env.farm.stamps.crop import taken_kg
 from acres_env.farm.stamps.ground import grounds_at, tilled_at
@@ -36,76 +37,55 @@ from acres_env.vehicle.records import (
     VehicleParams,
     VehicleState,
 )
-from acres_env.vehicle.tools import DIGGER, NO_TOOL
+from acres_env.vehicle.tools import NO_TOOL, harvests, suits
 from acres_env.world.arrays import WorldArrays
-from acres_env.world.lattice import CORN, POTATO, SOYBEAN
 from acres_env.world.terrain import height_m
 
 
 @inline
 def tool_works(machine: VehicleParams, vehicle: VehicleState) -> bool:
     running = (machine.tool != NO_TOOL) & vehicle.tool_on & (vehicle.engine_rpm >= CUTTING_RPM)
-    slow_enough = (machine.tool > DIGGER) | (vehicle.speed_mps <= FASTEST_CUT_MPS)
+    slow_enough = (not harvests(machine.tool)) | (vehicle.speed_mps <= FASTEST_CUT_MPS)
     return running & slow_enough & (vehicle.speed_mps >= CREEP_MPS)
 
 
 @inline
-def mark_path(
-    world: WorldArrays,
-    soils: Soils,
-    pool: Pool,
-    farm: Farm,
-    machine: VehicleParams,
-    vehicle: VehicleState,
-    marks: bool,
-) -> None:
+def mark_path(rig: Rig, marks: bool) -> None:
     """Bring the tyres' contacts along the path and, if `marks`, stamp. The farm's clock runs meanwhile.
 
     The body goes first, which leaves the wheels little to find; the masks come out the same.
     """
+    world, farm, machine = rig.world, rig.farm, rig.machine
     uneven = world.terrain[0].steep or farm.cache.has_earthworks
     together = 1 if farm.logging or uneven or not machine.tool_trails else PHYSICS_STEPS
-    vehicle.rutted, vehicle.swept_m2, first = False, 0.0, 0
+    rig.vehicle.rutted, rig.vehicle.swept_m2 = False, 0.0
     for wheel in range(4):  # All at once, so that the look-ups overlap.
-        x_m, y_m = _places(pool, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
-        store(pool.grounds, wheel * LANES, grounds_at(world, x_m, y_m))
-    pool.cursor[0].bare = not farm.cache.has_plants & farm.cache.wanted
+        x_m, y_m = track_of(rig.path, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
+        store(rig.path.grounds, wheel * LANES, grounds_at(world, x_m, y_m))
+    bare, first = not farm.cache.has_plants & farm.cache.wanted, 0
     while first < PHYSICS_STEPS:
         last = first + together
         for step in range(first, last):
             farm.clock_s += DT_S
-            pool.rects[FOOTPRINTS].clock_s[step] = farm.clock_s
+            rig.scratch.rects.clock_s[step] = farm.clock_s
         farm.physics_step += together
         if marks:
-            _stamp_body(world, pool, farm, machine, first, last)
+            _stamp_body(rig, first, last, bare)
         for wheel in range(4):
-            _roll_wheel(world, soils, pool, farm, machine, vehicle, wheel, first, last, marks)
+            _roll_wheel(rig, wheel, first, last, marks, bare)
         if marks and machine.tool != NO_TOOL:
-            _stamp_tool(world, soils, pool, farm, machine, vehicle, first, last)
+            _stamp_tool(rig, first, last)
         first = last
-    pool.cursor[0].bare = False
 
 
 @inline
-def _places(pool: Pool, ahead_m: float, left_m: float) -> tuple[Lanes, Lanes]:
-    """Where a point of the vehicle is along the path."""
-    path = pool.rects[PATH]
-    along_x, along_y = load(path.along_x, 0), load(path.along_y, 0)
-    return (
-        load(path.x_m, 0) + (along_x * ahead_m - along_y * left_m),
-        load(path.y_m, 0) + (along_y * ahead_m + along_x * left_m),
-    )
-
-
-@inline
-def _footprints(pool: Pool, ahead_m: float, left_m: float) -> RectBatch:
-    """Rectangles at `_places`, with the vehicle's headings; the caller sets their sizes."""
-    rects: RectBatch = pool.rects[FOOTPRINTS]
-    x_m, y_m = _places(pool, ahead_m, left_m)
+def _footprints(rig: Rig, ahead_m: float, left_m: float) -> RectBatch:
+    """Rectangles along the track of a point, with the vehicle's headings; the caller sets their sizes."""
+    rects, (x_m, y_m) = rig.scratch.rects, track_of(rig.path, ahead_m, left_m)
     store(rects.x_m, 0, x_m)
     store(rects.y_m, 0, y_m)
-    store(rects.along_x, 0, load(pool.rects[PATH].along_x, 0))
-    store(rects.along_y, 0, load(pool.rects[PATH].along_y, 0))
+    store(rects.along_x, 0, load(rig.path.along_x, 0))
+    store(rects.along_y, 0, load(rig.path.along_y, 0))
     return rects
 
 
@@ -116,8 +96,8 @@ def _during(flags: Lanes, first: int, last: int) -> bool:
 
 
 @inline
-def _speeds_mps(pool: Pool) -> Lanes:
-    return absolute(load(pool.rects[PATH].speed_mps, 0))
+def _speeds_mps(path: Path) -> Lanes:
+    return absolute(load(path.speed_mps, 0))
 
 
 @inline
@@ -133,43 +113,30 @@ def _height_m(world: WorldArrays, x_m: float, y_m: float) -> float:
 
 
 @inline
-def _stamp_body(
-    world: WorldArrays, pool: Pool, farm: Farm, machine: VehicleParams, first: int, last: int
-) -> None:
-    moving = _speeds_mps(pool) > CREEP_MPS
-    if _during(moving, first, last):
-        rects = _footprints(pool, machine.overhang_m / 2, 0.0)
-        store(
-            rects.length_m, 0, floats(_speeds_mps(pool)) * DT_S + (machine.wheelbase_m + machine.overhang_m)
-        )
-        store(rects.width_m, 0, where(moving, machine.body_width_m, floats(-1)))
+def _stamp_body(rig: Rig, first: int, last: int, bare: bool) -> None:
+    machine, speeds_mps = rig.machine, _speeds_mps(rig.path)
+    if _during(speeds_mps > CREEP_MPS, first, last):
+        rects = _footprints(rig, machine.overhang_m / 2, 0.0)
+        store(rects.length_m, 0, floats(speeds_mps) * DT_S + (machine.wheelbase_m + machine.overhang_m))
+        store(rects.width_m, 0, where(speeds_mps > CREEP_MPS, machine.body_width_m, floats(-1)))
         compute_bounds(rects, first, last)
-        dispatch.body(world, pool, farm, rects, _contact_height_m(world, rects), machine.clearance_m)
+        z_m = _contact_height_m(rig.world, rects)
+        dispatch.body(rig.world, rig.pool, rig.farm, rects, z_m, machine.clearance_m, bare)
 
 
 @device_function
-def _roll_wheel(
-    world: WorldArrays,
-    soils: Soils,
-    pool: Pool,
-    farm: Farm,
-    machine: VehicleParams,
-    vehicle: VehicleState,
-    wheel: int,
-    first: int,
-    last: int,
-    marks: bool,
-) -> None:
+def _roll_wheel(rig: Rig, wheel: int, first: int, last: int, marks: bool, bare: bool) -> None:
     """Read the ground under a wheel in each step, and stamp each run of steps with the same contact."""
-    wheel &= 3
-    rects = _footprints(pool, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
+    world, pool, farm, machine, vehicle = rig.world, rig.pool, rig.farm, rig.machine, rig.vehicle
+    wheel &= 3  # This tells the compiler that the index is not negative.
+    rects = _footprints(rig, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
     if wheel < 2:
-        cosine, sine = load(pool.rects[STEERED].along_x, 0), load(pool.rects[STEERED].along_y, 0)
+        cosine, sine = load(rig.path.steer_cosine, 0), load(rig.path.steer_sine, 0)
         along_x, along_y = load(rects.along_x, 0), load(rects.along_y, 0)
         store(rects.along_x, 0, along_x * cosine - along_y * sine)
         store(rects.along_y, 0, along_y * cosine + along_x * sine)
     store(rects.width_m, 0, floats(machine.tyre_width_m[wheel]))
-    keys = load(pool.grounds, wheel * LANES) | load_key(vehicle)
+    keys = load(rig.path.grounds, wheel * LANES) | load_key(vehicle)
     for step in range(first, last if farm.tilled else 0):
         tilled = TILLED_KEY * tilled_at(pool, farm, rects.x_m[step], rects.y_m[step])
         keys = where(iota() == floats(step), keys | tilled, keys)
@@ -178,61 +145,49 @@ def _roll_wheel(
         if _during(keys != words(vehicle.contact_key[wheel]), first, last):
             key, end = lane(keys, first), first + 1
             if key != vehicle.contact_key[wheel]:
-                update_contact(world, soils, pool, farm, machine, vehicle, wheel, key)
+                update_contact(rig, wheel, key)
             while end < last and lane(keys, end) == key:
                 end += 1
         if marks:
-            store(rects.length_m, 0, floats(_speeds_mps(pool)) * DT_S + vehicle.contact_m[wheel])
+            store(rects.length_m, 0, floats(_speeds_mps(rig.path)) * DT_S + vehicle.contact_m[wheel])
             compute_bounds(rects, first, end)
-            z_m, pressure_pa = _contact_height_m(world, rects), vehicle.pressure_pa[wheel] * 1.0
-            vehicle.rutted |= (
-                dispatch.wheel(world, soils, pool, farm, rects, z_m, pressure_pa, vehicle.rut_m[wheel] * 1.0)[
-                    1
-                ]
-                > 0
-            )
+            z_m = _contact_height_m(world, rects)
+            pressure_pa, rut_m = vehicle.pressure_pa[wheel] * 1.0, vehicle.rut_m[wheel] * 1.0
+            deeper = dispatch.wheel(world, rig.soils, pool, farm, rects, z_m, pressure_pa, rut_m, bare)[1]
+            vehicle.rutted |= deeper > 0
         first = end
 
 
 @inline
-def _stamp_tool(
-    world: WorldArrays,
-    soils: Soils,
-    pool: Pool,
-    farm: Farm,
-    machine: VehicleParams,
-    vehicle: VehicleState,
-    first: int,
-    last: int,
-) -> None:
-    widths_m = load(pool.rects[PATH].width_m, 0)
-    rects = _footprints(pool, machine.tool_x_m, machine.tool_y_m)
+def _stamp_tool(rig: Rig, first: int, last: int) -> None:
+    world, machine, vehicle, bunker = rig.world, rig.machine, rig.vehicle, rig.scratch.bunker
+    works = load(rig.path.tool_works, 0) > 0.0
+    rects = _footprints(rig, machine.tool_x_m, machine.tool_y_m)
     store(rects.length_m, 0, floats(machine.tool_length_m))
     if machine.tool_stamp_m > machine.tool_length_m:
-        _stretch_tool(pool, machine, rects)
-    store(rects.width_m, 0, widths_m)
-    store(rects.speed_mps, 0, _speeds_mps(pool))
-    for step in range(first, last if machine.tool > DIGGER else 0):
+        _stretch_tool(machine, rig.path, rects)
+    store(rects.width_m, 0, where(works, machine.tool_width_m, floats(-1)))
+    store(rects.speed_mps, 0, _speeds_mps(rig.path))
+    for step in range(first, first if harvests(machine.tool) else last):
         vehicle.swept_m2 += max(rects.width_m[step], 0.0) * rects.speed_mps[step] * DT_S
     while first < last and vehicle.bunker_kg < vehicle.full_at_kg:
         # Where the bunker may fill, the order in which samples are taken matters.
-        end = first + 1 if machine.tool <= DIGGER and _may_fill(world, pool, machine) else last
-        if _during(widths_m > 0.0, first, end):
+        end = first + 1 if harvests(machine.tool) and _may_fill(world, machine, bunker) else last
+        if _during(works, first, end):
             compute_bounds(rects, first, end)
-            z_m = _contact_height_m(world, rects)
-            dispatch.use_tool(world, soils, pool, farm, machine.tool, rects, z_m, machine.tool_depth_m)
-            if pool.cursor[0].refused:
+            z_m, depth_m = _contact_height_m(world, rects), machine.tool_depth_m
+            dispatch.use_tool(world, rig.soils, rig.pool, rig.farm, machine.tool, rects, bunker, z_m, depth_m)
+            if bunker.refused:
                 vehicle.full_at_kg = vehicle.bunker_kg
         first = end
 
 
 @device_function
-def _stretch_tool(pool: Pool, machine: VehicleParams, rects: RectBatch) -> None:
+def _stretch_tool(machine: VehicleParams, path: Path, rects: RectBatch) -> None:
     """Lengthen the footprints backwards where the tool moves farther than its length in a step."""
-    steered = pool.rects[STEERED]
     for step in range(PHYSICS_STEPS):
-        curvature_per_m = abs(steered.along_y[step] / steered.along_x[step]) / machine.wheelbase_m
-        travel_m = tool_travel_m(machine, abs(pool.rects[PATH].speed_mps[step]), curvature_per_m)
+        curvature_per_m = abs(path.steer_sine[step] / path.steer_cosine[step]) / machine.wheelbase_m
+        travel_m = tool_travel_m(machine, abs(path.speed_mps[step]), curvature_per_m)
         added_m = max(travel_m - machine.tool_length_m, 0.0)
         rects.length_m[step] += added_m
         rects.x_m[step] -= rects.along_x[step] * added_m / 2
@@ -240,9 +195,9 @@ def _stretch_tool(pool: Pool, machine: VehicleParams, rects: RectBatch) -> None:
 
 
 @inline
-def _may_fill(world: WorldArrays, pool: Pool, machine: VehicleParams) -> bool:
-    crops = world.crops
-    grain_kg_m2 = max(crops[CORN].yield_kg_m2, crops[SOYBEAN].yield_kg_m2)
+def _may_fill(world: WorldArrays, machine: VehicleParams, bunker: Bunker) -> bool:
+    yield_kg_m2 = 0.0
+    for crop in range(len(world.crops)):
+        yield_kg_m2 = max(yield_kg_m2, world.crops[crop].yield_kg_m2 * suits(machine.tool, crop))
     most_m2 = PHYSICS_STEPS * (machine.tool_width_m + 0.5) * (machine.tool_stamp_m + 0.5)
-    most_kg = most_m2 * (crops[POTATO].yield_kg_m2 if machine.tool == DIGGER else grain_kg_m2)
-    return bool(pool.cursor[0].room_kg - taken_kg(world, pool) < most_kg)
+    return bool(bunker.room_kg - taken_kg(world, bunker) < most_m2 * yield_kg_m2)

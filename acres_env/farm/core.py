@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from acres_env.farm.config import GroundConfig
 from acres_env.farm.memory.pool import FarmSnapshot, PagePool
-from acres_env.farm.memory.records import JOB_DONE, SAVED_LAYERS, Farm, FieldState, Soils, Stamp
+from acres_env.farm.memory.records import SAVED_LAYERS, Farm, FieldState, Soils, Stamp
 from acres_env.farm.stamps.field_state import exchange_fields
 from acres_env.typing import Array, Table
 from acres_env.world.world import World
@@ -77,7 +77,6 @@ class FarmCore:
     def marks(self) -> FarmSnapshot:
         """A copy of the whole state as plain arrays."""
         marks = self.pool.read(self.index)
-        marks.header["counts"][JOB_DONE] = 0  # The job belongs to an episode.
         count = np.searchsorted(marks.places[:, 0], SAVED_LAYERS)
         return FarmSnapshot(marks.header, marks.places[:count], marks.contents[:count])
 

@@ -16,11 +16,12 @@ from acres_env.farm.stamps import dispatch
 from acres_env.farm.stamps.crop import CUT_LENGTH_M
 from acres_env.farm.validation import FASTEST_MPS, LONGEST_STAMP_M, check_stamps
 from acres_env.typing import Table
-from acres_env.vehicle.tools import BOOM, CUTTER, DIGGER, DRILL, NO_TOOL, TOOLS
+from acres_env.vehicle.tools import TILLED, TOOLS, tool_code
 from acres_env.vehicle.tyres import footprint_length_m
 
 Area = tuple[float, float, float, float, float, float]  # The values of a `Rectangle`.
 _WORKING_MPS = 2.2
+_NO_VALUES = (0.0,) * (len(Stamp.names()) - Stamp.names().index("z_m") - 1)
 
 
 def checked_area(x: float, y: float, heading: float, length: float, width: float) -> Area:
@@ -75,9 +76,10 @@ class Stamping(FarmCore):
                 self.world.arrays, self.soils, self.pool.arrays, self.index, *area[:2], tyre
             )
         rut = number_within("rut", rut, 0, 10)
-        crushed_m2, deeper = self._stamp(WHEEL, NO_TOOL, area, self._height_m(area, z), pressure, rut)
+        z_m = self._height_m(area, z)
+        crushed_m2, deeper = self._stamp(WHEEL, area, z_m, pressure_pa=pressure, rut_m=rut)
         if deeper:
-            self._stamp(PRINT, NO_TOOL, area, math.nan, 0.0, diameter)
+            self._stamp(PRINT, area, diameter_m=diameter)
         return crushed_m2
 
     def body(
@@ -93,7 +95,7 @@ class Stamping(FarmCore):
     ) -> float:
         """A moving body crushes what is taller than `clearance`; returns the m2 newly crushed."""
         area, clearance = checked_area(x, y, heading, length, width), number_within("clearance", clearance, 0)
-        return self._stamp(BODY, NO_TOOL, area, self._height_m(area, z), clearance)[0]
+        return self._stamp(BODY, area, self._height_m(area, z), clearance_m=clearance)[0]
 
     def cut(
         self,
@@ -106,7 +108,7 @@ class Stamping(FarmCore):
         z: float | None = None,
     ) -> float:
         """The cutter takes ripe corn and soybean while it fits; returns the kg."""
-        return self._harvest(CUTTER, checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
+        return self._harvest("cutter", checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
 
     def lift(
         self,
@@ -119,7 +121,7 @@ class Stamping(FarmCore):
         z: float | None = None,
     ) -> float:
         """The digger takes ripe potatoes, crushed ones too; returns the kg."""
-        return self._harvest(DIGGER, checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
+        return self._harvest("digger", checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
 
     def till(
         self,
@@ -134,11 +136,11 @@ class Stamping(FarmCore):
         depth: float = 0.15,
     ) -> float:
         """Turn the soil, which levels its ruts; returns the m2 newly tilled."""
-        if tool not in ("tine", "disc"):
-            raise ValueError(f"tool must be 'tine' or 'disc', got {tool!r}")
+        if tool not in (names := [each.name for each in TOOLS if each.work == TILLED]):
+            raise ValueError(f"tool must be {' or '.join(map(repr, names))}, got {tool!r}")
         speed, depth = number_within("speed", speed, 0, FASTEST_MPS), number_within("depth", depth, 0, 1)
         area = checked_area(x, y, heading, length, width)
-        return self._stamp(TOOL, TOOLS.index(tool), area, math.nan, speed, depth)[0]
+        return self._stamp(TOOL, area, tool=tool_code(tool), speed_mps=speed, depth_m=depth)[0]
 
     @locked
     def drill(
@@ -160,15 +162,16 @@ class Stamping(FarmCore):
         area, depth = checked_area(x, y, heading, length, width), number_within("depth", depth, 0, 1)
         if crop is not None:
             begin_drilling(self, area[0], area[1], crop)
-        return self._stamp(TOOL, DRILL, area, math.nan, _WORKING_MPS, depth)[0]
+        return self._stamp(TOOL, area, tool=tool_code("drill"), speed_mps=_WORKING_MPS, depth_m=depth)[0]
 
     def spray(self, x: float, y: float, heading: float, width: float = 18.0, length: float = 1.2) -> float:
         """Returns the m2 newly sprayed."""
-        return self._stamp(TOOL, BOOM, checked_area(x, y, heading, length, width), math.nan, _WORKING_MPS)[0]
+        area = checked_area(x, y, heading, length, width)
+        return self._stamp(TOOL, area, tool=tool_code("boom"), speed_mps=_WORKING_MPS)[0]
 
     def blocks(self, x: float, y: float, heading: float, length: float, width: float) -> bool:
         """Whether an obstacle or the world's edge lies in a rectangle."""
-        return self._stamp(PROBE, NO_TOOL, checked_area(x, y, heading, length, width), math.nan, 0.0)[0] > 0
+        return self._stamp(PROBE, checked_area(x, y, heading, length, width))[0] > 0
 
     @locked
     def apply(self, lines: Table) -> tuple[float, bool]:
@@ -181,9 +184,9 @@ class Stamping(FarmCore):
         self._recount_job()
         return result
 
-    def _harvest(self, tool: int, area: Area, room_kg: float, z: float | None) -> float:
+    def _harvest(self, tool: str, area: Area, room_kg: float, z: float | None) -> float:
         room_kg = number_within("room_kg", room_kg, 0, math.inf)
-        return self._stamp(TOOL, tool, area, self._height_m(area, z), room_kg)[0]
+        return self._stamp(TOOL, area, self._height_m(area, z), tool=tool_code(tool), room_kg=room_kg)[0]
 
     @cached_property
     def _steep(self) -> bool:
@@ -201,18 +204,18 @@ class Stamping(FarmCore):
     @cached_property
     def _moment(self) -> Table:
         """A view that reads many times faster than the record's attributes do."""
-        return self.pool.arrays.farms[self.index : self.index + 1][["physics_step", "clock_s", "job_field"]]
+        return self.pool.arrays.farms[self.index : self.index + 1][["physics_step", "clock_s"]]
 
     @locked
-    def _stamp(
-        self, kind: int, tool: int, area: Area, z_m: float, amount: float, depth_m: float = 0.0
-    ) -> tuple[float, bool]:
-        line, (physics_step, clock_s, job_field) = self._line, self._moment.item()
-        line[0] = kind, tool, BY_HAND, physics_step, clock_s, *area, z_m, amount, depth_m
+    def _stamp(self, kind: int, area: Area, z_m: float = math.nan, **values: float) -> tuple[float, bool]:
+        line = self._line
+        line[0] = kind, 0, BY_HAND, *self._moment.item(), *area, z_m, *_NO_VALUES
+        for name, value in values.items():
+            line[name] = value
         result = self._repeat(line, pages_near((area[4] + area[5]) / 2))
         if self.recording and kind != PROBE:
             self.recording.add_stamps(line)
-        if job_field and kind == TOOL:
+        if kind == TOOL and self.record.coverage.field:
             self._recount_job()
         return result
 

@@ -12,7 +12,6 @@ from acres_env.farm.memory.records import (
     HEIGHTS,
     PAGE_BYTES,
     PASSES,
-    PRINT,
     PRINTS,
     SAVED_LAYERS,
     STAMPS,
@@ -25,7 +24,7 @@ from acres_env.farm.memory.records import (
 from acres_env.farm.queries.lookup import patch_fields, unpacked
 from acres_env.farm.queries.window import FARTHEST_M
 from acres_env.typing import Array, Table
-from acres_env.vehicle.tools import BOOM, CUTTER, DIGGER, TINE
+from acres_env.vehicle.tools import TOOLS
 from acres_env.world.lattice import CROPS, NO_CROP, PAGE
 from acres_env.world.world import World
 
@@ -58,7 +57,7 @@ _PASS: Ranges = _PLACE | {
     "theta": (0, 1),
     "thermal_c": _THERMAL,
     "depth_mm": (0, 1000),
-    "tool": (TINE, BOOM),
+    "tool": (1, len(TOOLS) - 1),
 }
 _PRINT: Ranges = _PLACE | dict.fromkeys(("length_m", "tyre_width_m", "tyre_diameter_m", "track_m"), _SIZE)
 _STAMP: Ranges = _PLACE | {
@@ -68,8 +67,11 @@ _STAMP: Ranges = _PLACE | {
     "clock_s": _CLOCK,
     "length_m": (0, LONGEST_STAMP_M),
     "width_m": (0, LONGEST_STAMP_M),
-    "amount": (0, np.inf),
-    "depth_m": (0, 10),
+    **dict.fromkeys(("pressure_pa", "clearance_m", "room_kg"), (0, np.inf)),
+    **dict.fromkeys(("rut_m", "diameter_m"), (0, 10)),
+    "speed_mps": (0, FASTEST_MPS),
+    "depth_m": (0, 1),
+    "track_m": _SIZE,
 }
 
 
@@ -90,11 +92,7 @@ def check_stamps(lines: Table) -> None:
     _all_within("a stamp", lines, _STAMP)
     _within("the length of a stamp's direction", np.hypot(lines["along_x"], lines["along_y"]), 0.999, 1.001)
     _within("the z_m of a stamp", lines["z_m"][~np.isnan(lines["z_m"])], -_LARGEST, _LARGEST)
-    tools = lines["kind"] == TOOL
-    _all_within("a stamp", lines, {"tool": (CUTTER, BOOM)}, tools)
-    implements = tools & (lines["tool"] > DIGGER)
-    _all_within("an implement's stamp", lines, {"amount": (0, FASTEST_MPS), "depth_m": (0, 1)}, implements)
-    _all_within("a print's stamp", lines, {"amount": _SIZE}, lines["kind"] == PRINT)
+    _all_within("a stamp", lines, {"tool": (1, len(TOOLS) - 1)}, lines["kind"] == TOOL)
 
 
 def check_marks(world: World, marks: FarmSnapshot) -> None:

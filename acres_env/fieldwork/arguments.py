@@ -1,4 +1,4 @@
-"""The Python face of the field-work equations: names for soils and patterns, checks and broadcasting."""
+"""The Python interface to the field-work equations: names for soils and patterns, checks and broadcasting."""
 
 import inspect
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from acres_env.world.soils import SOIL_CLASSES, Soil, soil_table
 _PATTERNS = tuple(pattern.name.lower() for pattern in TillagePattern)
 # Lengths that are places, or that the equations clamp; every other length is a size.
 _SIGNED = {"x_m", "y_m", "lateral_m", "along_m", "depth_m", "sinkage_m"}
+_SIGNED |= {"distance_m", "ring_distance_m", "row_distance_m"}
 
 
 def public(equation: Callable[..., Any]) -> Callable[..., Any]:
@@ -55,11 +56,7 @@ def _numbers(name: str, value: Any) -> Array:
         _require(name, array, (array >= 0) & (array <= 1), "within 0 to 1 m3/m3")
     elif name == "repose_rad":
         _require(name, array, (array > 0) & (array < np.pi / 2), "between 0 and pi / 2")
-    elif (
-        name.endswith(("_m", "_kg", "volume_m3", "applied"))
-        and name not in _SIGNED
-        and "distance" not in name
-    ):
+    elif name.endswith(("_m", "_kg", "volume_m3", "applied")) and name not in _SIGNED:
         _require(name, array, array >= 0, "0 or more")
     return array
 

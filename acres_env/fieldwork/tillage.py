@@ -50,14 +50,25 @@ def _liquidity(soil: Soil, theta: Any) -> Any:
 
 @device_function
 def tillage_optimum_theta(soil: Soil) -> Any:
-    """The water content, m3/m3, at which the soil crumbles best."""
+    """The water content, m3/m3, at which the soil crumbles best.
+
+    Args:
+        soil: A class id such as "silt_loam", or its index.
+    """
     m = 1 - 1 / soil.n
     return soil.theta_r + (soil.theta_s - soil.theta_r) * (1 + 1 / m) ** -m
 
 
 @device_function
 def tillage_clod_diameter_m(pattern: Any, speed_mps: Any, soil: Soil, theta: Any) -> Any:
-    """Mean diameter of the clods that a pass leaves."""
+    """Mean diameter of the clods that a pass leaves.
+
+    Args:
+        pattern: A `TillagePattern`, its number or its name.
+        speed_mps: The working speed, taken as at least 0.5 m/s.
+        soil: A class id such as "silt_loam", or its index.
+        theta: The volumetric water content, in m3/m3.
+    """
     off = (theta - tillage_optimum_theta(soil)) / (soil.theta_s - soil.theta_r)
     moisture = 1 + (15 + 10 * (off < 0)) * off * off * (0.5 + 2 * soil.clay)
     smearing = 1 + 1.5 * _liquidity(soil, theta)
@@ -73,7 +84,13 @@ def tillage_surface(
 ) -> TillageSurface:
     """The seedbed after a pass; all zero without a pattern or under 1 cm deep.
 
-    `density_mg_m3` is the dry density before the pass; 0 or less stands for the firm one.
+    Args:
+        pattern: A `TillagePattern`, its number or its name.
+        depth_m: The working depth.
+        speed_mps: The working speed, taken as at least 0.5 m/s.
+        soil: A class id such as "silt_loam", or its index.
+        theta: The volumetric water content, in m3/m3.
+        density_mg_m3: The dry density before the pass. 0 or less stands for the firm density.
     """
     worked = 1.0 * ((pattern != NO_PATTERN) & (depth_m >= 0.01))
     depth_m = np.maximum(depth_m, 0.0)
@@ -93,11 +110,22 @@ def tillage_surface(
 
 @device_function
 def spoil_volume_m3(dug_kg: Any, soil: Soil, theta: Any) -> Any:
-    """Loose volume of a moist mass that was dug from firm soil holding `theta`."""
+    """Loose volume of a moist mass that was dug from firm soil holding `theta`.
+
+    Args:
+        dug_kg: The moist mass.
+        soil: A class id such as "silt_loam", or its index.
+        theta: The volumetric water content, in m3/m3.
+    """
     return dug_kg / (1000 * soil.loose_mg_m3 * (1 + theta / soil.firm_mg_m3))
 
 
 @device_function
 def spoil_cone_radius_m(volume_m3: Any, repose_rad: Any = REPOSE_RAD) -> Any:
-    """Base radius of the cone that a loose volume settles into."""
+    """Base radius of the cone that a loose volume settles into.
+
+    Args:
+        volume_m3: The loose volume.
+        repose_rad: The angle of repose.
+    """
     return (3 * volume_m3 / (np.pi * np.tan(repose_rad))) ** (1 / 3)

@@ -1,6 +1,6 @@
 """Writing files and folders so that a kill or a full disk leaves the earlier ones whole.
 
-All is first written into a hidden draft folder, which is locked for as long as its writer lives.
+Everything is first written into a hidden draft folder, which is locked for as long as its writer lives.
 """
 
 import os
@@ -53,7 +53,7 @@ def _draft(folder: Path, name: str) -> Iterator[Path]:
             shutil.rmtree(drafts, ignore_errors=True)
 
 
-def _flush(path: Path) -> None:
+def _fsync(path: Path) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())
 
@@ -66,7 +66,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """
     with _draft(path.parent, path.name) as draft:
         yield draft
-        _flush(draft)
+        _fsync(draft)
         if path.is_file():
             shutil.copymode(path, draft)
         draft.replace(path)
@@ -77,34 +77,33 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
-@contextmanager
-def _checking(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ValueError(f"cannot write {path}: {error.strerror}") from None
-
-
-def _is_there(path: Path) -> bool:
+def _exists(path: Path) -> bool:
     """A broken link counts, and a name that cannot exist raises."""
     with suppress(FileNotFoundError):
         return bool(path.lstat())
     return False
 
 
-def _try_writing(folder: Path) -> None:
-    """Make a file in `folder`, or in the nearest parent that exists: modes do not show a read-only disk."""
-    tempfile.TemporaryFile(dir=next(filter(_is_there, (folder, *folder.parents)), folder)).close()
+@contextmanager
+def _require_writable(path: Path, folder: Path) -> Iterator[None]:
+    """After the block's own checks of `path`, make a file in `folder` or its nearest parent that exists.
+
+    Only a trial shows a read-only disk; modes do not.
+    """
+    try:
+        yield
+        tempfile.TemporaryFile(dir=next(filter(_exists, (folder, *folder.parents)), folder)).close()
+    except OSError as error:
+        raise ValueError(f"cannot write {path}: {error.strerror}") from None
 
 
 def require_new_file(path: Path, overwrite: bool = False, option: str = "overwrite=True") -> None:
     """Refuse, before the work, a file that cannot or may not be written. `option` is what allows it."""
-    with _checking(path):
+    with _require_writable(path, path.absolute().parent):
         if path.exists() and not path.is_file():
             raise ValueError(f"{path} already exists and is not a file; choose another name")
-        if _is_there(path) and not overwrite:
+        if _exists(path) and not overwrite:
             raise ValueError(f"{path} already exists; choose another name, or replace it with {option}")
-        _try_writing(path.absolute().parent)
 
 
 @contextmanager
@@ -116,26 +115,26 @@ def new_file(path: Path, overwrite: bool = False, option: str = "overwrite=True"
         require_new_file(path, overwrite, option)
 
 
-def _taken(folder: Path) -> ValueError:
+def _already_exists(folder: Path) -> ValueError:
     return ValueError(f"{folder} already exists; choose another folder or remove it")
 
 
 def require_unused(folder: Path) -> None:
     """Refuse, before the work, a folder that holds anything or cannot be written."""
-    with _checking(folder):
+    with _require_writable(folder, folder.absolute()):
         if folder.is_dir():
             _remove_abandoned_drafts(folder)
             if any(entry.name != "lost+found" for entry in folder.iterdir()):  # A new disk has that one.
-                raise _taken(folder)
-        elif _is_there(folder):
-            raise _taken(folder)
-        _try_writing(folder.absolute())
+                raise _already_exists(folder)
+        elif _exists(folder):
+            raise _already_exists(folder)
 
 
 def _move_into(folder: Path, draft: Path) -> None:
+    """Move all the entries of `draft` into `folder`, or none of them."""
     names = sorted(entry.name for entry in draft.iterdir())
-    if any(_is_there(folder / name) for name in names):
-        raise _taken(folder)
+    if any(_exists(folder / name) for name in names):
+        raise _already_exists(folder)
     try:
         for name in names:
             (draft / name).rename(folder / name)
@@ -159,7 +158,7 @@ def new_folder(folder: Path) -> Iterator[Path]:
         yield draft
         for file in draft.rglob("*"):
             if file.is_file():
-                _flush(file)
+                _fsync(file)
         if folder.is_dir():
             _move_into(folder, draft)
         else:

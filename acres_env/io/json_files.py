@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from acres_env.checks import Settings, validated
 from acres_env.io.atomic import write_text
+from acres_env.io.integrity import file_size, require_size, require_version
 from acres_env.io.limits import MAX_FILE_MB, require_within
 from acres_env.typing import Array
 
@@ -43,15 +44,9 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return data
 
 
-def _require_file(path: Path) -> None:
-    if not path.is_file():
-        raise ValueError(f"{path}: there is no such file")
-
-
 def read_json(path: Path) -> dict[str, Any]:
     """The object in a file, with its keys in lower case."""
-    _require_file(path)
-    require_within(path.stat().st_size / 1e6, MAX_FILE_MB, f"{path}: its size in MB", "split it")
+    require_within(file_size(path) / 1e6, MAX_FILE_MB, f"{path}: its size in MB", "split it")
     try:
         data = json.loads(path.read_bytes(), object_pairs_hook=_object)
     except UnicodeDecodeError:
@@ -71,9 +66,10 @@ def read_model(path: Path, schema: str, model: type[M], *migrations: Callable[[d
     data = read_json(path)
     found = str(_word(data.pop("schema", schema)))
     (kind, _, version), (our_kind, _, ours) = found.rpartition("-"), schema.rpartition("-")
-    if kind == our_kind and version.isdecimal() and int(version) > int(ours):
-        raise ValueError(f"{path}: it is of version {version}, newer than {ours}; update acres-env")
-    if kind == our_kind and version.isdecimal() and 1 <= int(version) <= len(migrations):
+    known = kind == our_kind and version.isdecimal() and int(version) >= 1
+    if known:
+        require_version(int(version), int(ours), path)
+    if known and int(version) <= len(migrations):
         for migrate in migrations[int(version) - 1 :]:
             data = migrate(data)
     elif found != schema:
@@ -97,14 +93,9 @@ def write_json(path: Path, data: dict[str, Any]) -> None:
 
 
 def read_raster(path: Path, shape: tuple[int, int], dtype: DTypeLike, least: float, most: float) -> Array:
-    """A file of values whose row 0 is in the north, with row 0 in the south."""
-    _require_file(path)
-    found, expected = path.stat().st_size, math.prod(shape) * np.dtype(dtype).itemsize
-    if found != expected:
-        raise ValueError(
-            f"{path}: it is {'cut short' if found < expected else 'too long'} or belongs to another world: "
-            f"it has {found:,} bytes, and {shape[0]} rows of {shape[1]} values take {expected:,}"
-        )
+    """Read a raw raster. Row 0 is in the north in the file, and in the south in the result."""
+    advice = f", for {shape[0]} rows of {shape[1]} values; it may belong to another world"
+    require_size(path, math.prod(shape) * np.dtype(dtype).itemsize, advice)
     values = np.fromfile(path, dtype).reshape(shape)
     wrong = ~((values >= least) & (values <= most))
     if wrong.any():

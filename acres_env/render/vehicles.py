@@ -17,7 +17,7 @@ from acres_env.render.palette import (
     Colour,
 )
 from acres_env.vehicle.records import VehicleParams, VehicleState
-from acres_env.vehicle.tools import BOOM, CUTTER, DIGGER, DRILL, NO_TOOL
+from acres_env.vehicle.tools import NO_TOOL, SEEDED, SPRAYED, harvests, work_of
 
 _TRACTOR_TYRE_M = 1.0  # A vehicle with smaller rear tyres is drawn as a utility vehicle.
 
@@ -98,7 +98,7 @@ def _draw_tool(
     across = [middle + 1j * width_m * share for share in np.linspace(-0.45, 0.45, round(width_m / 0.45) + 1)]
     pen.line(-machine.wheelbase_m / 2, middle.real, 0.24, STEEL)
     pen.line(middle.real, middle, 0.3, STEEL)
-    if machine.tool == BOOM:
+    if work_of(machine.tool) == SPRAYED:
         if vehicle.tool_on:
             pen.box(middle - 0.4, complex(1.2 * length_m, width_m), _tint(SPRAY, WHITE, 0.7), 0.7, 0.3, 0.8)
         pen.box(middle, complex(0.24, width_m), paint)
@@ -109,9 +109,9 @@ def _draw_tool(
     for place in across:
         pen.line(place - 0.6 * length_m, place + 0.75 * length_m, 0.13, BRIGHT_STEEL)
     pen.box(middle - 0.1 * length_m, complex(0.8 * length_m, width_m), paint, corner_m=0.1)
-    inside = BRIGHT_STEEL if machine.tool == DRILL else TYRE
+    inside = BRIGHT_STEEL if work_of(machine.tool) == SEEDED else TYRE
     pen.box(middle - 0.1 * length_m, complex(0.36 * length_m, width_m - 0.3), inside, 0.85)
-    if machine.tool in (CUTTER, DIGGER):
+    if harvests(machine.tool):
         bunker, fill = middle.real - (0.2 if machine.tool_y_m else 1.2), vehicle.bunker_kg / machine.bunker_kg
         pen.box(bunker, 1.5 + 1.7j, _tint(colour, BLACK, 0.25), corner_m=0.16)
         pen.box(bunker, 1.2 + 1.4j, TYRE, corner_m=0.08)

@@ -13,9 +13,9 @@ from acres_env.render.overlays import round_length
 from acres_env.render.palette import CROP_COLOURS, INK, PAPER, SPLIT_COLOURS, SURFACE_COLOURS, Colour
 from acres_env.typing import Array
 from acres_env.world.baking.rasterise import RasterGrid, inside, topmost
-from acres_env.world.generator.outlines import largest
+from acres_env.world.baking.surfaces import priority
+from acres_env.world.geometry import largest
 from acres_env.world.layout import Field, Layout
-from acres_env.world.surfaces import priority
 from acres_env.world.world import World
 
 MIN_PX, MAX_PX = 200, 6000

@@ -11,7 +11,7 @@ from acres_env.typing import Table
 from acres_env.vehicle.dynamics import GRAVITY_MPS2
 from acres_env.vehicle.geometry import tool_travel_m
 from acres_env.vehicle.records import ACTION_S, DT_S, LOAD_STEP_KG, VehicleParams
-from acres_env.vehicle.tools import TOOLS
+from acres_env.vehicle.tools import TOOL_NAMES, TOOLS, Tool, tool_code
 from acres_env.vehicle.tyres import longest_contact_m
 
 
@@ -46,7 +46,7 @@ class VehicleConfig(Settings):
 class ToolConfig(Settings):
     """Offsets count from the middle of the wheelbase."""
 
-    kind: Literal["none", "cutter", "digger", "tine", "disc", "drill", "boom"] = "none"
+    kind: Literal[TOOL_NAMES] = "none"  # type: ignore[valid-type]
     width_m: float = Field(3.0, ge=0.25, le=30)
     length_m: float = Field(0.8, ge=0.1, le=4)
     ahead_m: float = Field(0.0, ge=-10, le=10)
@@ -58,9 +58,14 @@ class ToolConfig(Settings):
     bunker_kg: float = Field(0.0, ge=0, le=2000)
     unload_s: float = Field(5.0, gt=0)  # For a full bunker.
 
+    @property
+    def row(self) -> Tool:
+        """What this kind of tool does."""
+        return TOOLS[tool_code(self.kind)]
+
     @model_validator(mode="after")
     def _harvests(self) -> Self:
-        if self.kind in ("cutter", "digger") and (self.width_m > 12 or self.bunker_kg < 1):
+        if self.row.harvests and (self.width_m > 12 or self.bunker_kg < 1):
             raise ValueError(f"a {self.kind} has width_m at most 12 and bunker_kg at least 1")
         return self
 
@@ -98,7 +103,7 @@ def vehicle_params(vehicle: VehicleConfig, tool: ToolConfig, mass_variation: flo
     row.mass_share[:] = axles(vehicle.front_share / 2, (1 - vehicle.front_share) / 2)
     row.bunker_share[:] = axles(0.0, 0.5)
 
-    row.tool, row.tool_x_m, row.tool_y_m = TOOLS.index(tool.kind), tool.ahead_m, tool.left_m
+    row.tool, row.tool_x_m, row.tool_y_m = tool_code(tool.kind), tool.ahead_m, tool.left_m
     row.tool_width_m, row.tool_length_m, row.tool_depth_m = tool.width_m, tool.length_m, tool.depth_m
     tip_m = tool_travel_m(row, row.fastest_mps, 1 / vehicle.turning_radius_m)
     row.tool_stamp_m = max(tool.length_m, tip_m)

@@ -4,10 +4,18 @@ from typing import Any, NamedTuple
 
 from acres_env.compiled.jit import device_function, inline
 from acres_env.typing import Table
-from acres_env.vehicle.geometry import Rectangle
 from acres_env.vehicle.records import DT_S, VehicleParams, VehicleState
 
 _STAMP_OVERLAP_M = 0.01  # Rounding must not open a gap between successive footprints.
+
+
+class Rectangle(NamedTuple):
+    x_m: float  # Its centre.
+    y_m: float
+    along_x: float  # Unit vector along its length.
+    along_y: float
+    length_m: float
+    width_m: float
 
 
 @inline
@@ -62,21 +70,10 @@ def _apart(one: Rectangle, other: Rectangle) -> bool:
 
 
 @device_function
-def overlaps_neighbour(
-    machine: VehicleParams, area: Rectangle, vehicles: Table, first: int, last: int, own: int
-) -> bool:
-    """Whether `area` overlaps the body of any of `vehicles[first:last]` but `own`."""
-    for other in range(first, last):
-        body = body_rectangle(machine, vehicles[other])
+def overlaps_neighbour(machine: VehicleParams, area: Rectangle, fleet: Table, own: int) -> bool:
+    """Whether `area` overlaps the body of any of `fleet` but `own`."""
+    for other in range(len(fleet)):
+        body = body_rectangle(machine, fleet[other])
         if other != own and not (_apart(area, body) or _apart(body, area)):
             return True
     return False
-
-
-class Rectangle(NamedTuple):
-    x_m: float  # Its centre.
-    y_m: float
-    along_x: float  # Unit vector along its length.
-    along_y: float
-    length_m: float
-    width_m: float

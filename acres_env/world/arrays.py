@@ -11,7 +11,7 @@ class PageOwner(Record):
 
     patches: U64  # Bit 8 * row + column, counted from the page's south-west patch.
     field: I32  # 0 where the page has no slot.
-    more: I32  # The page's next part, or 0.
+    more: I32  # The row of the page's next owner, or 0.
 
 
 class Ground(Record):
@@ -80,7 +80,7 @@ class Terrain(Record):
 class WorldArrays(NamedTuple):
     """Rows run south to north and columns west to east."""
 
-    parts: Table  # Part; page (row, column) starts at row * columns + column, further parts follow.
+    parts: Table  # PageOwner; page (row, column) starts at row * columns + column, overflow rows follow.
     page_planes: Array  # int32 (rows, columns, 4): planes of zone-code bits 0, 1, 2, then of obstacles.
     planes: Array  # uint32 (n, 32): a word per sample row, bit c for column c. Plane 0 is clear, 1 is full.
     ground_index: Array  # int32 (rows, columns): the ground page of each 8 m block.
@@ -90,6 +90,6 @@ class WorldArrays(NamedTuple):
     edits_m: Array  # float32 (rows, columns) at the survey nodes; (0, 0) without edits.
     terrain: Table  # Terrain (1,)
     fields: Table  # FieldRow (fields + 1,), by field id.
-    sites: Table  # Site
+    sites: Table  # SpawnPoint
     days: Table  # FieldDay (days, fields + 1)
     crops: Table  # Crop (3,)

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from acres_env.checks import Settings, validated
 from acres_env.typing import Array
-from acres_env.world.heights import heights_at
 from acres_env.world.lattice import SURVEY_M
 from acres_env.world.layout import EDIT_LIMIT_M, edits_shape
-from acres_env.world.storage.folder import frozen
+from acres_env.world.storage.folder import read_only
+from acres_env.world.terrain import heights_at
 from acres_env.world.world import World
 
 _SMOOTH_PER_S, _FLATTEN_PER_S = 6.0, 3.0
@@ -27,15 +27,20 @@ class _Brush(Settings):
 
 
 class TerrainEditor:
-    """Height offsets at the survey nodes, starting from the world's own; give `edits_m` to a `FieldSetup`."""
+    """Edits the terrain with a round brush, starting from the world's own edits.
+
+    Args:
+        world: The world to edit, which itself stays as it is.
+
+    Attributes:
+        edits_m: The height offset at each survey node, within 1 m of 0. Give it to a `FieldSetup`.
+    """
 
     def __init__(self, world: World) -> None:
         self._world = world
-        self._unedited = world.arrays._replace(edits_m=frozen(np.zeros((0, 0), np.float32)))
+        self._unedited = world.arrays._replace(edits_m=read_only(np.zeros((0, 0), np.float32)))
         edits_m = world.arrays.edits_m
-        self.edits_m: Array = (
-            edits_m.copy() if edits_m.size else np.zeros(edits_shape(world.size_m), np.float32)
-        )
+        self.edits_m: Array = edits_m.copy() if edits_m.size else np.zeros(edits_shape(world.size_m), "f4")
 
     def stroke(
         self,
@@ -46,16 +51,25 @@ class TerrainEditor:
         dt_s: float = 0.1,
         rate_m_s: float = 0.5,
     ) -> None:
-        """One update of `dt_s` at each (x, y) of `path`, on the nodes in that field's polygon.
+        """Move the brush along a path.
 
-        `mode` is "raise" or "lower" (at `rate_m_s`), "smooth", or "flatten" (to the height at its start).
+        Args:
+            field: The id of the field to edit. Nodes outside its polygon stay as they are.
+            mode: "raise", "lower", "smooth", or "flatten" to the height at the start of the path.
+            path: One or more (x, y) points in world metres.
+            radius_m: The distance at which the brush's effect fades to nothing.
+            dt_s: How long the brush works at each point.
+            rate_m_s: How fast the brush's centre raises or lowers the ground.
+
+        Raises:
+            ValueError: The field or the mode is unknown, or a value is out of range.
         """
         settings = {"mode": mode, "radius_m": radius_m, "dt_s": dt_s, "rate_m_s": rate_m_s}
         brush, polygon = validated(_Brush, settings, "brush"), self._world.field(field).polygon
         points = np.atleast_2d(np.asarray(path, np.float64))
         if points.shape[1:] != (2,) or not len(points) or not (np.abs(points) < 1e9).all():
             raise ValueError("a brush's path must be one or more finite (x, y) points")
-        edited = self._unedited._replace(edits_m=frozen(self.edits_m))
+        edited = self._unedited._replace(edits_m=read_only(self.edits_m))
         level_m = heights_at(edited, points[:1, 0], points[:1, 1])[0]
         for x_m, y_m in points:
             self._update(brush, polygon, x_m, y_m, level_m)
@@ -65,18 +79,15 @@ class TerrainEditor:
     ) -> None:
         # The window has a rim of nodes that the brush does not reach, as neighbours for smoothing.
         reach = math.ceil(brush.radius_m / SURVEY_M) + 1
-        rows, columns = (
-            np.arange(max(0, centre - reach), min(count, centre + reach + 2))
-            for centre, count in zip(
-                (int(y_m // SURVEY_M), int(x_m // SURVEY_M)), self.edits_m.shape, strict=True
-            )
-        )
+        row, column = int(y_m // SURVEY_M), int(x_m // SURVEY_M)
+        rows = np.arange(max(0, row - reach), min(self.edits_m.shape[0], row + reach + 2))
+        columns = np.arange(max(0, column - reach), min(self.edits_m.shape[1], column + reach + 2))
         if not len(rows) or not len(columns):
             return
         window = np.ix_(rows, columns)
         x, y = np.meshgrid(columns * SURVEY_M, rows * SURVEY_M)
         nearness = np.maximum(0.0, 1 - np.hypot(x - x_m, y - y_m) / brush.radius_m)
-        weight = nearness**2 * (3 - 2 * nearness) * shapely.contains_xy(polygon, x, y)
+        weight = nearness**2 * (3 - 2 * nearness) * shapely.contains_xy(polygon, x, y)  # A smoothstep.
         surface = heights_at(self._unedited, x, y) + self.edits_m[window]
         if brush.mode == "smooth":
             wide = np.pad(surface, 1, mode="edge")

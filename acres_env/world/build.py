@@ -1,182 +1,26 @@
-"""Baking a layout into the arrays that kernels read."""
+"""Building a world from polygons."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-import shapely
-
-from acres_env.io.limits import MAX_WORLD_KM2
-from acres_env.typing import Array, Table
-from acres_env.world.arrays import FieldRow, Terrain, WorldArrays
-from acres_env.world.baking.patches import bake_parts, describe_slots, patch_grid, slot_runs
-from acres_env.world.baking.rasterise import RasterGrid
-from acres_env.world.baking.spawn_points import bake_sites
-from acres_env.world.baking.zones import Cover, bake_ground, bake_planes, cover_of, ground_grid
-from acres_env.world.crops import crop_table
-from acres_env.world.description import Description, crop_kind, describe, planting_day
-from acres_env.world.lattice import CROPS, NO_CROP, PAGE_X_M, SPLITS, SURFACES, SURVEY_M, ZONES
-from acres_env.world.layout import DEFAULT_SOIL, EDIT_LIMIT_M, NO_ZONE, Layout, edits_shape, zone_shape
-from acres_env.world.soils import SoilWater, hydraulics_table, preset_class, presets, texture_class
-from acres_env.world.storage.folder import Contents, frozen
-from acres_env.world.weather.season import Season, default_season, field_days
+from acres_env.world import loading  # noqa: F401  # It makes worlds pickle by reference.
+from acres_env.world.baking.bake import bake
+from acres_env.world.layout import Layout
+from acres_env.world.weather.season import Season
 from acres_env.world.world import World
-
-MAX_SIDE_M = 200_000.0
-_VEHICLE_REACH_M = 8.0  # No two points of a vehicle and its cutter are further apart.
 
 
 def build_world(
     layout: Layout, season: Season | None = None, crops: Mapping[str, Mapping[str, Any]] | None = None
 ) -> World:
-    """Bake a world in memory. `crops` changes crop values, like {"corn": {"yield_kg_m2": 1.3}}."""
+    """Rasterise a layout into a world in memory. `World.save` writes it to a folder.
+
+    Args:
+        layout: The fields, surfaces, obstacles and terrain, in world metres.
+        season: The daily weather. The default is a generated season like north-west Indiana's.
+        crops: Crop values to change, like {"corn": {"yield_kg_m2": 1.3}}.
+
+    Raises:
+        ValueError: The layout is invalid or too large, or a crop value is out of range.
+    """
     return World(bake(layout, season, crops))
-
-
-def bake(
-    layout: Layout, season: Season | None = None, crops: Mapping[str, Mapping[str, Any]] | None = None
-) -> Contents:
-    _check(layout)
-    season, crop_rows = season or default_season(), crop_table(crops)
-    values = {
-        name: dict(zip(row.dtype.names, row.item(), strict=True))
-        for name, row in zip(CROPS, crop_rows, strict=True)
-    }
-    summary, text = describe(Description(layout, season, values))
-
-    cells, cover = ground_grid(layout.size_m), cover_of(layout)
-    grounds, ground_index, ground_pages = bake_ground(cover, _soil_classes(layout, cover), cells)
-    page_planes, planes = bake_planes(cover, cells, math.ceil(layout.size_m[0] / PAGE_X_M))
-    soils = hydraulics_table(_main_soils(layout, cover, cells))
-    fields = _field_rows(layout, soils)
-
-    lattice, slots = patch_grid(layout.size_m), slot_runs(layout)
-    parts = bake_parts(slots, lattice)
-    describe_slots(fields, parts, lattice)
-    sites = bake_sites(layout, slots, lattice, fields)
-
-    days = field_days(season, crop_rows, fields["crop"], [0, *map(planting_day, layout.fields)], soils)
-    arrays = (parts, page_planes, planes, ground_index, ground_pages, grounds, *_terrain(layout))
-    return Contents(
-        summary,
-        WorldArrays(*map(frozen, (*arrays, fields, sites, days, crop_rows))),
-        frozen(soils.view(np.float64).reshape(len(soils), -1)),
-        np.frombuffer(text, np.uint8),
-    )
-
-
-def check_size(size_m: tuple[float, float]) -> None:
-    width_m, height_m = size_m
-    if not (
-        0 < width_m <= MAX_SIDE_M and 0 < height_m <= MAX_SIDE_M and width_m * height_m <= MAX_WORLD_KM2 * 1e6
-    ):
-        raise ValueError(
-            f"the world measures {width_m:,.0f} m by {height_m:,.0f} m; each side must be above 0 "
-            f"and at most {MAX_SIDE_M:,.0f} m, and the area at most {MAX_WORLD_KM2:,.0f} km2"
-        )
-
-
-def _one_of(what: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise ValueError(f"{what} must be one of {', '.join(choices)}, got {value!r:.60}")
-
-
-def _check(layout: Layout) -> None:
-    check_size(layout.size_m)
-    soils = tuple(presets())
-    for number, field in enumerate(layout.fields, 1):
-        if field.id != number:
-            raise ValueError(f"field ids must run from 1 in order, but field {number} has the id {field.id}")
-        _one_of(f"field {number}: crop", field.crop, (*CROPS, "empty"))
-        _one_of(f"field {number}: surveyed", field.surveyed or "empty", (*CROPS, "empty", "unassigned"))
-        _one_of(f"field {number}: split", field.split, SPLITS)
-        if isinstance(field.soil, str):
-            _one_of(f"field {number}: soil", field.soil, soils)
-        if field.wetness is not None and not 0 <= field.wetness <= 1:
-            raise ValueError(f"field {number}: wetness must be from 0 to 1, got {field.wetness}")
-        if not (field.polygon.area > 0 and field.polygon.is_valid):
-            raise ValueError(
-                f"field {number}: its polygon is empty or invalid ({shapely.is_valid_reason(field.polygon)})"
-            )
-    for surface in layout.surfaces:
-        _one_of("a surface's class", surface.surface, SURFACES)
-    for unit in layout.soil_units:
-        _one_of("a soil unit's soil", unit.soil, soils)
-    heights, edits, zones = layout.heights_m, layout.edits_m, layout.zones
-    if heights is not None and not (
-        heights.ndim == 2
-        and min(heights.shape) >= 2
-        and np.isfinite(heights).all()
-        and layout.height_step_m > 0
-    ):
-        raise ValueError(
-            "heights_m must hold 2 x 2 finite heights or more, and height_step_m must be above 0"
-        )
-    if edits is not None and not (
-        edits.shape == edits_shape(layout.size_m) and np.abs(edits).max() <= EDIT_LIMIT_M
-    ):
-        raise ValueError(
-            f"terrain edits must have the shape {edits_shape(layout.size_m)} and lie within 1 m of 0"
-        )
-    if zones is not None and not (
-        zones.shape == zone_shape(layout.size_m)
-        and (((zones >= 0) & (zones < len(ZONES))) | (zones == NO_ZONE)).all()
-    ):
-        raise ValueError(f"zones must have the shape {zone_shape(layout.size_m)} and hold zone codes")
-
-
-def _unit_soils(layout: Layout) -> list[SoilWater]:
-    known = presets()
-    return [known[DEFAULT_SOIL], *(known[unit.soil] for unit in layout.soil_units)]
-
-
-def _own_soils(layout: Layout) -> list[SoilWater | None]:
-    """The soil that a field setup gave each field, by id."""
-    known = presets()
-    return [None, *(known[f.soil] if isinstance(f.soil, str) else f.soil for f in layout.fields)]
-
-
-def _soil_classes(layout: Layout, cover: Cover) -> Array:
-    """The library class of each run: its field's preset, or else the texture group of its soil."""
-    own = np.array([-1 if soil is None else texture_class(soil.wilting) for soil in _own_soils(layout)])
-    for field in layout.fields:
-        if isinstance(field.soil, str) and (named := preset_class(field.soil)) is not None:
-            own[field.id] = named
-    by_unit = np.array([texture_class(soil.wilting) for soil in _unit_soils(layout)])
-    return np.where(own[cover.field] >= 0, own[cover.field], by_unit[cover.unit])
-
-
-def _main_soils(layout: Layout, cover: Cover, grid: RasterGrid) -> list[SoilWater]:
-    """Each field's own soil, or else that of the unit with the most cells in it."""
-    units, own = _unit_soils(layout), _own_soils(layout)
-    lengths = np.diff(cover.starts, append=grid.rows * grid.columns) * cover.land
-    pair = cover.field.astype(np.int64) * len(units) + cover.unit
-    cells = np.bincount(pair, lengths, len(own) * len(units)).reshape(len(own), -1)
-    return [soil or units[main] for soil, main in zip(own, cells.argmax(axis=1), strict=True)]
-
-
-def _field_rows(layout: Layout, soils: Table) -> Table:
-    rows = FieldRow.table(len(soils))
-    rows["crop"] = [NO_CROP, *map(crop_kind, layout.fields)]
-    rows["wetness"] = [-1, *(-1 if field.wetness is None else field.wetness for field in layout.fields)]
-    for key in ("wilting", "field_capacity", "saturated"):
-        rows[key] = soils[key]
-    return rows
-
-
-def _rise_m(nodes: Array, step_m: float) -> float:
-    """A bound on the difference in height between two points of one vehicle."""
-    if not nodes.size:
-        return 0.0
-    slope = math.hypot(*(np.abs(np.diff(nodes, axis=axis)).max() for axis in (0, 1))) / step_m
-    return min(slope * _VEHICLE_REACH_M, float(np.ptp(nodes)))
-
-
-def _terrain(layout: Layout) -> tuple[Array, Array, Table]:
-    heights = np.array(np.zeros((2, 2)) if layout.heights_m is None else layout.heights_m, np.float32)
-    edits = np.array(np.zeros((0, 0)) if layout.edits_m is None else layout.edits_m, np.float32)
-    terrain = Terrain.table(1)
-    terrain["step_m"] = layout.height_step_m
-    terrain["steep"] = _rise_m(heights, layout.height_step_m) + _rise_m(edits, SURVEY_M) > 1
-    return heights, edits, terrain

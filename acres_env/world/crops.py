@@ -41,7 +41,17 @@ def _shipped() -> dict[str, Any]:
 
 
 def crop_table(overrides: Mapping[str, Mapping[str, Any]] | None = None) -> Table:
-    """A `Crop` row for each of CROPS. `overrides` is like {"corn": {"yield_kg_m2": 1.3}}."""
+    """The parameters of corn, soybean and potato, in that order.
+
+    Args:
+        overrides: Values to change, like {"corn": {"yield_kg_m2": 1.3}}.
+
+    Returns:
+        A structured array with the columns of `CropValues`.
+
+    Raises:
+        ValueError: A crop or a key is unknown, or a value is out of range.
+    """
     overrides = overrides or {}
     for name, values in overrides.items():
         if name not in CROPS:
@@ -69,13 +79,20 @@ def planting_window(kind: int) -> tuple[int, int]:
 
 @inline
 def degree_days(tmin_c: Any, tmax_c: Any, base_c: Any, cap_c: Any) -> Any:
-    """One day's degree-days by the modified method."""
+    """One day's growing degree-days by the modified method, for numbers or arrays.
+
+    Args:
+        tmin_c: The day's low. Below `base_c` it counts as `base_c`.
+        tmax_c: The day's high. Above `cap_c` it counts as `cap_c`.
+        base_c: The temperature below which the crop does not develop.
+        cap_c: The temperature above which it develops no faster.
+    """
     return np.maximum(0.0, (np.minimum(tmax_c, cap_c) + np.maximum(tmin_c, base_c)) / 2 - base_c)
 
 
 @inline
 def water_stress(theta: Any, pond_m: Any, wilting: Any, field_capacity: Any) -> Any:
-    """The share of its full rate at which a crop grows: 1 is no stress."""
+    """The fraction of its full rate at which a crop grows: 1 is no stress."""
     supply = clip01((theta - wilting) / np.maximum(0.01, 0.5 * (field_capacity - wilting)))
     return supply * (1.0 - 0.5 * (pond_m > 0.01))
 

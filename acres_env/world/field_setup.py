@@ -5,27 +5,22 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
 
-from acres_env.checks import Settings, validated
+from acres_env.checks import Settings, require_one_of, validated
+from acres_env.io import json_files
 from acres_env.io.atomic import new_folder
-from acres_env.io.json_files import (
-    AS_WORD,
-    FieldNumber,
-    Number,
-    read_model,
-    read_raster,
-    write_json,
-    write_raster,
-)
+from acres_env.io.json_files import AS_WORD, FieldNumber, Number
 from acres_env.typing import Array
 from acres_env.world.layout import EDIT_LIMIT_M, Field, Layout, edits_shape
 from acres_env.world.soils import SoilWater, presets
-from acres_env.world.storage.folder import frozen
-from acres_env.world.world import World
+from acres_env.world.storage.folder import read_only
+
+if TYPE_CHECKING:
+    from acres_env.world.world import World
 
 SCHEMA = "acres-field-setup-1"
 SETUP_FILE, EDITS_FILE = "field-setup.json", "terrain-edits.f32"
@@ -56,9 +51,7 @@ class FieldChange(Settings):
 
     @pydantic.model_validator(mode="after")
     def _known_soil(self) -> Self:
-        choices = ("ssurgo", "custom", *presets())
-        if self.soil not in choices:
-            raise ValueError(f"soil must be one of {', '.join(choices)}, got {self.soil!r:.60}")
+        require_one_of("soil", self.soil, ("ssurgo", "custom", *presets()))
         if self._custom_values() and "soil" not in self.model_fields_set:
             raise ValueError(f'{", ".join(self._custom_values())} needs "soil": "custom"')
         self.new_soil()
@@ -79,28 +72,39 @@ def require_fields(numbers: Iterable[int], count: int, source: object) -> None:
 
 
 class FieldSetup:
-    """Changes to fields, as in field-setup.json, and optional terrain edits from a `TerrainEditor`."""
+    """Changes to fields, as in field-setup.json, and optional terrain edits. `World.with_setup` applies it.
+
+    Args:
+        fields: One entry for each field that changes, like {"field": 3, "soil": "clay", "wetness": 0.9}.
+            The keys are those of `FieldChange`.
+        edits_m: Height offsets from a `TerrainEditor`.
+
+    Raises:
+        ValueError: An entry has an unknown key or a value out of range.
+    """
 
     def __init__(
         self, fields: Iterable[FieldChange | Mapping[str, Any]] = (), edits_m: Array | None = None
     ) -> None:
         self.fields = tuple(validated(_Changes, {"fields": list(fields)}, "field setup").fields)
-        self.edits_m = None if edits_m is None else frozen(np.array(edits_m, np.float32))
+        self.edits_m = None if edits_m is None else read_only(np.array(edits_m, np.float32))
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str], world: World) -> Self:
+    def load(cls, folder: str | os.PathLike[str], world: "World") -> Self:
         """Read a setup for `world` from its folder, or from its JSON file."""
         return cls.read(Path(folder), world.layout)
 
     @classmethod
     def read(cls, folder: Path, layout: Layout) -> Self:
+        """Like `load`, for a layout that is not yet a world."""
         path = folder if folder.is_file() else folder / SETUP_FILE
-        fields = read_model(path, SCHEMA, _Changes).fields
+        fields = json_files.read_model(path, SCHEMA, _Changes).fields
         require_fields((change.field for change in fields), len(layout.fields), path)
         edits = path.with_name(EDITS_FILE)
         if not edits.exists():
             return cls(fields)
-        return cls(fields, read_raster(edits, edits_shape(layout.size_m), "<f4", -EDIT_LIMIT_M, EDIT_LIMIT_M))
+        shape = edits_shape(layout.size_m)
+        return cls(fields, json_files.read_raster(edits, shape, "<f4", -EDIT_LIMIT_M, EDIT_LIMIT_M))
 
     @classmethod
     def of(cls, layout: Layout) -> Self:
@@ -122,12 +126,14 @@ class FieldSetup:
             self.write(draft)
 
     def write(self, folder: Path) -> None:
+        """Write the setup's files into a folder that exists, beside any others."""
         changes = [change.model_dump(exclude_unset=True, exclude_none=True) for change in self.fields]
-        write_json(folder / SETUP_FILE, {"schema": SCHEMA, "fields": changes})
+        json_files.write_json(folder / SETUP_FILE, {"schema": SCHEMA, "fields": changes})
         if self.edits_m is not None:
-            write_raster(folder / EDITS_FILE, self.edits_m, "<f4")
+            json_files.write_raster(folder / EDITS_FILE, self.edits_m, "<f4")
 
     def applied_to(self, layout: Layout) -> Layout:
+        """A copy of `layout` with these changes."""
         require_fields((change.field for change in self.fields), len(layout.fields), "field setup")
         fields, notes = list(layout.fields), list(layout.notes)
         for change in self.fields:

@@ -41,16 +41,23 @@ def projector(crs: str) -> Callable[[NDArray[Any]], NDArray[Any]]:
 
 
 def to_lonlat(world: "World", geometry: BaseGeometry) -> BaseGeometry:
-    """`geometry`, in world metres, at its true WGS84 longitude and latitude.
+    """Convert a geometry from world metres to WGS84 longitude and latitude.
 
     A line or polygon that crosses the antimeridian stays whole, so it runs a little past 180 degrees.
+
+    Args:
+        world: An imported world.
+        geometry: Any Shapely geometry.
+
+    Raises:
+        ValueError: The world is not georeferenced, or a coordinate is not finite.
     """
     placed: BaseGeometry = _lonlat(world.layout, [geometry])[0]
     return placed
 
 
 def _lonlat(layout: Layout, geometries: Sequence[BaseGeometry]) -> NDArray[Any]:
-    if not _is_real(layout):
+    if not _is_georeferenced(layout):
         raise ValueError(
             f"the world {layout.name!r} is generated or anonymous, and lies nowhere on Earth; "
             "only an imported world has longitudes and latitudes"
@@ -79,7 +86,7 @@ def latitude_deg(layout: Layout) -> float:
     return float(np.sort(shapely.get_y(centres))[len(centres) // 2])
 
 
-def _is_real(layout: Layout) -> bool:
+def _is_georeferenced(layout: Layout) -> bool:
     return all(place.crs is not None for place in layout.places)
 
 
@@ -89,7 +96,17 @@ def write_geojson(
     path: str | Path,
     overwrite: bool = False,
 ) -> None:
-    """Write (geometry in world metres, properties) pairs as GeoJSON in their true location."""
+    """Write features as a GeoJSON file, in WGS84 longitude and latitude.
+
+    Args:
+        world: An imported world.
+        features: Pairs of a geometry in world metres and its properties.
+        path: The file to write.
+        overwrite: Whether an existing file may be replaced.
+
+    Raises:
+        ValueError: The world is not georeferenced, or the file exists and may not be replaced.
+    """
     require_new_file(Path(path), overwrite)
     pairs = list(features)
     shapes = _lonlat(world.layout, [geometry for geometry, _ in pairs])
@@ -106,9 +123,13 @@ def field_marks(world: "World", field_ids: Iterable[int]) -> list[str]:
     """One string for each field, by which `shared_fields` knows it again in any world.
 
     A real field's mark is its outline on Earth as WKT, and a generated field's is a hash of its outline.
+
+    Args:
+        world: The world that holds the fields.
+        field_ids: The fields to mark, such as those that a policy was trained on.
     """
-    outlines = _outlines(world.layout, field_ids)
-    if not _is_real(world.layout):
+    outlines = [world.field(field_id).polygon for field_id in field_ids]
+    if not _is_georeferenced(world.layout):
         return [_digest(outline) for outline in outlines]
     simple = shapely.simplify(_lonlat(world.layout, outlines), _MARK_DEG)
     return list(shapely.to_wkt(simple, rounding_precision=7).tolist())
@@ -120,11 +141,20 @@ def generated_marks(marks: Iterable[str]) -> list[str]:
 
 
 def shared_fields(marks: Sequence[str], world: "World", field_ids: Iterable[int]) -> list[int]:
-    """Those of `field_ids` that are marked fields, also if redrawn, merged or divided since."""
+    """Find the fields that were marked earlier, even if they have since been redrawn, merged or divided.
+
+    Args:
+        marks: The result of `field_marks`, from this world or another.
+        world: The world to look in.
+        field_ids: The fields to check.
+
+    Returns:
+        Those of `field_ids` that match a mark.
+    """
     ids = [int(field_id) for field_id in field_ids]
-    outlines = _outlines(world.layout, ids)
+    outlines = [world.field(field_id).polygon for field_id in ids]
     digests = set(generated_marks(marks))
-    if not _is_real(world.layout):
+    if not _is_georeferenced(world.layout):
         return [number for number, outline in zip(ids, outlines, strict=True) if _digest(outline) in digests]
 
     marked = shapely.from_wkt([mark for mark in marks if mark not in digests], on_invalid="ignore")
@@ -141,14 +171,6 @@ def shared_fields(marks: Sequence[str], world: "World", field_ids: Iterable[int]
 def _eastwards(area: BaseGeometry) -> BaseGeometry:
     """`area` made valid, with longitudes that run from -30 to 330: their jump falls in the Atlantic."""
     return repaired(shapely.transform(area, lambda xy: xy + (xy[:, :1] < -30) * (360, 0)))
-
-
-def _outlines(layout: Layout, field_ids: Iterable[int]) -> list[BaseGeometry]:
-    outlines = {field.id: field.polygon for field in layout.fields}
-    try:
-        return [outlines[field_id] for field_id in field_ids]
-    except KeyError as error:
-        raise ValueError(f"the world {layout.name!r} has no field {error.args[0]}") from None
 
 
 def _digest(outline: BaseGeometry) -> str:

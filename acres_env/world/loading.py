@@ -1,15 +1,17 @@
-"""Finding a world by its name or its folder."""
+"""Finding a world by its name or its folder, and pickling it as a reference to either."""
 
+import copyreg
 import functools
 import hashlib
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from acres_env import configs
 from acres_env.compiled.sources import source_digest
 from acres_env.world.storage.cache import cached
-from acres_env.world.storage.folder import Contents, read_contents
+from acres_env.world.storage.folder import Contents, header_text, read_contents
 from acres_env.world.world import OPEN_WORLDS, World
 
 BUILT_IN = ("tile", "county")
@@ -21,8 +23,8 @@ def layout_path(name: str) -> Path:
 
 def _bake(name: str) -> Contents:
     print(f"Building the world {name}; later runs load it from the cache.", file=sys.stderr, flush=True)
-    from acres_env.world.build import bake
-    from acres_env.world.layout_file import read_layout
+    from acres_env.world.baking.bake import bake
+    from acres_env.world.description import read_layout
 
     return bake(read_layout(layout_path(name)))
 
@@ -37,9 +39,14 @@ def _built_in(name: str) -> World:
 
 
 def load_world(world: str | os.PathLike[str] | World = "county") -> World:
-    """A built-in world by name, a saved one by folder, or `world` itself if it is one.
+    """Load a built-in or a saved world.
 
-    The names win: write "./tile" for a folder called tile.
+    Args:
+        world: "tile", "county", a world's folder, or a `World`, which is returned as it is.
+            The names come first, so write "./tile" for a folder called tile.
+
+    Raises:
+        ValueError: There is no such world, or its files are damaged or of a newer version.
     """
     if isinstance(world, World):
         return world
@@ -73,7 +80,23 @@ def reopen(reference: str, fingerprint: str) -> World:
 
 def rebuild(summary: dict[str, object], description: bytes) -> World:
     """The world that was pickled by its description, because no cache could be written."""
-    from acres_env.world.build import build_world
+    from acres_env.world.baking.bake import bake
     from acres_env.world.description import description_from
 
-    return build_world(*description_from(summary, description))
+    return World(bake(*description_from(summary, description)))
+
+
+def _reduce(world: World) -> tuple[Any, ...]:
+    """Pickle a world as its name or folder. One that has neither is first written to the cache."""
+    contents = world._contents
+    if world.source is None:
+        key = hashlib.sha256(header_text(contents).encode()).hexdigest()[:16]
+        _, folder = cached(f"pickled-{key}", lambda: contents)
+        if folder is None:
+            return rebuild, (contents.summary, contents.description.tobytes())
+        world.source = str(folder)
+        OPEN_WORLDS[world.source, world.fingerprint] = world
+    return reopen, (world.source, world.fingerprint)
+
+
+copyreg.pickle(World, _reduce)

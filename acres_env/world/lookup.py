@@ -33,6 +33,7 @@ def planted_patches(arrays: WorldArrays) -> tuple[Array, Array, Array]:
     row, column = np.divmod(part_pages(arrays.parts, rows * columns)[used], columns)
     shape = (len(arrays.fields), 8 * rows, 8 * columns)
     corners = np.ravel_multi_index((arrays.parts["field"][used], 8 * row, 8 * column), shape)
+    # Each mask becomes 64 flags, one for each patch; `steps` are their offsets from the page's corner.
     held = np.unpackbits(arrays.parts["patches"][used].astype("<u8").view(np.uint8), bitorder="little")
     steps = (np.arange(8)[:, None] * shape[2] + np.arange(8)).ravel()
     keys = (corners[:, None] + steps).ravel()[held.view(bool)]

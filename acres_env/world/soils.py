@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from acres_env import configs
@@ -117,7 +116,7 @@ def _shipped() -> dict[str, Any]:
 
 
 def presets() -> dict[str, SoilWater]:
-    """The eight hydraulic presets by id."""
+    """The eight hydraulic presets that a field's `soil` can name, by id."""
     return {name: SoilWater(**values) for name, values in _shipped()["presets"].items()}
 
 
@@ -134,13 +133,14 @@ def texture_class(wilting: float) -> int:
 
 @inline
 def theta_at_wetness(wetness: Any, wilting: Any, saturated: Any) -> Any:
-    """Water content, m3/m3: wetness 0 is the wilting point and 1 is saturation."""
+    """The volumetric water content, in m3/m3, at a wetness. It takes numbers or arrays.
+
+    Args:
+        wetness: 0 is the wilting point and 1 is saturation.
+        wilting: The soil's water content at the wilting point.
+        saturated: Its water content at saturation.
+    """
     return wilting + wetness * (saturated - wilting)
-
-
-@inline
-def wetness_at_theta(theta: Any, wilting: Any, saturated: Any) -> Any:
-    return np.minimum(np.maximum((theta - wilting) / (saturated - wilting), 0.0), 1.0)
 
 
 def constant_soil(overrides: Mapping[str, Any] | None = None) -> Bekker:
@@ -162,7 +162,14 @@ def surface_values(overrides: Mapping[str, Mapping[str, Any]] | None = None) -> 
 
 
 def soil_table(constants: Mapping[str, Any] | None = None) -> Table:
-    """A `Soil` row for each of SOIL_CLASSES, then row CONSTANT_SOIL with the `Bekker` `constants`."""
+    """The mechanical properties of the soil classes.
+
+    Args:
+        constants: `Bekker` values to change for ground without a class.
+
+    Returns:
+        A structured array with a `Soil` row for each of `SOIL_CLASSES`, and then row `CONSTANT_SOIL`.
+    """
     terrains = {name: Bekker(**values) for name, values in _shipped()["terrains"].items()}
     terrains["constant"] = constant_soil(constants)
     classes = [_shipped()["classes"][name] for name in SOIL_CLASSES]
@@ -176,7 +183,14 @@ def soil_table(constants: Mapping[str, Any] | None = None) -> Table:
 
 
 def surface_table(overrides: Mapping[str, Mapping[str, Any]] | None = None) -> Table:
-    """A `SurfaceTemplate` row for each of TEMPLATES."""
+    """How each kind of ground meets a tyre.
+
+    Args:
+        overrides: Values to change, like {"gravel": {"friction": 0.5}}.
+
+    Returns:
+        A structured array with a `SurfaceTemplate` row for each of `TEMPLATES`.
+    """
     return _table(SurfaceTemplate, map(dict, surface_values(overrides).values()))
 
 

@@ -32,7 +32,17 @@ def write_tractor_json(
     implement_type: str | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write every value, the defaults too, so that the file is a start for editing."""
+    """Write a tractor.json with every value, the defaults too, so that the file is a start for editing.
+
+    Args:
+        path: The file to write.
+        tractor: Values from `read_tractor_json`. None writes the defaults.
+        implement_type: The value of `implement.type`, such as "potato_digger".
+        overwrite: Whether an existing file may be replaced.
+
+    Raises:
+        ValueError: A value is invalid, or the file exists and may not be replaced.
+    """
     surfaces, soil_class, soil = tractor or TractorFile({}, "auto", {})
     if soil_class not in (None, "auto", *SOIL_CLASSES):
         raise ValueError(f"unknown soil class {soil_class!r}; the classes are {', '.join(SOIL_CLASSES)}")

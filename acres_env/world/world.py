@@ -1,11 +1,11 @@
 """The world: read-only, and shared by every environment, thread and process.
 
 Loading one reads its arrays and no more; polygons, the season and their libraries load on first use.
+`loading.py` defines how a world is pickled.
 """
 
 from __future__ import annotations
 
-import hashlib
 import os
 import weakref
 from collections.abc import Mapping
@@ -20,14 +20,13 @@ from acres_env.typing import Array, Table
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import PATCH_X_M, PATCH_Y_M, SPLITS
 from acres_env.world.lookup import ground_at, planted_patches
-from acres_env.world.storage.cache import cached
-from acres_env.world.storage.folder import Contents, frozen, header_text, write_contents
+from acres_env.world.storage.folder import Contents, read_only, write_contents
 
 if TYPE_CHECKING:
+    from acres_env.world.baking.surfaces import SurfaceMap
     from acres_env.world.description import Description
     from acres_env.world.field_setup import FieldSetup
     from acres_env.world.layout import Field, Layout
-    from acres_env.world.surfaces import SurfaceMap
     from acres_env.world.weather.season import Season
 
 # By reference and fingerprint, so that a pickle finds the world that this process already has.
@@ -53,10 +52,12 @@ class World:
 
     @property
     def arrays(self) -> WorldArrays:
+        """The baked, read-only arrays that compiled kernels read."""
         return self._contents.arrays
 
     @property
     def name(self) -> str:
+        """The world's label, which is not part of its fingerprint."""
         return str(self._contents.summary["name"])
 
     @property
@@ -66,6 +67,7 @@ class World:
 
     @property
     def size_m(self) -> tuple[float, float]:
+        """The extent from west to east and from south to north."""
         width_m, height_m = self._contents.summary["size_m"]
         return width_m, height_m
 
@@ -78,10 +80,12 @@ class World:
 
     @property
     def layout(self) -> Layout:
+        """The polygons that the world was baked from."""
         return self.description.layout
 
     @property
     def season(self) -> Season:
+        """The daily weather."""
         return self.description.season
 
     @cached_property
@@ -93,20 +97,18 @@ class World:
 
     @property
     def fields(self) -> tuple[Field, ...]:
+        """Every field, in the order of the ids."""
         return self.layout.fields
 
     def field(self, field_id: int) -> Field:
-        count = len(self.arrays.fields) - 1
-        if (
-            isinstance(field_id, bool)
-            or not isinstance(field_id, int | np.integer)
-            or not 1 <= field_id <= count
-        ):
+        """The field with this id, counted from 1."""
+        count, is_integer = len(self.arrays.fields) - 1, isinstance(field_id, int | np.integer)
+        if isinstance(field_id, bool) or not is_integer or not 1 <= field_id <= count:
             raise ValueError(f"unknown field {field_id!r}; the world {self.name} has fields 1 to {count}")
         return self.fields[field_id - 1]
 
     def field_ids(self, split: str = "all") -> tuple[int, ...]:
-        """The fields of a split in order, planted or not."""
+        """The ids of the fields, planted or not, of a split: "train", "val", "test" or "all"."""
         if split not in (*SPLITS, "all"):
             raise ValueError(f"unknown split {split!r}; the splits are {', '.join(SPLITS)} and all")
         splits = self._contents.summary["splits"]
@@ -114,7 +116,7 @@ class World:
 
     @cached_property
     def _patches(self) -> tuple[Array, ...]:
-        return tuple(map(frozen, planted_patches(self.arrays)))
+        return tuple(map(read_only, planted_patches(self.arrays)))
 
     @property
     def patch_field(self) -> Array:
@@ -124,12 +126,12 @@ class World:
     @cached_property
     def patch_cells(self) -> Array:
         """(N, 2) The lattice column and row of each planted patch."""
-        return frozen(np.column_stack([self._patches[2], self._patches[1]]))
+        return read_only(np.column_stack([self._patches[2], self._patches[1]]))
 
     @cached_property
     def patch_xy(self) -> Array:
         """(N, 2) The origin of each planted patch, which is its centre."""
-        return frozen((self.patch_cells + 0.5) * (PATCH_X_M, PATCH_Y_M))
+        return read_only((self.patch_cells + 0.5) * (PATCH_X_M, PATCH_Y_M))
 
     def zone_at(self, x: ArrayLike, y: ArrayLike) -> Any:
         """The index in ZONES of the 0.5 m cell at each point. Beyond the world's edge lies an obstacle."""
@@ -141,7 +143,7 @@ class World:
 
     @cached_property
     def _surface_map(self) -> SurfaceMap:
-        from acres_env.world.surfaces import SurfaceMap
+        from acres_env.world.baking.surfaces import SurfaceMap
 
         return SurfaceMap(self.layout.surfaces, self.size_m)
 
@@ -152,7 +154,7 @@ class World:
 
     def height_at(self, x: ArrayLike, y: ArrayLike) -> Any:
         """The height of the terrain with its edits, in metres."""
-        from acres_env.world.heights import heights_at
+        from acres_env.world.terrain import heights_at
 
         return heights_at(self.arrays, *_points(x, y))[()]
 
@@ -173,12 +175,15 @@ class World:
             generated_crops: False empties the fields in which the survey found no crop.
             weather: Other daily weather. Each field keeps its planting day, counted from the first date.
             crops: Crop values, like {"corn": {"yield_kg_m2": 1.3}}, or a farm.json file.
+
+        Raises:
+            ValueError: A value or a file is invalid.
         """
-        from acres_env.world.build import build_world
+        from acres_env.world.baking.bake import bake
         from acres_env.world.changes import changed
 
-        return build_world(
-            *changed(self.description, field_setup, crop_season, generated_crops, weather, crops)
+        return World(
+            bake(*changed(self.description, field_setup, crop_season, generated_crops, weather, crops))
         )
 
     def with_setup(self, setup: FieldSetup | str | os.PathLike[str]) -> World:
@@ -188,18 +193,6 @@ class World:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the world to a folder that is absent or empty, for `load_world`."""
         write_contents(Path(folder), self._contents)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from acres_env.world.loading import rebuild, reopen
-
-        if self.source is None:
-            key = hashlib.sha256(header_text(self._contents).encode()).hexdigest()[:16]
-            _, folder = cached(f"pickled-{key}", lambda: self._contents)
-            if folder is None:
-                return rebuild, (self._contents.summary, self._contents.description.tobytes())
-            self.source = str(folder)
-            OPEN_WORLDS[self.source, self.fingerprint] = self
-        return reopen, (self.source, self.fingerprint)
 
     def __copy__(self) -> World:
         return self

@@ -1,89 +1,129 @@
-"""The one step function, behind the single environment, the batches and the fleets."""
+"""The one step function, behind the single environment, the batches and the fleets. It knows no task."""
 
 import math
 
 from acres_env.compiled.jit import device_function, inline, unchecked_kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
-from acres_env.driving.drive import Controls, FleetSlice, drive
-from acres_env.envs.kernel.prefetch import look_ahead
-from acres_env.envs.kernel.reset import begin
+from acres_env.driving.drive import drive
+from acres_env.envs import sensors, tasks
+from acres_env.envs.kernel.actions import decode_action
+from acres_env.envs.kernel.prefetch import prefetch_next
+from acres_env.envs.kernel.reset import reset_episode
 from acres_env.envs.kernel.rewards import (
-    charge_diggers,
-    close_books,
-    follow_goal,
-    open_books,
-    pay,
-    report_totals,
-    score_job,
-    score_points,
-    standing,
+    charge_lost_crop,
+    common_reward_terms,
+    compute_reward,
+    snapshot_counts,
+    write_totals,
 )
 from acres_env.envs.records import (
-    BEGIN_CHOSEN,
-    BEGIN_ENDED,
+    RESET_CHOSEN,
+    RESET_ENDED,
     STEP,
-    STEP_OR_BEGIN,
+    STEP_OR_RESET,
     STEP_UNENDED,
+    Agent,
     Batch,
-    Episode,
     StepOutput,
-    Task,
+    agent_at,
+    fellow,
+    rig_of,
 )
-from acres_env.envs.sensors import observe
-from acres_env.farm.memory.records import PATH, Pool, Soils
+from acres_env.farm.memory.records import Pool, Soils
 from acres_env.farm.stamps.coverage import recount
 from acres_env.farm.stamps.local_cache import load_cache
 from acres_env.typing import Array
-from acres_env.vehicle.records import VehicleParams, VehicleState
-from acres_env.vehicle.tools import DIGGER, NO_TOOL
+from acres_env.vehicle.tools import lifts_crushed
 from acres_env.world.arrays import WorldArrays
 
-STAND_FROM, STAND_TO = -0.8, -0.3  # Speed actions between these mean stand.
 NOT_FINITE = -1
 
 
 @unchecked_kernel
-def advance(
+def step_batch(
     world: WorldArrays,
     soils: Soils,
     pool: Pool,
     batch: Batch,
     actions: Array,
-    outputs: StepOutput,
-    order: int,
+    output: StepOutput,
+    mode: int,
     offset: int,
     done: int,
 ) -> int:
-    """Carry out `order` on the batch's episodes but the first `done`; `offset` is its first row of the whole.
+    """Carry out `mode` on the batch's episodes but the first `done`; `offset` is its first row of the whole.
 
     Returns how far it got before pages ran short, or NOT_FINITE with nothing changed.
     """
     world, soils, pool = by_reference(world), by_reference(soils), by_reference(pool)
-    batch, outputs = by_reference(batch), by_reference(outputs)
+    batch, output = by_reference(batch), by_reference(output)
     if done == 0 and not _finite(actions):
         return NOT_FINITE
-    count, cursor = len(batch.episodes), pool.cursor[0]
-    # Turning back at each end begins with the episodes that are still in the caches.
-    cursor.backward ^= done == 0
-    stride = -1 if cursor.backward else 1
+    count, params = len(batch.episodes), batch.params[0]
+    # Turning back at each end begins with the episodes that are still in the processor's caches.
+    batch.backward[0] ^= done == 0
     for turn in range(done, count):
-        if cursor.free < batch.task[0].spare_pages:
+        if pool.cursor[0].free < params.spare_pages:
             return turn
-        index = count - 1 - turn if cursor.backward else turn
-        episode = batch.episodes[index]
-        if order == (STEP_UNENDED if episode.over else BEGIN_ENDED):
+        slot = count - 1 - turn if batch.backward[0] else turn
+        first, episode = agent_at(world, soils, pool, batch, slot, 0), batch.episodes[slot]
+        if mode == (STEP_UNENDED if episode.over else RESET_ENDED):
             continue
-        if pool.farms[index].coverage.stale:
-            _catch_up(world, pool, batch, index)
-        stepping = order in (STEP, STEP_UNENDED) or (order == STEP_OR_BEGIN and not episode.over)
+        if first.farm.coverage.stale:
+            _refresh(first)
+        row = offset + slot * params.vehicles
+        stepping = mode in (STEP, STEP_UNENDED) or (mode == STEP_OR_RESET and not episode.over)
         if stepping:
             if count - turn > 3:
-                look_ahead(world, pool, batch, index, stride)
-            _step(world, soils, pool, batch, index, actions, offset)
-        elif order in (STEP_OR_BEGIN, BEGIN_ENDED) or (order == BEGIN_CHOSEN and episode.chosen):
-            begin(world, soils, pool, batch, index)
-        _report(world, pool, batch, index, stepping, outputs, offset)
+                prefetch_next(world, pool, batch, slot, -1 if batch.backward[0] else 1)
+            _step(first, actions, row)
+        elif mode in (STEP_OR_RESET, RESET_ENDED) or (mode == RESET_CHOSEN and episode.chosen):
+            reset_episode(first)
+        _report(first, stepping, output, row)
     return count
+
+
+@inline
+def _step(first: Agent, actions: Array, row: int) -> None:
+    """Each of the farm's vehicles in turn drives through the same half second."""
+    farm = first.farm
+    started = farm.clock_s, farm.physics_step
+    first.episode.steps += 1
+    for number in range(first.params.vehicles):
+        agent = fellow(first, number)
+        farm.agent, (farm.clock_s, farm.physics_step) = number, started
+        load_cache(
+            agent.world, agent.pool, farm, agent.vehicle.x_m, agent.vehicle.y_m, agent.params.cache_radius_m
+        )
+        snapshot_counts(agent)
+        drive(rig_of(agent), decode_action(agent, actions[row + number]))
+        common_reward_terms(agent)
+        tasks.reward(agent)
+
+
+@inline
+def _report(first: Agent, stepped: bool, output: StepOutput, row: int) -> None:
+    episode = first.episode
+    share, finished, success = tasks.status(first)
+    terminated = stepped and finished and not first.params.judged_in_python
+    truncated = stepped and episode.steps >= episode.max_steps
+    if stepped and lifts_crushed(first.machine.tool):
+        count = first.params.vehicles
+        fleet = first.batch.stats[first.slot * count : (first.slot + 1) * count]
+        charge_lost_crop(fleet, (terminated or truncated) and not episode.over)
+    for number in range(first.params.vehicles):
+        agent, info = fellow(first, number), output.reports[row + number]
+        info.reward = compute_reward(agent, terminated and success and not episode.over) if stepped else 0.0
+        info.terminated, info.truncated, info.done_share, info.is_success = (
+            terminated,
+            truncated,
+            share,
+            success,
+        )
+        agent.stats.done_share = share
+        write_totals(agent, info)
+        sensors.observe(agent, output.vectors[row + number], output.images[row + number])
+    episode.over |= terminated or truncated
 
 
 @inline
@@ -95,83 +135,9 @@ def _finite(actions: Array) -> bool:
 
 
 @device_function
-def _catch_up(world: WorldArrays, pool: Pool, batch: Batch, index: int) -> None:
+def _refresh(first: Agent) -> None:
     """The farm was changed from outside, so what was worked out from it no longer holds."""
-    farm, episode = pool.farms[index], batch.episodes[index]
-    recount(world, pool, farm)
-    episode.done_before = min(episode.done_before, farm.coverage.done)
-    in_job = farm.coverage.remaining + farm.coverage.done - episode.done_before
-    episode.job_samples = max(episode.job_samples, in_job if episode.job_samples else 0)
-    for own in range(index * batch.task[0].vehicles, (index + 1) * batch.task[0].vehicles):
+    recount(first.world, first.pool, first.farm)
+    for vehicle in first.fleet:
         for wheel in range(4):
-            batch.vehicles[own].contact_key[wheel] = -1
-
-
-@inline
-def _controls(
-    task: Task, machine: VehicleParams, episode: Episode, vehicle: VehicleState, action: Array
-) -> Controls:
-    steer, speed = min(max(action[0], -1.0), 1.0), min(max(action[1], -1.0), 1.0)
-    ahead = max(speed - STAND_TO, 0.0) / (1 - STAND_TO)
-    back = max(STAND_FROM - speed, 0.0) / (STAND_FROM + 1)
-    from_gate_m2 = (vehicle.x_m - episode.gate_x_m) ** 2 + (vehicle.y_m - episode.gate_y_m) ** 2
-    return Controls(
-        steer * machine.steer_rad,
-        ahead * machine.top_speed_mps - back * machine.reverse_speed_mps,
-        machine.tool != NO_TOOL and action[2] > 0,
-        task.gate_m == 0 or from_gate_m2 <= task.gate_m**2,
-        task.leaves_marks,
-    )
-
-
-@device_function
-def _step(
-    world: WorldArrays, soils: Soils, pool: Pool, batch: Batch, index: int, actions: Array, offset: int
-) -> None:
-    """Each of the farm's vehicles in turn drives through the same half second."""
-    task, machine, episode, farm = batch.task[0], batch.machine[0], batch.episodes[index], pool.farms[index]
-    first, started = index * task.vehicles, (farm.clock_s, farm.physics_step)
-    episode.steps += 1
-    for agent in range(task.vehicles):
-        own = first + agent
-        vehicle, score = batch.vehicles[own], batch.scores[own]
-        from_m = vehicle.x_m, vehicle.y_m
-        farm.agent, (farm.clock_s, farm.physics_step) = agent, started
-        load_cache(world, pool, farm, vehicle.x_m, vehicle.y_m, task.cache_radius_m)
-        open_books(farm, score)
-        controls = _controls(task, machine, episode, vehicle, actions[offset + own])
-        drive(
-            world,
-            soils,
-            pool,
-            farm,
-            machine,
-            FleetSlice(batch.vehicles, first, first + task.vehicles, own),
-            controls,
-        )
-        close_books(farm, vehicle, score)
-        if task.points:
-            score_points(task, pool.strokes[PATH], episode, vehicle, score, from_m)
-        else:
-            score_job(world, soils, pool, farm, machine, vehicle, score)
-            follow_goal(world, pool, farm, episode.steps, vehicle, score, from_m)
-
-
-@device_function
-def _report(
-    world: WorldArrays, pool: Pool, batch: Batch, index: int, stepped: bool, outputs: StepOutput, offset: int
-) -> None:
-    task, episode = batch.task[0], batch.episodes[index]
-    share, finished, success = standing(task, episode, pool.farms[index])
-    terminated, truncated = stepped and finished, stepped and episode.steps >= episode.max_steps
-    if stepped and batch.machine[0].tool == DIGGER:
-        ends = (terminated or truncated) and not episode.over
-        charge_diggers(batch.scores, index * task.vehicles, (index + 1) * task.vehicles, ends)
-    for own in range(index * task.vehicles, (index + 1) * task.vehicles):
-        report, score = outputs.reports[offset + own], batch.scores[own]
-        report.reward = pay(task, score, terminated and success and not episode.over) if stepped else 0.0
-        report.terminated, report.truncated = terminated, truncated
-        report.done_share, report.is_success = share, success
-        report_totals(episode, score, report)
-        observe(world, pool, batch, index, own, outputs, offset + own)
-    episode.over |= terminated or truncated
+            vehicle.contact_key[wheel] = -1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from acres_env.envs.kernel.step import STAND_FROM, STAND_TO
+from acres_env.envs.kernel.actions import speed_action
 from acres_env.envs.records import STEP
 from acres_env.envs.simulation import Simulation
 from acres_env.envs.viewer.viewer import Viewer
@@ -11,9 +11,6 @@ from acres_env.typing import Array
 from acres_env.vehicle.records import ACTION_S
 
 FRAMES_PER_S = 30
-_SPEED_ACTIONS = {-1: -1.0, 0: (STAND_FROM + STAND_TO) / 2} | {
-    gear: STAND_TO + (1 - STAND_TO) * gear / 3 for gear in (1, 2, 3)
-}
 _GEAR_NAMES = {-1: "reverse", 0: "standing", 1: "slow", 2: "medium", 3: "full speed"}
 _SAME_KEYS = {"w": "up", "s": "down", "a": "left", "d": "right", "q": "escape"}
 _NOTICE_FRAMES = 3 * FRAMES_PER_S
@@ -47,7 +44,11 @@ class Game:
         down = {_SAME_KEYS.get(key, key) for key in held}.union(keys)
         self._steering.append(("left" in down) - ("right" in down))
         if len(self._steering) == self._frames_per_step:
-            action = np.mean(self._steering), _SPEED_ACTIONS[self._gear], 1.0 if self._tool_on else -1.0
+            machine = self.simulation.machine[0]
+            speed_mps = (
+                machine.top_speed_mps * self._gear / 3 if self._gear >= 0 else -machine.reverse_speed_mps
+            )
+            action = np.mean(self._steering), speed_action(machine, speed_mps), 1.0 if self._tool_on else -1.0
             self._before, self._steering = self.simulation.vehicles.copy(), []
             actions = np.array([action[: self.simulation.action_space.shape[0]]])
             self._report = self.simulation.run(STEP, actions).reports[0]
@@ -103,7 +104,7 @@ class Game:
             return "Blocked: press Down to reverse"
         if bunker_kg and vehicle.bunker_kg > bunker_kg - 0.5:
             return "The bunker is full: stop to unload" + " at the gate" * bool(
-                self.simulation.task[0].gate_m
+                self.simulation.config.episode.gate_m
             )
         tool = f", {self._tool} {'on' if self._tool_on else 'off'}" * (self._tool != "none")
         return f"{_GEAR_NAMES[self._gear].capitalize()}{tool}"
@@ -119,5 +120,5 @@ class Game:
         verdict = "Success" if report["is_success"] else "Out of time" if report["truncated"] else "Ended"
         return (
             f"{verdict}: {report['done_share']:.1%} done, {report['crushed_m2']:,.0f} m2 crushed, "
-            f"return {self.simulation.scores[0].total:,.1f}."
+            f"return {self.simulation.stats[0].total:,.1f}."
         )

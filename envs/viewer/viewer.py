@@ -1,14 +1,14 @@
 """Pictures of a simulation's episodes: what to look at, and what the task adds to the farm."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from acres_env import TASK_IDS
 from acres_env.checks import integer_within, number_within
-from acres_env.envs import layout
+from acres_env.envs import sensors
 from acres_env.envs.base import RENDER_FPS
-from acres_env.envs.kernel.rewards import standing
 from acres_env.envs.simulation import Simulation
+from acres_env.envs.tasks import driving
 from acres_env.farm.core import locked
 from acres_env.render import overlays, palette
 from acres_env.render.canvas import Canvas, Pen
@@ -132,26 +132,28 @@ class Viewer:
         return max(_SPAN_M, 3.3 * float(self._simulation.machine[0].tool_width_m))
 
     def _sensed_points(self) -> tuple[list[complex], list[complex]]:
-        sensors = self._simulation.config.sensors
-        near, far = layout.near_points(sensors), layout.far_points(sensors)
+        near, far = (sensor.points(self._simulation.config) for sensor in (sensors.near, sensors.far))
         return (near[0] + 1j * near[1]).tolist(), (far[0] + 1j * far[1]).tolist()
 
     def _draw_goals(self, pen: Pen, slot: int, row: int) -> list[tuple[complex, Colour]]:
         """Returns the places that the vehicle still has to find."""
         simulation = self._simulation
-        task, episode, score = simulation.task[0], simulation.episodes[slot], simulation.scores[row]
+        episode, stats, gate_m = (
+            simulation.episodes[slot],
+            simulation.stats[row],
+            simulation.config.episode.gate_m,
+        )
+        markers = simulation.ask_kind("markers", slot) + (
+            simulation.custom.markers(slot) if simulation.custom else []
+        )
         places = [
-            (
-                complex(x_m, y_m),
-                task.reach_m,
-                palette.GOAL if episode.unreached >> point & 1 else palette.DONE,
-            )
-            for point, x_m, y_m in zip(range(task.points), episode.point_x_m, episode.point_y_m, strict=False)
+            (complex(each.x_m, each.y_m), each.radius_m, palette.DONE if each.done else palette.GOAL)
+            for each in markers
         ]
-        if task.gate_m:
-            places.append((complex(episode.gate_x_m, episode.gate_y_m), task.gate_m, palette.GATE))
-        if self.sensors and not task.points:
-            places.append((complex(score.goal_x_m, score.goal_y_m), 0.0, palette.GOAL))
+        if gate_m:
+            places.append((complex(episode.gate_x_m, episode.gate_y_m), gate_m, palette.GATE))
+        if self.sensors and simulation.farm(slot).record.coverage.field:
+            places.append((complex(stats.goal_x_m, stats.goal_y_m), 0.0, palette.GOAL))
         for place in places:
             overlays.draw_place(pen, *place)
         return [(place_m, colour) for place_m, _, colour in places if colour != palette.DONE]
@@ -167,25 +169,30 @@ class Viewer:
 
     def _draw_readout(self, pen: Pen, slot: int, row: int) -> None:
         simulation = self._simulation
-        task, episode, farm = simulation.task[0], simulation.episodes[slot], simulation.farm(slot).record
-        if task.points:
-            reached = task.points - int(episode.unreached).bit_count()
-            share, figures = reached / task.points, [("points", f"{reached} of {task.points}")]
-        else:
-            share = standing(task, episode, farm)[0]
-            figures = [("done", f"{math.floor(1000 * share) / 10:.1f}%")]
+        episode, share = simulation.episodes[slot], float(simulation.stats[row].done_share)
+        own = simulation.custom and (simulation.task.success or simulation.task.done_share)
+        share = float(simulation.custom.done_share[slot]) if simulation.custom and own else share
+        figures = [driving.readout(None, None, share) if own else simulation.ask_kind("readout", slot, share)]
         if simulation.machine[0].bunker_kg:
             figures.append(("bunker", f"{simulation.vehicles[row].bunker_kg:,.0f} kg"))
-        rows = slice(slot * task.vehicles, (slot + 1) * task.vehicles)
-        crushed_m2 = simulation.scores["counts"][rows, : len(ZONES)].sum() * SAMPLE_M2
+        rows = slice(slot * simulation.vehicles_per_slot, (slot + 1) * simulation.vehicles_per_slot)
+        crushed_m2 = simulation.stats["counts"][rows, : len(ZONES)].sum() * SAMPLE_M2
         minutes, seconds = divmod(int(episode.steps * ACTION_S), 60)
         figures += [
             ("crushed", f"{crushed_m2:,.0f} m²" if crushed_m2 < 1e4 else f"{crushed_m2 / 1e4:.2f} ha"),
-            ("return", f"{simulation.scores[row].total:,.1f}"),
+            ("return", f"{simulation.stats[row].total:,.1f}"),
             ("time", f"{minutes}:{seconds:02}"),
         ]
         overlays.draw_readout(
-            pen.canvas, [(f"field {episode.field}", simulation.name.title()), *figures], share
+            pen.canvas,
+            [
+                (
+                    f"field {episode.field}",
+                    simulation.name.title() if simulation.name in TASK_IDS else simulation.name,
+                ),
+                *figures,
+            ],
+            share,
         )
 
 

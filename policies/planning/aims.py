@@ -3,7 +3,8 @@
 import math
 
 from acres_env.compiled.jit import device_function, inline
-from acres_env.envs.records import MAX_POINTS, Task
+from acres_env.envs.records import EpisodeParams
+from acres_env.envs.tasks.waypoints import MAX_POINTS
 from acres_env.policies.planning.chart import aim_at, march, on_chart, survey, to_go_m
 from acres_env.policies.planning.records import GATE, NOTHING, WORK, Scene
 from acres_env.policies.planning.tours import best_tour
@@ -67,30 +68,30 @@ def chart_job(scene: Scene) -> None:
 
 
 @inline
-def _own_points(scene: Scene, task: Task) -> int:
+def _own_points(scene: Scene, task: EpisodeParams) -> int:
     """The points left that are nearer to this vehicle than to its mates; failing those, all that are left."""
-    episode, own = scene.episode, 0
-    for point in range(task.points):
+    own = 0
+    for point in range(scene.point_params.count):
         nearest, nearest_m2 = 0, math.inf
         for other in range(len(scene.fleet)):
             mate = scene.fleet[other]
-            away_m2 = (mate.x_m - episode.point_x_m[point]) ** 2 + (mate.y_m - episode.point_y_m[point]) ** 2
+            away_m2 = (mate.x_m - scene.points.x_m[point]) ** 2 + (mate.y_m - scene.points.y_m[point]) ** 2
             if away_m2 < nearest_m2:
                 nearest, nearest_m2 = other, away_m2
         own |= (nearest == scene.own) << point
-    return own & episode.unreached or episode.unreached
+    return own & scene.points.unreached or scene.points.unreached
 
 
 @device_function
-def chart_points(scene: Scene, task: Task) -> None:
+def chart_points(scene: Scene, task: EpisodeParams) -> None:
     """Aim for the first point of the cheapest tour, and chart the way to it."""
-    mind, episode, vehicle = scene.mind, scene.episode, scene.vehicle
+    mind, vehicle = scene.mind, scene.vehicle
     if mind.aim != NOTHING and _chart_holds(scene):
         return
     box_m = _here(scene)
-    for point in range(task.points):
-        if episode.unreached >> point & 1:
-            box_m = _holding(box_m, episode.point_x_m[point], episode.point_y_m[point])
+    for point in range(scene.point_params.count):
+        if scene.points.unreached >> point & 1:
+            box_m = _holding(box_m, scene.points.x_m[point], scene.points.y_m[point])
     field_m = _with_field(scene, box_m)
     box_m = (
         max(field_m[0], box_m[0] - _ROUND_FIELD_M),
@@ -101,19 +102,19 @@ def chart_points(scene: Scene, task: Task) -> None:
     survey(scene, box_m, _margin_m(scene), mind.aim == WORK)
     for start in range(MAX_POINTS + 1):
         if start == MAX_POINTS:
-            aim_at(scene, vehicle.x_m, vehicle.y_m, task.reach_m)
-        elif start < task.points - 1 and not mind.knows_legs:
-            aim_at(scene, episode.point_x_m[start], episode.point_y_m[start], task.reach_m)
+            aim_at(scene, vehicle.x_m, vehicle.y_m, scene.point_params.reach_m)
+        elif start < scene.point_params.count - 1 and not mind.knows_legs:
+            aim_at(scene, scene.points.x_m[start], scene.points.y_m[start], scene.point_params.reach_m)
         else:
             continue
         march(scene)
-        for point in range(0 if start == MAX_POINTS else start, task.points):
-            mind.legs_m[start, point] = to_go_m(scene, episode.point_x_m[point], episode.point_y_m[point])
+        for point in range(0 if start == MAX_POINTS else start, scene.point_params.count):
+            mind.legs_m[start, point] = to_go_m(scene, scene.points.x_m[point], scene.points.y_m[point])
             if start < MAX_POINTS:
                 mind.legs_m[point, start] = mind.legs_m[start, point]
     mind.knows_legs = True
     mind.aim = mind.chart_aim = best_tour(mind.legs_m, _own_points(scene, task), scene.desk.tours)[0]
-    mind.goal_x_m, mind.goal_y_m = episode.point_x_m[mind.aim], episode.point_y_m[mind.aim]
-    mind.goal_m = _SURE_REACH * task.reach_m
+    mind.goal_x_m, mind.goal_y_m = scene.points.x_m[mind.aim], scene.points.y_m[mind.aim]
+    mind.goal_m = _SURE_REACH * scene.point_params.reach_m
     aim_at(scene, mind.goal_x_m, mind.goal_y_m, mind.goal_m)
     march(scene)

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from acres_env.envs.records import Episode, Task
+from acres_env.envs.records import Episode
 from acres_env.envs.simulation import Simulation
+from acres_env.envs.tasks import coverage, waypoints
 from acres_env.policies.planning.tours import tour_cost
 from acres_env.typing import Array
 from acres_env.vehicle.records import FASTEST_CUT_MPS, VehicleParams
-from acres_env.vehicle.tools import CUTTER, DIGGER
+from acres_env.vehicle.tools import harvests, lifts_crushed
 from acres_env.world.lattice import SAMPLE_M2, SAMPLE_X_M
 
 
@@ -17,7 +18,9 @@ def lower_bound_s(simulation: Simulation) -> Array:
     """For each slot, a lower bound on the time in which the episode just begun can end in success."""
     if not simulation.has_reset:
         raise ValueError("call reset() before asking for a lower bound")
-    bound_s = _scouting_s if simulation.task[0].points else _field_job_s
+    if simulation.task.success or simulation.kind not in (waypoints, coverage):
+        return np.zeros(simulation.slots)  # Nothing is known of a custom job.
+    bound_s = _scouting_s if simulation.kind is waypoints else _field_job_s
     return np.array([bound_s(simulation, slot) for slot in range(simulation.slots)])
 
 
@@ -27,17 +30,17 @@ def _curvature(machine: VehicleParams) -> float:
 
 def _scouting_s(simulation: Simulation, slot: int) -> float:
     """Straight lines between the discs round the points, in the best order, at top speed."""
-    task: Task = simulation.task[0]
+    task, vehicles = simulation.task_params[0].waypoints, simulation.vehicles_per_slot
     machine: VehicleParams = simulation.machine[0]
-    episode: Episode = simulation.episodes[slot]
-    fleet = simulation.vehicles[slot * task.vehicles : (slot + 1) * task.vehicles]
-    points = (episode.point_x_m + 1j * episode.point_y_m)[: task.points]
+    state = simulation.task_states[slot].waypoints
+    fleet = simulation.vehicles[slot * vehicles : (slot + 1) * vehicles]
+    points = (state.x_m + 1j * state.y_m)[: task.count]
     starts = fleet["x_m"] + 1j * fleet["y_m"]
     first_m = np.maximum(np.abs(points - starts[:, None]).min(axis=0) - task.reach_m, 0)
     length_m = float(first_m.max())
-    if task.vehicles == 1:
+    if vehicles == 1:
         legs_m = np.vstack([np.maximum(np.abs(points - points[:, None]) - 2 * task.reach_m, 0), first_m])
-        length_m = tour_cost(legs_m, int(episode.unreached), np.zeros((1 << task.points, task.points)))
+        length_m = tour_cost(legs_m, int(state.unreached), np.zeros((1 << task.count, task.count)))
     # In a turn, the middle of the wheelbase moves faster than the rear axle.
     swing = math.hypot(1, _curvature(machine) * machine.wheelbase_m / 2)
     return length_m / (max(machine.top_speed_mps, machine.reverse_speed_mps) * swing)
@@ -55,16 +58,19 @@ def widest_sweep_m(machine: VehicleParams) -> float:
 
 def _field_job_s(simulation: Simulation, slot: int) -> float:
     """The least area that counts as success at the tool's best rate, and the standing to unload it."""
-    task: Task = simulation.task[0]
+    task, vehicles = simulation.task_params[0].coverage, simulation.vehicles_per_slot
     machine: VehicleParams = simulation.machine[0]
     episode: Episode = simulation.episodes[slot]
+    state = simulation.task_states[slot].coverage
     pool, index = simulation.place_of(slot)
     farm, world = pool.arrays.farms[index], simulation.world.arrays
-    samples = task.success_share * episode.job_samples - (farm.coverage.done - episode.done_before)
-    if machine.tool != CUTTER:  # Crushing takes nothing off what is left, so the tool has to.
-        samples = max(samples, farm.coverage.remaining - task.end_share * episode.job_samples)
-    area_m2 = max(samples * SAMPLE_M2 / task.vehicles - machine.tool_width_m * machine.tool_length_m, 0.0)
-    if machine.tool not in (CUTTER, DIGGER):
+    samples = task.success_share * state.job_samples - (farm.coverage.done - state.done_before)
+    if not harvests(machine.tool) or lifts_crushed(
+        machine.tool
+    ):  # Crushing takes nothing off what is left, so the tool has to.
+        samples = max(samples, farm.coverage.remaining - task.end_share * state.job_samples)
+    area_m2 = max(samples * SAMPLE_M2 / vehicles - machine.tool_width_m * machine.tool_length_m, 0.0)
+    if not harvests(machine.tool):
         return float(area_m2 / (widest_sweep_m(machine) * machine.top_speed_mps))
     mass_kg = area_m2 * world.crops[simulation.farm(slot).field_states([episode.field])[0].crop].yield_kg_m2
     driving_s = area_m2 / (widest_sweep_m(machine) * min(machine.top_speed_mps, FASTEST_CUT_MPS))

@@ -1,13 +1,13 @@
 """When to lift the tool, and when to empty the bunker."""
 
 from acres_env.compiled.jit import device_function, inline
-from acres_env.envs.records import Task
+from acres_env.envs.records import EpisodeParams
 from acres_env.farm.stamps.field_state import cache_field
 from acres_env.policies.planning.ground import under_tool
 from acres_env.policies.planning.moves import glide, present_pose, strip_at
 from acres_env.policies.planning.records import Scene
 from acres_env.vehicle.records import ACTION_S, CREEP_MPS
-from acres_env.vehicle.tools import DIGGER
+from acres_env.vehicle.tools import harvests
 
 CRAWL_MPS = 0.5
 
@@ -16,7 +16,7 @@ CRAWL_MPS = 0.5
 def nearly_full(scene: Scene) -> bool:
     """Whether the bunker could overflow before the vehicle stood, were it to work for one more action."""
     machine, speed_mps = scene.machine, scene.style.speed_mps
-    if machine.tool > DIGGER:
+    if not harvests(machine.tool):
         return False
     cache_field(scene.world, scene.pool, scene.farm, scene.episode.field)
     crop = scene.world.crops[max(scene.farm.cache.crop, 0)]
@@ -26,7 +26,7 @@ def nearly_full(scene: Scene) -> bool:
 
 
 @inline
-def should_unload(scene: Scene, task: Task) -> bool:
+def should_unload(scene: Scene, task: EpisodeParams) -> bool:
     """Stop for a full bunker. Standing anyway, empty it whatever it holds."""
     vehicle, episode = scene.vehicle, scene.episode
     gate_m2 = (vehicle.x_m - episode.gate_x_m) ** 2 + (vehicle.y_m - episode.gate_y_m) ** 2
@@ -52,7 +52,7 @@ def tool_pays(scene: Scene, steer_rad: float) -> bool:
     nothing = strip_at(scene, pose, 0.0, 0.0, 0.0)
     work_m2, stray_m2 = under_tool(scene, swept, nothing)
     stray_m2 *= scene.style.stray_weight * scene.mind.lenience
-    if stray_m2 or work_m2 or machine.tool <= DIGGER:
+    if stray_m2 or work_m2 or harvests(machine.tool):
         return work_m2 >= stray_m2
     # The engine needs a moment to reach its working speed.
     soon = strip_at(scene, glide(scene, end, steer_rad, length_m), length_m, 0.0, machine.tool_width_m)

@@ -110,9 +110,7 @@ def _gain_m2(scene: Scene, start: Pose, end: Pose, length_m: float) -> float:
 
 @inline
 def meets_mate(scene: Scene, body: Rectangle) -> bool:
-    return len(scene.fleet) > 1 and overlaps_neighbour(
-        scene.machine, body, scene.fleet, 0, len(scene.fleet), scene.own
-    )
+    return len(scene.fleet) > 1 and overlaps_neighbour(scene.machine, body, scene.fleet, scene.own)
 
 
 @device_function

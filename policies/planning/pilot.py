@@ -4,8 +4,8 @@ import math
 
 from acres_env.compiled.jit import device_function, inline, unchecked_kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
-from acres_env.envs.kernel.step import STAND_FROM, STAND_TO
-from acres_env.envs.records import AgentStats, Batch, Task
+from acres_env.envs.kernel.actions import speed_action
+from acres_env.envs.records import AgentStats, Batch, EpisodeParams
 from acres_env.farm.memory.records import Pool
 from acres_env.policies.planning.aims import chart_job, chart_points
 from acres_env.policies.planning.chart import shun_source
@@ -16,7 +16,6 @@ from acres_env.policies.planning.records import GATE, NOTHING, WORK, Desk, Node,
 from acres_env.policies.planning.search import APPROACHES, ARRIVES, FAILS, lookout, search
 from acres_env.policies.planning.tracking import keep_plan, track
 from acres_env.typing import Array
-from acres_env.vehicle.records import VehicleParams
 from acres_env.world.arrays import WorldArrays
 
 # In expansions of the search. Credit bounds the mean cost of a step, even where there is no way on.
@@ -33,7 +32,7 @@ def decide(
     world: WorldArrays, pool: Pool, batch: Batch, desk: Desk, active: Array, actions: Array, offset: int
 ) -> None:
     """Write the actions of the batch's `active` rows; `offset` is its first row of the whole."""
-    world, pool, desk, task = by_reference(world), by_reference(pool), by_reference(desk), batch.task[0]
+    world, pool, desk, task = by_reference(world), by_reference(pool), by_reference(desk), batch.params[0]
     for own in range(len(batch.vehicles)):
         row, index = offset + own, own // task.vehicles
         if active[row] and not batch.episodes[index].over:
@@ -49,36 +48,28 @@ def decide(
                 desk.minds[row],
                 desk.plans[row],
                 desk.charts[row],
+                batch.task_states[index].waypoints,
+                batch.task_params[0].waypoints,
                 batch.vehicles[index * task.vehicles : (index + 1) * task.vehicles],
                 own % task.vehicles,
             )
-            _act(by_reference(scene), task, batch.scores[own], actions[row])
+            _act(by_reference(scene), task, batch.stats[own], actions[row])
 
 
 @inline
-def _act(scene: Scene, task: Task, score: AgentStats, action: Array) -> None:
+def _act(scene: Scene, task: EpisodeParams, score: AgentStats, action: Array) -> None:
     mind, episode, vehicle = scene.mind, scene.episode, scene.vehicle
     if episode.steps == 0 or episode.noise_seed != mind.noise_seed or episode.steps < mind.steps:
         _begin(scene)
     mind.steps = episode.steps
     _choose_aim(scene, task, score)
-    unloads = not task.points and should_unload(scene, task)
+    unloads = not scene.point_params.count and should_unload(scene, task)
     steer_rad, speed_mps = (vehicle.steer_rad, 0.0) if unloads else _drive(scene, task)
-    action[0], action[1] = steer_rad / scene.machine.steer_rad, _throttle(scene.machine, speed_mps)
-    if not task.points:
+    action[0], action[1] = steer_rad / scene.machine.steer_rad, speed_action(scene.machine, speed_mps)
+    if not scene.point_params.count:
         works = mind.aim == WORK and not bogs_down(scene) and tool_pays(scene, steer_rad)
         action[2] = 1.0 if works else -1.0
     mind.pulling_mps = vehicle.speed_mps if speed_mps > CRAWL_MPS else -math.inf
-
-
-@inline
-def _throttle(machine: VehicleParams, speed_mps: float) -> float:
-    """The action that asks for a speed."""
-    if speed_mps > 0:
-        return STAND_TO + (1 - STAND_TO) * speed_mps / machine.top_speed_mps
-    if speed_mps < 0:
-        return STAND_FROM + (1 + STAND_FROM) * speed_mps / machine.reverse_speed_mps
-    return (STAND_FROM + STAND_TO) / 2
 
 
 @inline
@@ -98,12 +89,12 @@ def _take_aim(scene: Scene, aim: int) -> None:
 
 
 @inline
-def _choose_aim(scene: Scene, task: Task, score: AgentStats) -> None:
+def _choose_aim(scene: Scene, task: EpisodeParams, score: AgentStats) -> None:
     mind, episode = scene.mind, scene.episode
-    if task.points:
-        if episode.unreached != mind.unreached:
+    if scene.point_params.count:
+        if scene.points.unreached != mind.unreached:
             _take_aim(scene, NOTHING)  # The next search picks a point.
-            mind.unreached = episode.unreached
+            mind.unreached = scene.points.unreached
             # Detours are worth less once a third of the time is gone.
             mind.lenience = min(max(2 - 3 * episode.steps / episode.max_steps, 0.05), 1.0)
         return
@@ -116,7 +107,7 @@ def _choose_aim(scene: Scene, task: Task, score: AgentStats) -> None:
 
 
 @inline
-def _drive(scene: Scene, task: Task) -> tuple[float, float]:
+def _drive(scene: Scene, task: EpisodeParams) -> tuple[float, float]:
     """The steering and the speed."""
     mind, vehicle = scene.mind, scene.vehicle
     mind.credit = min(max(mind.credit, -_MAX_CREDIT) + _CREDIT_PER_STEP, _MAX_CREDIT)
@@ -138,13 +129,13 @@ def _drive(scene: Scene, task: Task) -> tuple[float, float]:
 
 
 @device_function
-def _plan(scene: Scene, task: Task) -> None:
+def _plan(scene: Scene, task: EpisodeParams) -> None:
     mind = scene.mind
     if scene.farm.coverage.remaining != mind.job_left and mind.aim == WORK and not scene.vehicle.blocked:
         _take_aim(scene, WORK)
     elif mind.expects_work:
         _fail(scene)
-    if task.points:
+    if scene.point_params.count:
         chart_points(scene, task)
     else:
         chart_job(scene)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from acres_env.envs import tasks
 from acres_env.envs.simulation import Simulation
 from acres_env.farm.core import locked
 from acres_env.policies.planning.pilot import decide
@@ -16,6 +17,8 @@ class Planner:
 
     def __init__(self, simulation: Simulation) -> None:
         self.simulation, self.lock = simulation, simulation.lock
+        if simulation.kind not in (tasks.waypoints, tasks.coverage):
+            raise ValueError(f"the planner has no job to do in {simulation.name}")
         rows, points = simulation.rows, simulation.config.points.count
         self._desk = Desk(
             minds=Mind.table(rows),

@@ -5,7 +5,9 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from acres_env.compiled.records import F64, I64, U64, Flag, Record
-from acres_env.envs.records import MAX_POINTS, Episode
+from acres_env.envs.records import Episode
+from acres_env.envs.tasks import waypoints
+from acres_env.envs.tasks.waypoints import MAX_POINTS
 from acres_env.farm.memory.records import Farm, Pool
 from acres_env.typing import Array, Table
 from acres_env.vehicle.records import VehicleParams, VehicleState
@@ -141,5 +143,7 @@ class Scene(NamedTuple):
     mind: Mind
     plan: Table
     chart: Array
+    points: waypoints.State
+    point_params: waypoints.Params  # With a count of 0 in a field job.
     fleet: Table  # The farm's vehicles.
     own: int  # This one's place among them.

@@ -8,14 +8,14 @@ from acres_env.farm.stamps.local_cache import CACHE_RADIUS_M
 from acres_env.policies.planning.records import ARC_POINTS, ARCS, Style
 from acres_env.typing import Table
 from acres_env.vehicle.records import ACTION_S, FASTEST_CUT_MPS, VehicleParams
-from acres_env.vehicle.tools import BOOM, CUTTER, DIGGER, NO_TOOL
+from acres_env.vehicle.tools import TOOLS
 
 # By tool: `Style.own_m_per_m2`, `other_m_per_m2` and `stray_weight`.
 _PRICES = {
-    NO_TOOL: (9.6, 2.4, 0.0),
-    CUTTER: (4.0, 4.0, 1.0),
-    DIGGER: (0.0, 2.0, 1.0),
-    BOOM: (0.03, 0.15, 0.0),
+    "none": (9.6, 2.4, 0.0),
+    "cutter": (4.0, 4.0, 1.0),
+    "digger": (0.0, 2.0, 1.0),
+    "boom": (0.03, 0.15, 0.0),
 }
 _SOIL_TOOL_PRICES = (0.0, 4.0, 2.0)
 _LOCK_SHARE = 0.95
@@ -31,16 +31,18 @@ def style_table(machine: VehicleParams) -> Table:
     """One `Style` row."""
     table = Style.table(1)
     style: Style = table[0]
-    harvests = machine.tool in (CUTTER, DIGGER)
-    too_fast = harvests and machine.top_speed_mps > FASTEST_CUT_MPS
+    tool = TOOLS[machine.tool]
+    too_fast = tool.harvests and machine.top_speed_mps > FASTEST_CUT_MPS
     style.speed_mps = 0.999 * FASTEST_CUT_MPS if too_fast else machine.top_speed_mps  # Actions get rounded.
     style.step_m = min(max(style.speed_mps * ACTION_S, 1.5), 3.0)
     style.lock_rad = _LOCK_SHARE * machine.steer_rad
-    prices = _PRICES.get(machine.tool, _SOIL_TOOL_PRICES)
+    prices = _PRICES.get(tool.name, _SOIL_TOOL_PRICES)
     style.own_m_per_m2, style.other_m_per_m2, style.stray_weight = prices
     left_m, right_m = (machine.tool_y_m + side * machine.tool_width_m / 2 for side in (1, -1))
     # A cutter on the right works beside the body, which has to stay out of the crop.
-    beside = style.opens = machine.tool == CUTTER and right_m < -machine.body_width_m / 2 - 1
+    beside = style.opens = (
+        tool.harvests and not tool.lifts_crushed and right_m < -machine.body_width_m / 2 - 1
+    )
     if beside:
         left_m = min(left_m, -machine.body_width_m / 2)
     left_m -= _OVERLAP_SHARE * machine.tool_width_m

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from acres_env import load_world
 from acres_env.cli.main import app
 from acres_env.envs.base import take_rows
-from acres_env.envs.config.schema import load_config
+from acres_env.envs.config import load_config
 from acres_env.policies import recording
 from acres_env.policies.recording import record, rescore
 

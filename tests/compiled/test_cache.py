@@ -55,7 +55,7 @@ def test_a_kernel_follows_every_form_of_import(package):
     (deep / "__init__.py").write_text("from .numbers import SCALE as EXPORTED\n")
     (deep / "other.py").touch()
     for number, (lines, name) in enumerate([*IMPORTS, ("", "0")]):
-        kernel = f"from acres_env.compiled.jit import entry\n@entry\ndef scale():\n    return {name}\n"
+        kernel = f"from acres_env.compiled.jit import kernel\n@kernel\ndef scale():\n    return {name}\n"
         (deep.parent / f"user{number}.py").write_text(f"{lines}\n{kernel}")
     code = f"""
 import importlib
@@ -88,8 +88,8 @@ def test_the_key_has_every_import_that_pythons_parser_finds():
 
 def test_a_baked_world_follows_a_module_that_baking_only_imports(package):
     code = "import acres_env; print(acres_env.load_world('tile').arrays.crops['height_m'][0])"
-    with (package / "world" / "build.py").open("a") as file:
-        file.write("from .added import CORN\n_plain = crop_table\n")
+    with (package / "world" / "baking" / "bake.py").open("a") as file:
+        file.write("from ..added import CORN\n_plain = crop_table\n")
         file.write("def crop_table(_):\n    return _plain({'corn': CORN})\n")
     for height_m in ("1.5", "2.5"):
         (package / "world" / "added.py").write_text(f"CORN = {{'height_m': {height_m}}}\n")

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
-from acres_env.envs.config.schema import load_config
+from acres_env.envs.config import load_config
 
 
 def make(world, count):

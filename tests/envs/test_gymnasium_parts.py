@@ -15,7 +15,7 @@ from pettingzoo.test import api_test
 from pettingzoo.utils import parallel_to_aec
 
 from acres_env.envs import make_fleet, make_sb3
-from acres_env.envs.config.schema import load_config
+from acres_env.envs.config import load_config
 from acres_env.envs.single import AcresEnv
 from acres_env.policies.evaluation import evaluate
 
@@ -81,7 +81,7 @@ def test_a_registered_id_works_where_a_tasks_name_does(register, yard):
     register(task="till", config=WET, world=yard, max_episode_steps=3)
     expected = load_config("till", WET, OWN)
     for env in (make_sb3(MINE, 2, config=OWN), make_fleet(MINE, 2, config=OWN)):
-        assert (env.config, env.world, env.simulation.task[0].max_steps) == (expected, yard, 3)
+        assert (env.config, env.world, env.simulation.params[0].max_steps) == (expected, yard, 3)
     results = evaluate(MINE, "random", split="all", config=OWN)
     limited = load_config("till", expected, {"episode.longest_s": 1.5})
     assert results == evaluate("till", "random", world=yard, split="all", config=limited)

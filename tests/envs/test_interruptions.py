@@ -98,7 +98,7 @@ def test_run_refuses_what_does_not_fit():
     for arguments, cause in [
         ((STEP, np.zeros((1, 3))), "shape"),
         ((STEP,), "shape"),
-        ((17, np.zeros((2, 3))), "unknown order"),
+        ((17, np.zeros((2, 3))), "unknown mode"),
         ((STEP, np.zeros((2, 3)), other.begin(0)), "outputs"),
     ]:
         with pytest.raises(ValueError, match=cause):

@@ -215,3 +215,11 @@ def test_a_new_crop_gets_none_of_the_time_before_it_was_sown(plots):
     env.farm.sow(BARE, "corn")
     env.farm.advance()
     assert env.farm.field_stats(BARE).gdd_c == 0
+
+
+def test_the_log_of_a_second_pass_replays(plots):
+    env = make("spray", plots, KEPT | {"episode.log": True})
+    for _ in range(2):
+        env.reset(options={"field": CORN, "pose": (110, 60, 0)})
+        drive(env, 10, tool=1)
+    assert env.log.matches(env.log.replay())

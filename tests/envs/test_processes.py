@@ -103,8 +103,8 @@ def install(tmp_path):
     )
     (package / "first.py").write_text(
         "from acres_env import second\n"
-        "from acres_env.compiled.jit import entry\n"
-        "@entry\ndef pick(values, index):\n    return second.scaled(values[index])\n"
+        "from acres_env.compiled.jit import kernel\n"
+        "@kernel\ndef pick(values, index):\n    return second.scaled(values[index])\n"
     )
     return package
 

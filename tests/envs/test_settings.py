@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from acres_env.envs.config.schema import load_config
+from acres_env.envs.config import load_config
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from acres_env import TASK_IDS, FarmState
 from acres_env.cli.main import app
-from acres_env.envs import layout
+from acres_env.envs.sensors import near
 from acres_env.world.lattice import ZONE_CROP, ZONE_EDGE_BAND, ZONE_OBSTACLE
 
 
@@ -43,8 +43,8 @@ def test_a_vehicle_starts_standing_on_free_ground_beside_its_field(task):
 
 def test_scouting_has_two_points_deep_in_the_crop_and_three_at_its_edge():
     envs = gym.make_vec("Acres/Scout-v0", 300)
-    fields, episodes, wide = envs.reset(seed=0)[1]["field"], envs.simulation.episodes, 0
-    for field, xs, ys in zip(fields, episodes["point_x_m"], episodes["point_y_m"], strict=True):
+    fields, episodes, wide = envs.reset(seed=0)[1]["field"], envs.simulation.task_states["waypoints"], 0
+    for field, xs, ys in zip(fields, episodes["x_m"], episodes["y_m"], strict=True):
         polygon, points = envs.world.field(field).polygon, shapely.points(xs[:5], ys[:5])
         depth_m = shapely.distance(polygon.boundary, points)
         assert (depth_m[2:] < 1.01).all()
@@ -57,13 +57,13 @@ def test_scouting_has_two_points_deep_in_the_crop_and_three_at_its_edge():
 
 def test_points_count_within_three_metres_in_any_order_and_the_last_ends_the_episode(yard):
     env = start(yard, "scout", (10, 7, 0), report_terms=True)
-    episode = env.simulation.episodes[0]
-    episode.point_x_m[:5], episode.point_y_m[:5] = [70, 30, 50, 40, 60], [7, 9.9, 4.1, 10.1, 7]
+    points = env.simulation.task_states[0].waypoints
+    points.x_m[:5], points.y_m[:5] = [70, 30, 50, 40, 60], [7, 9.9, 4.1, 10.1, 7]
     results = drive(env, 30)
     assert (total(results, "points"), results[-1][4]["done_share"], results[-1][2]) == (4, 0.8, False)
     assert readings(env, results[-1][0], "point_0")[0] < -0.99  # The one that it missed is behind.
     assert not readings(env, results[-1][0], "point_1").any()
-    episode.point_y_m[3] = 9
+    points.y_m[3] = 9
     results = drive(env, 50, speed=BACK)
     assert (total(results, "points"), total(results, "success"), results[-1][2]) == (1, 1, True)
 
@@ -152,7 +152,7 @@ def test_near_readings_and_the_image_show_the_ground_where_they_lie(yard):
         at = window.samples.index(place.real, place.imag)
         return window.standing[at] & (window.field[at] == 1), window.standing[at]
 
-    work, crop = ground(*layout.near_points(env.config.sensors))
+    work, crop = ground(*near.points(env.config))
     assert {*(work + 2 * crop).tolist()} == {0, 2, 3}
     np.testing.assert_array_equal(
         readings(env, observation["vector"], "near"), np.where(work, 1, crop * -0.5)
@@ -164,7 +164,7 @@ def test_near_readings_and_the_image_show_the_ground_where_they_lie(yard):
 def test_obstacles_read_minus_one(yard):
     env = gym.make("Acres/Scout-v0", world=yard).unwrapped
     near = readings(env, env.reset(options={"pose": (153.7, 80, 0)})[0], "near")
-    ahead_m, left_m = layout.near_points(env.config.sensors)
+    ahead_m, left_m = near.points(env.config)
     np.testing.assert_array_equal(near, np.where((ahead_m > 6.3) & (abs(left_m) < 10), -1, 0))
 
 

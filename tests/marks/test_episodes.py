@@ -65,7 +65,7 @@ def test_an_episode_replays_and_reloads_bit_for_bit(
     assert set(log.stamps["physics_step"]) == set(range(1, 301))
     for agent in range(vehicles):
         own = found[(found["agent"] == agent) & (found["kind"] == events.HARVESTED)]
-        assert own["quantity"].sum() == pytest.approx(plain.scores["harvested_kg"][agent])
+        assert own["quantity"].sum() == pytest.approx(plain.stats["harvested_kg"][agent])
 
 
 def test_rescoring_gives_the_rewards_of_other_weights(world):

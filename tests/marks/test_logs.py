@@ -14,7 +14,7 @@ from world.drawn import small_farm
 
 from acres_env import FarmState
 from acres_env.cli.main import main
-from acres_env.farm.log import FarmLog, events
+from acres_env.farm.log import FarmLog, events, stamps_file
 from acres_env.farm.storage import TableMeta
 from acres_env.world.build import build_world
 from acres_env.world.geography import local_crs, projector
@@ -108,7 +108,7 @@ def test_a_fresh_replay_leaves_out_the_marks_at_the_start(world):
         ("along_x", 0.0),
         ("width_m", 1e9),
         ("depth_m", -1),
-        ("amount", 1e9),
+        ("speed_mps", 1e9),
     ],
 )
 def test_a_stamp_out_of_range_reaches_no_kernel(world, tmp_path, key, value):
@@ -117,8 +117,9 @@ def test_a_stamp_out_of_range_reaches_no_kernel(world, tmp_path, key, value):
     farm.log.save(tmp_path)
     stamps, header = farm.log.stamps.copy(), json.loads((tmp_path / "farm-log.json").read_text())
     stamps[key] = value
-    stamps.tofile(tmp_path / "stamps.bin")
-    (tmp_path / "farm-log.json").write_text(json.dumps(header | {"stamps": dict(TableMeta.of(stamps))}))
+    rows = stamps_file.packed(stamps)
+    rows.tofile(tmp_path / "stamps.bin")
+    (tmp_path / "farm-log.json").write_text(json.dumps(header | {"stamps": dict(TableMeta.of(rows))}))
     with pytest.raises(ValueError, match=r"stamps\.bin: .* out of the range"):
         FarmLog.load(tmp_path, world)
     with pytest.raises(ValueError, match="out of the range"):

@@ -7,7 +7,7 @@ import numpy as np
 from shapely import box
 from world.drawn import layout_of
 
-from acres_env.envs.records import COLLISIONS, STEP_UNENDED
+from acres_env.envs.records import STEP_UNENDED, Term
 from acres_env.envs.simulation import Simulation
 from acres_env.policies.planning import Planner, lower_bound_s
 from acres_env.world.build import build_world
@@ -49,13 +49,13 @@ def finish(simulation, act=None):
     while not simulation.episodes["over"].all():
         driving = ~simulation.episodes["over"].repeat(simulation.vehicles_per_slot)
         simulation.run(STEP_UNENDED, np.array(act(), float), outputs)
-        collisions += driving * simulation.scores["terms"][:, COLLISIONS]
+        collisions += driving * simulation.stats["terms"][:, Term.COLLISIONS]
     reports = outputs.reports.reshape(simulation.slots, -1)
     return SimpleNamespace(
         **{name: reports[name][:, 0] for name in ("is_success", "terminated", "done_share", "time_s")},
         crushed_share=reports["crushed_m2"].sum(axis=1) / (simulation.episodes["samples"] * SAMPLE_M2),
         collisions=collisions.reshape(reports.shape).sum(axis=1),
-        total=simulation.scores["total"].reshape(reports.shape).sum(axis=1),
+        total=simulation.stats["total"].reshape(reports.shape).sum(axis=1),
         bound_s=bound_s,
     )
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planning.driving import AWKWARD, PLAIN, TASKS, begun, planned
 
-from acres_env.envs.records import DONE, STEP
+from acres_env.envs.records import STEP, Term
 from acres_env.policies.planning.bounds import widest_sweep_m
 from acres_env.policies.planning.tours import tour_cost
 
@@ -25,7 +25,7 @@ def test_no_tool_works_faster_than_the_bound_allows(task, steering):
     simulation, done_m2 = begun(task, PLAIN, pose=(55.0, 55.0, 0.0)), []
     for _ in range(10):
         simulation.run(STEP, np.array([[steering, 1.0, 1.0]]))
-        done_m2.append(simulation.terms()[0, DONE])
+        done_m2.append(simulation.terms()[0, Term.DONE_M2])
     machine = simulation.machine[0]
     assert 0 < sum(done_m2[4:]) <= widest_sweep_m(machine) * machine.top_speed_mps * 3
 

@@ -7,7 +7,7 @@ import pytest
 from world.plots import random_network
 
 from acres_env import TASK_IDS
-from acres_env.envs.config.schema import load_config
+from acres_env.envs.config import load_config
 from acres_env.policies.actors import load_network
 from acres_env.policies.network import Network
 from acres_env.world.geography import field_marks

@@ -154,7 +154,8 @@ def test_the_way_gauge_goes_round_a_field_and_not_through_it(world):
 
     def gain_m(start, end):
         simulation.begin(0, {"field": 6})  # From (270, 20) to (305, 70).
-        simulation.episodes["point_x_m"], simulation.episodes["point_y_m"] = 305, 30
+        points = simulation.task_states["waypoints"]
+        points["x_m"], points["y_m"] = 305, 30
         simulation.vehicles["x_m"], simulation.vehicles["y_m"] = start
         gauge.before()
         simulation.vehicles["x_m"], simulation.vehicles["y_m"] = end

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from importing.boundaries import square, write
+from world.importing.boundaries import square, write
 
 from acres_env.world.importing.importer import import_world
 

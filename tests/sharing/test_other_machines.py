@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acres_env import load_world
-from acres_env.envs.config.schema import load_config
+from acres_env.envs.config import load_config
 
 ROOT = Path(__file__).parents[2]
 WITHOUT_GIS = """

@@ -6,7 +6,7 @@ import numpy as np
 from shapely import box
 from world.drawn import layout_of
 
-from acres_env.envs.config.schema import load_config
+from acres_env.envs.config import load_config
 from acres_env.policies.network import Header, Network, input_names, readings
 from acres_env.policies.runs import load_recipe
 from acres_env.world.build import build_world

@@ -19,18 +19,24 @@ T = TypeVar("T")
 class Reference(types.Type):
     def __init__(self, target: Any) -> None:
         self.target = target
-        types.Type.__init__(self, f"Reference({target.instance_class.__name__})")
+        types.Type.__init__(self, f"{type(self).__name__}({target.instance_class.__name__})")
 
     @property
     def key(self) -> Any:
         return self.target
 
 
+class Packed(Reference):
+    """The members themselves, as one value."""
+
+
 @register_model(Reference)
+@register_model(Packed)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, reference: Reference) -> None:
-        pointer = manager.lookup(reference.target).get_value_type().as_pointer()
-        super().__init__(manager, reference, pointer)  # type: ignore[no-untyped-call]
+        members = manager.lookup(reference.target).get_value_type()
+        held = members if isinstance(reference, Packed) else members.as_pointer()
+        super().__init__(manager, reference, held)  # type: ignore[no-untyped-call]
 
 
 @infer_getattr
@@ -41,8 +47,11 @@ class _Members(AttributeTemplate):
         return reference.target[reference.target.fields.index(name)]
 
 
-def _member(context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
-    return builder.load(cgutils.gep_inbounds(builder, pointer, 0, reference.target.fields.index(name)))
+def _member(context: Any, builder: Any, reference: Reference, held: Any, name: str) -> Any:
+    place = reference.target.fields.index(name)
+    if isinstance(reference, Packed):
+        return builder.extract_value(held, place)
+    return builder.load(cgutils.gep_inbounds(builder, held, 0, place))
 
 
 lower_getattr_generic(Reference)(_member)
@@ -51,4 +60,10 @@ lower_getattr_generic(Reference)(_member)
 @lowered(Reference, lambda emit, members: cgutils.alloca_once_value(emit.builder, members))
 def by_reference(members: T) -> T:
     """A stand-in for `members`, valid until the calling function returns."""
+    return members
+
+
+@lowered(Packed, lambda emit, members: members)
+def packed(members: T) -> T:
+    """A stand-in for `members` that a function can return. Numba cannot return a tuple that holds records."""
     return members

@@ -12,9 +12,9 @@ from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr, model_valida
 from acres_env.checks import Settings
 from acres_env.farm.config import GroundConfig
 from acres_env.farm.core import Operation, StampBuffer
-from acres_env.farm.log import events
+from acres_env.farm.log import events, stamps_file
 from acres_env.farm.memory.pool import FarmSnapshot
-from acres_env.farm.memory.records import COUNTS, FIELD_STATES, Stamp
+from acres_env.farm.memory.records import COUNTS, FIELD_STATES
 from acres_env.farm.operations import advancing, earthworks, planting
 from acres_env.farm.state import FarmState, PathLike
 from acres_env.farm.storage import Clock, Count, TableMeta, WorldMeta, read_state, write_state
@@ -203,7 +203,8 @@ class FarmLog:
 
     def _write(self, folder: Path) -> None:
         write_state(folder / START_FOLDER, self.world, self.ground, self.start)
-        (folder / STAMPS_FILE).write_bytes(self.stamps.view(np.uint8).data)
+        rows = stamps_file.packed(self.stamps)
+        (folder / STAMPS_FILE).write_bytes(rows.view(np.uint8).data)
         found = self.events()
         np.save(folder / EVENTS_FILE, found, allow_pickle=False)
         events.write_csv(folder / events.CSV_FILE, found)
@@ -212,7 +213,7 @@ class FarmLog:
             world_source=self.world_source,
             crops=_crop_values(self.world),
             ending=self.ending,
-            stamps=TableMeta.of(self.stamps),
+            stamps=TableMeta.of(rows),
             operations=[_StoredOperation(**operation._asdict()) for operation in self.operations],
             version_1_rules=self.version_1_rules,
         )
@@ -231,7 +232,7 @@ class FarmLog:
         stored = read_model(folder / LOG_FILE, SCHEMA, _Stored, lambda data: data | {"version_1_rules": True})
         found = _world_of(stored, world, folder / LOG_FILE)
         ground, start = read_state(folder / START_FOLDER, found)
-        stamps = stored.stamps.read(folder / STAMPS_FILE, Stamp.dtype)
+        stamps = stamps_file.unpacked(stored.stamps.read(folder / STAMPS_FILE, stamps_file.ROW))
         try:
             check_stamps(stamps)
         except ValueError as error:

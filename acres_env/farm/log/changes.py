@@ -26,7 +26,7 @@ from acres_env.farm.queries.window import RUT_PAGE
 from acres_env.farm.stamping import spare_pages
 from acres_env.farm.stamps.dispatch import apply
 from acres_env.typing import Array, Table
-from acres_env.vehicle.tools import BOOM, DIGGER
+from acres_env.vehicle.tools import harvests, work_of
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import CELL_M, PAGE, PAGE_X_M, PAGE_Y_M
 
@@ -109,8 +109,8 @@ def _watch(pool: Pool, farm: Farm, line: Stamp, places: Array, before: Array) ->
     reach_x = (abs(line.along_x) * line.length_m + abs(line.along_y) * line.width_m) / 2 + _NEAR_M
     reach_y = (abs(line.along_y) * line.length_m + abs(line.along_x) * line.width_m) / 2 + _NEAR_M
     soil = RUTS if line.kind == WHEEL else -1
-    if line.kind == TOOL and line.tool > DIGGER:
-        soil = CELLS_WORKED + (line.tool == BOOM)
+    if line.kind == TOOL and not harvests(line.tool):
+        soil = CELLS_WORKED + (work_of(line.tool) >> 1)
     count, soil_m = 0, (RUT_PAGE if soil == RUTS else PAGE) * CELL_M
     for part in range(0 if line.kind >= PRINT else 1 if soil < 0 else 2):
         layer, page_x_m, page_y_m = (soil, soil_m, soil_m) if part else (CROP, PAGE_X_M, PAGE_Y_M)

@@ -13,7 +13,7 @@ from acres_env.farm.memory.records import CELLS_WORKED, CROP, RUTS, TOOL
 from acres_env.farm.queries.lookup import sample_fields
 from acres_env.io.atomic import write_text
 from acres_env.typing import Array, Table
-from acres_env.vehicle.tools import DIGGER
+from acres_env.vehicle.tools import harvests
 from acres_env.world.lattice import CELL_M, CELL_M2, PATCH_X_M, PATCH_Y_M, SAMPLE_M2
 from acres_env.world.world import World
 
@@ -68,7 +68,7 @@ def stamp_events(farm: FarmCore, lines: Table) -> Table:
     for key in ("agent", "physics_step", "clock_s"):
         events[key] = lines[key][line]
     crop, rut = changes["layer"] == CROP, changes["layer"] == RUTS
-    harvest = crop & ((lines["kind"] == TOOL) & (lines["tool"] <= DIGGER))[line]
+    harvest = crop & ((lines["kind"] == TOOL) & harvests(lines["tool"].astype(int)))[line]
     events["kind"] = np.select(
         [harvest, crop, changes["layer"] == CELLS_WORKED], [HARVESTED, CRUSHED, WORKED], RUT
     )

@@ -20,6 +20,7 @@ _MASK = (1 << _BITS) - 1
 
 @inline
 def _key(farm: Farm, layer: int, column: int, row: int) -> int:
+    """The farm, the layer (four bits) and the directory's column and row, packed into one integer."""
     return ((farm.index * 16 + layer) << 2 * _BITS) | ((column >> 3 & _MASK) << _BITS) | (row >> 3 & _MASK)
 
 
@@ -40,6 +41,7 @@ def _search(pool: Pool, key: int) -> int:
 @inline
 def recent_place(layer: int, column: Any, row: Any) -> Any:
     """Where in `Farm.recent` a page's directory is remembered, just after its tag."""
+    # Bit 3 of the column and of the row pick one of four places, so neighbouring directories never clash.
     return (column >> 2 & 2) + (row >> 1 & 4) + (layer * 8 + 1)
 
 
@@ -137,8 +139,8 @@ def invalidate_caches(farm: Farm) -> None:
     """Drop what the farm has cached about its marks and fields."""
     farm.cache.field = farm.cache.water_field = farm.cache.box = -1
     farm.coverage.stale = True
-    for slot in range(CACHE_ENTRIES):
-        farm.cache.tags[slot] = NO_TAG
+    for entry in range(CACHE_ENTRIES):
+        farm.cache.tags[entry] = NO_TAG
 
 
 @inline
@@ -178,6 +180,7 @@ def rehash(pool: Pool) -> None:
 
 @inline
 def _signed(bits: int) -> int:
+    """The lowest _BITS bits as a two's complement number."""
     return ((bits & _MASK) ^ 1 << _BITS - 1) - (1 << _BITS - 1)
 
 

@@ -2,13 +2,12 @@
 
 import itertools
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from acres_env.compiled.jit import unchecked_kernel
-from acres_env.compiled.prefetch import PrefetchQueue
 from acres_env.compiled.records import Record
 from acres_env.farm.memory import page_table
 from acres_env.farm.memory.page_table import put_pages
@@ -17,25 +16,20 @@ from acres_env.farm.memory.records import (
     NO_TAG,
     PAGE_BYTES,
     PAGE_WORDS,
-    STEERED,
     Cursor,
     Farm,
+    FarmHeader,
     FieldState,
     Pass,
     Pool,
     Print,
-    RectBatch,
+    Scratch,
     Stamp,
 )
-from acres_env.farm.stamps.rasterise import EDGE_VALUES
 from acres_env.typing import Array, Table
 
 _FIRST_PAGES = 64
-# What a farm's pages do not say. Its job belongs to the episode, and all else is a cache.
-HEADER = (
-    *("clock_s", "grown_s", "day", "growth", "wetness"),
-    *("counts", "passes", "prints", "overridden", "tilled", "aged"),
-)
+HEADER = FarmHeader.names()
 
 
 class FarmSnapshot(NamedTuple):
@@ -71,14 +65,13 @@ class PagePool:
     """
 
     def __init__(
-        self, farms: int = 1, field_pages: int = 0, log_lines: int = 0, lock: "threading.RLock | None" = None
+        self, farms: int = 1, field_pages: int = 0, log_stamps: int = 0, lock: "threading.RLock | None" = None
     ) -> None:
         self.lock = lock or threading.RLock()
         table = Farm.table(farms)
         table["index"] = np.arange(farms)
-        for cache in ("known_field", "wet_field", "view_box"):
-            table[cache] = -1
-        table["view_tags"] = table["recent"][:, ::2] = NO_TAG
+        table["cache"][["field", "water_field", "box"]] = -1
+        table["cache"]["tags"] = table["pages"]["recent"][:, ::2] = NO_TAG
         blank = np.zeros((CHUNK, PAGE_WORDS), np.uint32)
         self.arrays = Pool(
             **self._views(blank),
@@ -87,12 +80,9 @@ class PagePool:
             chunks=np.zeros(1, np.uint32),
             cursor=Cursor.table(1),
             farms=table,
-            tallies=np.zeros((farms, field_pages + 8), np.uint16),
-            log=Stamp.table(log_lines),
-            wishes=PrefetchQueue.table(1),
-            rects=RectBatch.table(STEERED + 1),
-            grounds=np.zeros((4, 8), np.uint32),
-            edges=np.zeros(EDGE_VALUES, np.float32),
+            remaining_per_page=np.zeros((farms, field_pages + 8), np.uint16),
+            log=Stamp.table(log_stamps),
+            scratch=Scratch.table(1),
         )
         self.reserve(_FIRST_PAGES)
 
@@ -121,7 +111,7 @@ class PagePool:
             cursor=old.cursor.copy(),
         )
         new.cursor["first_free"], new.cursor["free"] = first, free + added * CHUNK
-        if old.farms["first_directory"].any():
+        if old.farms["pages"]["first_directory"].any():
             page_table.rehash(new)
         self.arrays = new  # Last and at once, so that Ctrl-C leaves a whole pool.
 
@@ -176,21 +166,16 @@ def _put_into(pool: Pool, rows: Array, places: Array, contents: Array, done: int
     return done
 
 
-def write_many(
-    farms: Sequence[tuple[PagePool, int]],
-    marks: FarmSnapshot,
-    more: Mapping[str, Any] | None = None,
-    tally: Any = 0,
-) -> None:
-    """Make each (pool, row) equal to `marks`, and set `more` values of its `Farm` and its job's tally."""
-    places, contents = (
-        np.array(marks.places, np.int64, order="C"),
-        np.array(marks.contents, np.uint32, order="C"),
-    )
+def write_many(farms: Sequence[tuple[PagePool, int]], marks: FarmSnapshot) -> list[tuple[Pool, Array]]:
+    """Make each (pool, row) equal to `marks`. Returns each pool with its rows."""
+    places = np.array(marks.places, np.int64, order="C")
+    contents = np.array(marks.contents, np.uint32, order="C")
+    written = []
     for pool, own in itertools.groupby(farms, lambda farm: farm[0]):
         rows, done = np.array([row for _, row in own], np.int64), 0
         while (done := _put_into(pool.arrays, rows, places, contents, done)) < len(rows):
             pool.reserve((len(rows) - done + 1) * len(places))
-        pool.arrays.remaining_per_page[rows] = tally
-        for key, value in {**marks.header, **(more or {})}.items():
+        for key, value in marks.header.items():
             pool.arrays.farms[key][rows] = value
+        written.append((pool.arrays, rows))
+    return written

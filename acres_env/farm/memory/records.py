@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from acres_env.compiled.prefetch import PrefetchQueue
 from acres_env.compiled.records import F32, F64, I16, I32, I64, U8, U32, Flag, Record
 from acres_env.typing import Array, Table
 
@@ -28,20 +29,21 @@ SEEDED_LATE = 3  # Of samples only: seed put among a crop that has come up, whic
 STAMPS = ("wheel", "body", "tool", "print", "probe")
 WHEEL, BODY, TOOL, PRINT, PROBE = range(5)
 
-# Places in `Farm.counts`, after the crushed samples of each zone.
-RUT_CELLS, JOB_DONE, FRESHLY_WORKED = 6, 7, 8
+# Places in `FarmHeader.counts`, after the crushed samples of each zone. Files keep a zero between the two.
+RUT_CELLS, WORKED_SAMPLES = 6, 8
 COUNTS = 9
 RUT_AREA_MM = 10  # A deeper cell counts as rut area.
 
 CACHE_COLUMNS, CACHE_ROWS = 4, 8  # In pages.
 CACHE_ENTRIES = CACHE_COLUMNS * CACHE_ROWS
-NO_TAG = 0x80008000  # The tag of an empty slot: that of a page farther away than any stamp.
+NO_TAG = 0x80008000  # The tag of an empty cache entry: that of a page farther away than any stamp.
+
+_CachedPlane = Annotated[Array, (np.uint32, CACHE_ENTRIES * 32)]
 
 
-class Farm(Record):
-    """One farm state. Its marks are in the pool's pages; the rest is here."""
+class FarmHeader(Record):
+    """What is saved of a farm state besides its pages."""
 
-    index: I64  # Its row among the farms of the pool.
     clock_s: F64  # Farm time since the start of `day`.
     grown_s: F64  # The farm time up to which the fields have been watered and grown.
     day: I64  # Of the season.
@@ -53,42 +55,66 @@ class Farm(Record):
     overridden: Flag  # Whether any field has a FieldState.
     tilled: Flag
     aged: Flag  # Whether time was ever advanced, so that drilled seed may be a crop.
+
+
+class Coverage(Record):
+    """How much of one field one tool has still to work, in samples. It is no part of the saved state."""
+
+    field: I64  # 0: nothing is counted.
+    tool: I64
+    remaining: I64
+    done: I64
+    newly_done: I64  # These two count up until their reader sets them to zero.
+    newly_worked: I64  # In the field or outside it.
+    repeats: Flag  # Counting began on kept marks, so the COVERAGE layer tells new work from old.
+    stale: Flag  # The farm was changed by something other than a stamp, so `recount` is due.
+
+
+class PageTable(Record):
+    """Where a farm's pages are in its pool."""
+
+    first_directory: I64
+    first_chunk: I64
+    next_page: I64  # In that chunk, which is the newest.
+    recent: Annotated[Array, (np.uint32, 8 * LAYERS)]  # For each layer, four times: a tag, its directory.
+
+
+class LocalCache(Record):
+    """The field and the pages near the vehicle. All of it can be rebuilt from the world and the state."""
+
+    water_field: I64  # The field that `water` describes, or -1.
+    water: Annotated[Array, (np.float64, 3)]
+    field: I64  # The field that the next three describe, or -1.
+    crop: I64
+    growth: F64
+    drilled: Flag
+    has_earthworks: Flag  # Whether there are pits or spoil anywhere; `recount` renews it.
+    box: I64  # The pages that `load_cache` last asked for, or -1.
+    # These have a bit for each entry:
+    wanted: U32  # It is one of those pages.
+    has_obstacles: U32
+    has_plants: U32  # When it was loaded.
+    has_remaining: U32  # Likewise.
+    differs: U32  # Its remaining work is not just its plants.
+    has_zones: U32  # Other than crop.
+    only_field: Annotated[Array, (np.uint16, CACHE_ENTRIES)]  # 0 where fields share the page.
+    tags: Annotated[Array, (np.uint32, CACHE_ENTRIES)]
+    plants: _CachedPlane  # Those that can be crushed.
+    remaining: _CachedPlane  # The work left; when no coverage is counted, the crop zone.
+    obstacles: _CachedPlane
+
+
+class Farm(FarmHeader):
+    """One farm state in memory. Its marks are in the pool's pages."""
+
     logging: Flag
     version_1: Flag  # While a log of version 1 replays, under the rules that it was written by.
     agent: I32  # Who stamps now, and in which physics step.
     physics_step: I64
-
-    job_field: I64  # The field to be worked, or 0.
-    job_tool: I64  # What "worked" means there.
-    job_left: I64  # Samples.
-    job_repeats: Flag  # The job began on kept marks, so COVERAGE tells its work from earlier work.
-
-    # Caches: all that follows can be rebuilt from the above and the pages.
-    tally_stale: Flag
-    has_earthworks: Flag  # Pits or spoil; it is renewed with the tally.
-    first_directory: I64
-    first_chunk: I64
-    next_page: I64  # In that chunk, which is the newest.
-    wet_field: I64  # The field that `wet_values` describes, or -1.
-    wet_values: Annotated[Array, (np.float64, 3)]
-    known_field: I64  # The field that the next three describe, or -1.
-    known_crop: I64
-    known_growth: F64
-    known_drilled: Flag
-    view_box: I64  # The pages last looked at, or -1.
-    # A bit for each slot of the view:
-    view_wanted: U32  # It is one of those pages.
-    view_obstacles: U32  # It holds an obstacle.
-    view_plants: U32  # It held plants when it was loaded.
-    view_work: U32  # Likewise, work left.
-    view_apart: U32  # Its work left is not just its plants.
-    view_zoned: U32  # It has zones other than crop.
-    view_fields: Annotated[Array, (np.uint16, CACHE_ENTRIES)]  # The only field of each slot, or 0.
-    view_tags: Annotated[Array, (np.uint32, CACHE_ENTRIES)]
-    recent: Annotated[Array, (np.uint32, 8 * LAYERS)]  # For each layer, four times: a tag, its directory.
-    view_crop: Annotated[Array, (np.uint32, CACHE_ENTRIES * 32)]  # Plants that can be crushed.
-    view_left: Annotated[Array, (np.uint32, CACHE_ENTRIES * 32)]  # Work left; without a job, the crop zone.
-    view_blocked: Annotated[Array, (np.uint32, CACHE_ENTRIES * 32)]
+    index: I64  # Its row among the farms of the pool.
+    coverage: Coverage
+    pages: PageTable
+    cache: LocalCache
 
 
 class FieldState(Record):
@@ -149,44 +175,61 @@ class Stamp(Record):
     length_m: F64
     width_m: F64
     z_m: F64  # NaN: on the ground.
-    amount: F64  # Wheel: pressure, Pa. Body: clearance, m. Tool: room, kg, or speed, m/s. Print: track, m.
-    depth_m: F64  # Of the rut or the tool. Print: the tyre's diameter.
+    # Each kind of stamp has its own of the rest, and leaves the others zero.
+    pressure_pa: F64  # Of a wheel.
+    rut_m: F64
+    clearance_m: F64  # Of a body.
+    room_kg: F64  # Of a tool that harvests.
+    speed_mps: F64  # Of an implement.
+    depth_m: F64
+    track_m: F64  # Of a print.
+    diameter_m: F64
 
 
-Eight = Annotated[Array, (np.float32, 8)]
-# Rows of `Pool.rects`: the rectangles being stamped, a vehicle's poses, and its front wheels' headings.
-FOOTPRINTS, PATH, STEERED = range(3)
+_Floats = Annotated[Array, (np.float32, 8)]
+_Doubles = Annotated[Array, (np.float64, 8)]
 
 
 class RectBatch(Record):
     """Up to eight rectangles that are stamped together: one part's footprints in successive steps."""
 
-    x_m: Annotated[Array, (np.float64, 8)]
-    y_m: Annotated[Array, (np.float64, 8)]
-    along_x: Eight
-    along_y: Eight
-    length_m: Eight
-    width_m: Eight  # Negative: no rectangle.
-    clock_s: Annotated[Array, (np.float64, 8)]
-    speed_mps: Annotated[Array, (np.float64, 8)]
+    x_m: _Doubles
+    y_m: _Doubles
+    along_x: _Floats
+    along_y: _Floats
+    length_m: _Floats
+    width_m: _Floats  # Negative: no rectangle.
+    clock_s: _Doubles
+    speed_mps: _Doubles
     first: I64  # The rectangles from `first` up to `last` count.
     last: I64
     column: I64  # A cell, and how many more they reach to its west, east, south and north.
     row: I64
     box: Annotated[Array, (np.int32, 8)]
-    edges_pitch_m: F64  # The columns that `Pool.edges` is ready for, or 0.
+    edges_pitch_m: F64  # The columns that `edges` is ready for, or 0.
+    edges: Annotated[Array, (np.float32, 9 * 8)]  # Their sides as lines; see `stamps.rasterise`.
+
+
+class Bunker(Record):
+    """The room that a harvest may fill, and what it has taken."""
+
+    room_kg: F64
+    taken: Annotated[Array, (np.int64, 3)]  # Samples of each crop.
+    refused: Flag  # Whether one did not fit.
+
+
+class Scratch(Record):
+    """Working memory of one thread, since kernels cannot allocate. It holds nothing from call to call."""
+
+    rects: RectBatch
+    bunker: Bunker
+    prefetch: PrefetchQueue
 
 
 class Cursor(Record):
     free: I64  # Pages in the free chunks.
     first_free: I64
-    bare: Flag  # No plant is near the body and wheels that stamp now.
-    logged: I64
-    backward: Flag  # The order in which the farms were last stepped.
-    # The bunker during a cut.
-    room_kg: F64
-    taken: Annotated[Array, (np.int64, 3)]  # Samples of each crop.
-    refused: Flag  # Whether one did not fit.
+    logged: I64  # Rows of `Pool.log`.
 
 
 class Pool(NamedTuple):
@@ -203,12 +246,9 @@ class Pool(NamedTuple):
     chunks: Array  # uint32 (pages / CHUNK,): the next chunk of the same farm, or the next free one.
     cursor: Table  # Cursor (1,)
     farms: Table  # Farm (farms,)
-    tallies: Array  # uint16 (farms, pages in a field's box): samples left in each page; 8 spare for loads.
+    remaining_per_page: Array  # uint16 (farms, pages in a field's box + 8 that a vector load may touch)
     log: Table  # Stamp
-    wishes: Table  # Wishlist (1,)
-    rects: Table  # Strokes (3,): scratch.
-    grounds: Array  # uint32 (4, 8): scratch, the ground under each wheel in each step.
-    edges: Array  # float32: scratch of `rectangle.sweep`.
+    scratch: Table  # Scratch (1,)
 
 
 class Soils(NamedTuple):

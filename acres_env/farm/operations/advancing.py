@@ -10,10 +10,10 @@ from acres_env.farm.operations.growth import grow_until, growth_of, states_to_ch
 from acres_env.farm.queries.lookup import packed, sample_fields
 from acres_env.farm.queries.tiles import bit_tiles
 from acres_env.farm.queries.window import all_passes
-from acres_env.farm.queries.worked_surface import emergence, latest_passes
+from acres_env.farm.queries.worked_surface import DRILLS, emergence, latest_passes
 from acres_env.farm.stamps.clearing import clear_field_masks
 from acres_env.typing import Array
-from acres_env.vehicle.tools import DRILL, SEEDED
+from acres_env.vehicle.tools import SEEDED
 from acres_env.world.crops import CRUSH_GROWTH
 from acres_env.world.lattice import PAGE
 from acres_env.world.soils import theta_at_wetness
@@ -64,7 +64,7 @@ def _raise_late_seed(farm: FarmCore, marks: FarmSnapshot, waiting: Array, therma
     if not late.values.any():
         return
     fields = sample_fields(farm.world.arrays, *late.marked()[:2])
-    drilled = latest_passes(all_passes(farm), (DRILL,), *late.points()[:2])
+    drilled = latest_passes(all_passes(farm), DRILLS, *late.points()[:2])
     emerged = np.zeros_like(late.values)
     emerged[late.values] = waiting[fields] & (emergence(drilled, thermal_c[fields]) > 0)
     marks.layer(SAMPLES_WORKED + 1)[1][:, PAGE:] &= ~packed(emerged)

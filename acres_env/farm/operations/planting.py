@@ -20,7 +20,7 @@ from acres_env.farm.queries.lookup import packed, read_pages
 from acres_env.farm.queries.tiles import Tiles, bit_tiles, height_tiles, rut_tiles
 from acres_env.farm.stamps.clearing import clear_field_masks
 from acres_env.typing import Array
-from acres_env.vehicle.tools import DISC, SEEDED, SPRAYED, TILLED, TINE
+from acres_env.vehicle.tools import SEEDED, SPRAYED, TILLED, tools_for
 from acres_env.world.crops import CRUSH_GROWTH
 from acres_env.world.lattice import CELL_M, CROPS, NO_CROP, PAGE
 
@@ -116,7 +116,7 @@ def _level_passes(farm: FarmCore, marks: FarmSnapshot, field: int) -> None:
     """Tillage that is undone must not count as the deepest pass when the field is tilled again."""
     passes = as_records(marks.layer(PASSES)[1], Pass)
     middles = (passes[f"{axis}_m"] + passes[f"along_{axis}"] * passes["length_m"] / 2 for axis in "xy")
-    undone = np.isin(passes["tool"], (TINE, DISC)) & (farm.world.field_at(*middles) == field)
+    undone = np.isin(passes["tool"], tools_for(TILLED)) & (farm.world.field_at(*middles) == field)
     passes["depth_mm"][undone & ~farm.record.version_1] = 0
 
 

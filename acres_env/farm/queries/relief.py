@@ -25,6 +25,7 @@ from acres_env.farm.queries.window import (
 from acres_env.farm.queries.worked_surface import (
     BOOMS,
     DRILLS,
+    PATTERNS,
     SPRAY_M3_M2,
     TILLAGE,
     WorkedSurface,
@@ -33,9 +34,8 @@ from acres_env.farm.queries.worked_surface import (
 )
 from acres_env.fieldwork import profiles
 from acres_env.fieldwork.ageing import soil_reflectance_ratio
-from acres_env.fieldwork.tillage import SPOIL, tillage_surface
+from acres_env.fieldwork.tillage import SPOIL, TINE, tillage_surface
 from acres_env.typing import Array, Table
-from acres_env.vehicle.tools import TINE
 from acres_env.vehicle.tyres import REBOUND_M
 from acres_env.world.lattice import CELL_M
 
@@ -165,7 +165,7 @@ class _Ground(_Pixels):
         off_tine_m, off_ring_m = _off_line_m(left_m, TINE_SPACING_M), _off_line_m(left_m, RING_SPACING_M)
         furrows_m = profiles.tine_pattern(off_tine_m, TINE_SPACING_M, ridge_m, crescent_m)
         grooves_m = profiles.disc_pattern(off_ring_m, RING_WIDTH_M, GROOVE_M * (ridge_m > 0))
-        pattern_m = np.where(self.near(tilled["tool"] == TINE), furrows_m, grooves_m)
+        pattern_m = np.where(self.near(PATTERNS[tilled["tool"]] == TINE), furrows_m, grooves_m)
         heights_m: Array = pattern_m + self.clods_m(seedbed.clod_m, seedbed.roughness_m)
         return heights_m
 

@@ -12,9 +12,9 @@ from acres_env.farm.operations.planting import crop_name
 from acres_env.farm.queries.lookup import patch_fields, read_pages, unpacked
 from acres_env.farm.queries.tiles import Tiles, bit_tiles, height_tiles, rut_tiles
 from acres_env.farm.queries.window import all_passes
-from acres_env.farm.queries.worked_surface import emergence, latest_passes
+from acres_env.farm.queries.worked_surface import DRILLS, emergence, latest_passes
 from acres_env.typing import Array
-from acres_env.vehicle.tools import DRILL, SEEDED, WORKS
+from acres_env.vehicle.tools import SEEDED, WORKS
 from acres_env.world.crops import plant_height_m
 from acres_env.world.lattice import CELL_M2, NO_CROP, PAGE, SAMPLE_M2
 
@@ -90,7 +90,7 @@ def _soil_columns(farm: FarmCore, marks: FarmSnapshot) -> dict[str, Array]:
     columns = {f"{name}_m2": total(*points) for name, points in cells.items()}
     x_m, y_m, _ = cells["seeded"]
     thermal_c = farm.field_states()["thermal_c"][farm.world.field_at(x_m, y_m)]
-    emerged_m2 = total(x_m, y_m, emergence(latest_passes(all_passes(farm), (DRILL,), x_m, y_m), thermal_c))
+    emerged_m2 = total(x_m, y_m, emergence(latest_passes(all_passes(farm), DRILLS, x_m, y_m), thermal_c))
     *rutted, depth_mm = rut_tiles(marks).points()
     *moved, height_m = height_tiles(marks).points()
     return columns | {

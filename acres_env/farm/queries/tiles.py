@@ -1,4 +1,4 @@
-"""The pages of `FarmSnapshot` as small rasters, for work that follows the marks and not the size of the world."""
+"""A snapshot's pages as small rasters, for work that follows the marks and not the world's size."""
 
 from typing import NamedTuple
 

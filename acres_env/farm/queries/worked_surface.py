@@ -15,10 +15,18 @@ from acres_env.farm.queries.window import all_passes
 from acres_env.fieldwork import ageing, tillage
 from acres_env.fieldwork.tillage import TillagePattern, TillageSurface
 from acres_env.typing import Array, Table
-from acres_env.vehicle.tools import BOOM, DISC, DRILL, TINE
+from acres_env.vehicle.tools import (
+    NO_TOOL,
+    SEEDED,
+    SPRAYED,
+    TILLED,
+    TOOLS,
+    tools_for,
+)
 from acres_env.world.lookup import ground_at
 
-TILLAGE, DRILLS, BOOMS = (TINE, DISC), (DRILL,), (BOOM,)
+TILLAGE, DRILLS, BOOMS = map(tools_for, (TILLED, SEEDED, SPRAYED))
+PATTERNS = np.array([TillagePattern[tool.tillage.upper()] for tool in TOOLS])
 SPRAY_M3_M2 = 1.5e-5  # 150 L/ha.
 _MARGIN_M = 0.4  # A record also describes the ground this near it, where no other covers that.
 _BAND_M, _BAND_KEY = 4.0, 2.0**23  # Points are sorted by bands from south to north, then from west to east.
@@ -81,7 +89,7 @@ def latest_passes(passes: Table, tools: tuple[int, ...], x_m: Array, y_m: Array)
 
 def emergence(drilled: Table, thermal_c: Array) -> Array:
     """The share of the rows of `drilled` passes that seedlings cover, at their fields' thermal time."""
-    share: Array = ageing.emergence_share(thermal_c - drilled["thermal_c"]) * (drilled["tool"] == DRILL)
+    share: Array = ageing.emergence_share(thermal_c - drilled["thermal_c"]) * (drilled["tool"] != NO_TOOL)
     return share
 
 
@@ -110,9 +118,7 @@ class WorkedSurface:
     @cached_property
     def seedbed(self) -> TillageSurface:
         tilled = self.tilled
-        pattern = (tilled["tool"] == TINE) * TillagePattern.TINE + (
-            tilled["tool"] == DISC
-        ) * TillagePattern.DISC
+        pattern = PATTERNS[tilled["tool"]]
         soil, surfaces = self.soil, ground_at(self.farm.world.arrays, *self._points)["surface"]
         compaction = self.farm.soils.templates["traffic_compaction"][surfaces]
         density_mg_m3 = soil.firm_mg_m3 + compaction * (soil.densest_mg_m3 - soil.firm_mg_m3)
@@ -151,7 +157,7 @@ class WorkedSurface:
 
     @cached_property
     def spray_film_m(self) -> Array:
-        applied = SPRAY_M3_M2 * (self.sprayed["tool"] == BOOM)
+        applied = SPRAY_M3_M2 * (self.sprayed["tool"] != NO_TOOL)
         film_m: Array = ageing.spray_film_m(applied, *evaporation_since(self.farm, self.sprayed["clock_s"]))
         return film_m
 

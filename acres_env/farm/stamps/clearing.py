@@ -34,8 +34,8 @@ def clear_field_masks(world: WorldArrays, pool: Pool, index: int, field: int) ->
                 find_page(pool, farm, CROP, column, row) * PAGE_WORDS,
             )
             for first in range(0, PAGE if part >= 0 and marks else 0, LANES):
-                slots, at = patch_samples(world.parts[part].patches, first), marks + first
-                count_zones(world, farm, column, row, first, load(pool.words, at + PAGE) & slots, -1)
-                store(pool.words, at, andnot(load(pool.words, at), slots))
-                store(pool.words, at + PAGE, andnot(load(pool.words, at + PAGE), slots))
+                samples, at = patch_samples(world.parts[part].patches, first), marks + first
+                count_zones(world, farm, column, row, first, load(pool.words, at + PAGE) & samples, -1)
+                store(pool.words, at, andnot(load(pool.words, at), samples))
+                store(pool.words, at + PAGE, andnot(load(pool.words, at + PAGE), samples))
     invalidate_caches(farm)

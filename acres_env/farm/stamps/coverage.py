@@ -1,4 +1,4 @@
-"""The running count of the work left in one field, page by page."""
+"""The running count of the work that remains in one field, page by page."""
 
 import math
 
@@ -26,24 +26,22 @@ from acres_env.compiled.simd import (
 )
 from acres_env.farm.memory.page_table import has_layer, invalidate_caches, writable_page
 from acres_env.farm.memory.records import COVERAGE, CROP, HEIGHTS, SAMPLES_WORKED, Farm, Pool
-from acres_env.farm.stamps.local_cache import coverage_bits, coverage_planes, part_of, patch_samples, work_of
+from acres_env.farm.stamps.local_cache import coverage_bits, coverage_planes, part_of, patch_samples
 from acres_env.farm.stamps.rasterise import row_bits, single_rect
 from acres_env.vehicle.geometry import Rectangle
-from acres_env.vehicle.tools import CUTTER, DIGGER
+from acres_env.vehicle.tools import harvests, work_of
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_X_M, SAMPLE_Y_M
 
-OF_FIELD = 1 << 15  # Set in the tally of each page that holds some of the field.
+OF_FIELD = 1 << 15  # Set in the count of each page that holds some of the field.
 LEFT = OF_FIELD - 1
 _FIRST_RADIUS_M = 20.0
 _SMALL_PATCH_M = 60.0  # A page with n samples left counts as this much farther away, over sqrt(n).
 
 
 @inline
-def mark_covered(
-    world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, at: int, bits: Lanes
-) -> int:
-    """Take samples out of the work left, in the block at `at` of the view; count those that were in it."""
+def mark_lost(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, at: int, bits: Lanes) -> int:
+    """Take samples out of the work left, in the block at `at` of the cache; count those that were in it."""
     left = load(farm.cache.remaining, at)
     store(farm.cache.remaining, at, andnot(left, bits))
     count = popcount(left & bits) if farm.coverage.field else 0
@@ -57,30 +55,40 @@ def mark_covered(
 
 
 @inline
+def mark_covered(
+    world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, at: int, bits: Lanes
+) -> None:
+    """Like `mark_lost`, for samples that count as done."""
+    count = mark_lost(world, pool, farm, column, row, at, bits)
+    farm.coverage.done += count
+    farm.coverage.newly_done += count
+
+
+@inline
 def _count_page(world: WorldArrays, pool: Pool, farm: Farm, place: int) -> tuple[int, int]:
-    """The tally of a page in the box of the job's field, and the samples done there."""
+    """The `remaining_per_page` of a page in the field's box, and the samples done there."""
     field = world.fields[farm.coverage.field]
     column, row = field.page_column + place % field.page_columns, field.page_row + place // field.page_columns
     part = part_of(world, farm.coverage.field, column, row)
     if part < 0:
         return 0, 0
-    start, tally, done_count = coverage_planes(world, pool, farm, column, row), OF_FIELD, 0
+    start, remaining, done_count = coverage_planes(world, pool, farm, column, row), OF_FIELD, 0
     for first in range(0, PAGE, LANES):
         left, done = coverage_bits(pool, farm, patch_samples(world.parts[part].patches, first), start, first)
-        tally, done_count = tally + popcount(left), done_count + popcount(done)
-    return tally, done_count
+        remaining, done_count = remaining + popcount(left), done_count + popcount(done)
+    return remaining, done_count
 
 
 @device_function
 def recount(world: WorldArrays, pool: Pool, farm: Farm) -> None:
-    """Rebuild the tally from the marks."""
+    """Rebuild the coverage's counts from the marks."""
     field = world.fields[farm.coverage.field]
     farm.coverage.stale, farm.coverage.remaining, farm.coverage.done = False, 0, 0
     farm.cache.has_earthworks = has_layer(pool, farm, HEIGHTS)
     for place in range(field.page_rows * field.page_columns if farm.coverage.field else 0):
-        tally, done = _count_page(world, pool, farm, place)
-        pool.remaining_per_page[farm.index, place] = tally
-        farm.coverage.remaining += tally & LEFT
+        remaining, done = _count_page(world, pool, farm, place)
+        pool.remaining_per_page[farm.index, place] = remaining
+        farm.coverage.remaining += remaining & LEFT
         farm.coverage.done += done
 
 
@@ -101,8 +109,8 @@ def samples_to_harvest(world: WorldArrays, pool: Pool, index: int, field: int, t
 def cover_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) -> None:
     """Count all of the job outside a rectangle as done already, for practice at ending it."""
     field = world.fields[farm.coverage.field]
-    work, rects = work_of(farm.coverage.tool), single_rect(pool, kept)
-    layer = CROP if farm.coverage.tool in (CUTTER, DIGGER) else SAMPLES_WORKED + (work >> 1)
+    work, rects = work_of(farm.coverage.tool), single_rect(pool.scratch[0].rects, kept)
+    layer = CROP if harvests(farm.coverage.tool) else SAMPLES_WORKED + (work >> 1)
     covers = farm.coverage.repeats and layer != CROP
     for row in range(field.page_row, field.page_row + field.page_rows):
         for column in range(field.page_column, field.page_column + field.page_columns):
@@ -113,7 +121,7 @@ def cover_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) -
                     writable_page(pool, farm, COVERAGE, column, row)
                 start, coverage, _ = coverage_planes(world, pool, farm, column, row)
                 for first in range(0, PAGE, LANES):
-                    inside = row_bits(pool, rects, SAMPLE_X_M, column * PAGE, row * PAGE + first)
+                    inside = row_bits(rects, SAMPLE_X_M, column * PAGE, row * PAGE + first)
                     outside = andnot(patch_samples(world.parts[part].patches, first), inside)
                     store(pool.words, start + first, load(pool.words, start + first) | outside)
                     if covers:
@@ -124,7 +132,7 @@ def cover_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) -
 @device_function
 def nearest_work(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: float) -> tuple[float, float]:
     """A sample left in the nearest page that has any, preferring fuller pages; else the point itself."""
-    field, tally = world.fields[farm.coverage.field], pool.remaining_per_page[farm.index]
+    field, remaining = world.fields[farm.coverage.field], pool.remaining_per_page[farm.index]
     east_m, north_m = x_m - (field.page_column + 0.5) * PAGE_X_M, y_m - (field.page_row + 0.5) * PAGE_Y_M
     radius_m = _FIRST_RADIUS_M
     while farm.coverage.remaining:
@@ -138,7 +146,7 @@ def nearest_work(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: fl
             to_east_m = where(columns > floats(east), math.inf, columns * PAGE_X_M - east_m)
             for row in range(south, north + 1):
                 first = row * field.page_columns + column
-                left = floats(load_halves(tally, first) & LEFT)
+                left = floats(load_halves(remaining, first) & LEFT)
                 away_m = sqrt(to_east_m * to_east_m + (row * PAGE_Y_M - north_m) ** 2)
                 scores_m = away_m + floats(_SMALL_PATCH_M) / sqrt(left + 1e-20)
                 places = where(scores_m < best_m, floor(iota()) + first, places)
@@ -148,7 +156,7 @@ def nearest_work(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: fl
             place = reduce_min(where(bitcast_i32(best_m) > lowest, 1 << 30, places))
             row, column = divmod(place, field.page_columns)
             return _middle_sample(
-                world, pool, farm, field.page_column + column, field.page_row + row, tally[place] & LEFT
+                world, pool, farm, field.page_column + column, field.page_row + row, remaining[place] & LEFT
             )
         radius_m *= 2
     return x_m, y_m
@@ -176,7 +184,7 @@ def _middle_sample(
         if 2 * passed >= count:
             break
     for _ in range(popcount(word) // 2):
-        word &= word - 1
+        word &= word - 1  # Clears the lowest set bit.
     return (column * PAGE + trailing_zeros(word) + 0.5) * SAMPLE_X_M, (
         row * PAGE + first + line + 0.5
     ) * SAMPLE_Y_M

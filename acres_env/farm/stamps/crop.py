@@ -20,13 +20,13 @@ from acres_env.compiled.simd import (
     words,
 )
 from acres_env.farm.memory.page_table import find_page, writable_page
-from acres_env.farm.memory.records import CROP, PAGE_WORDS, Farm, Pool, RectBatch
-from acres_env.farm.stamps.coverage import mark_covered
+from acres_env.farm.memory.records import CROP, PAGE_WORDS, Bunker, Farm, Pool, RectBatch
+from acres_env.farm.stamps.coverage import mark_covered, mark_lost
 from acres_env.farm.stamps.field_state import cache_field
 from acres_env.farm.stamps.local_cache import cache_offset, entry_of, page_number, patch_samples
 from acres_env.farm.stamps.rasterise import for_each_block, mask_inside, single_rect
 from acres_env.vehicle.geometry import Rectangle
-from acres_env.vehicle.tools import CUTTER, DIGGER, NO_TOOL
+from acres_env.vehicle.tools import NO_WORK, lifts_crushed, suits, work_of
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import plant_height_m
 from acres_env.world.lattice import (
@@ -63,7 +63,7 @@ def crush(
 def _crush_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, farm, clearance_m, z_m = context
     plants = load(farm.cache.plants, cache_offset(world, pool, farm, column, row) + first)
-    hit = mask_inside(pool, rects, column, row, first, plants)
+    hit = mask_inside(rects, column, row, first, plants)
     return _crush_plants(world, pool, farm, column, row, first, hit, clearance_m, z_m) if any_bit(hit) else 0
 
 
@@ -95,8 +95,8 @@ def _crush_plants(
     store(pool.words, marks, load(pool.words, marks) | hit)
     store(pool.words, marks + PAGE, load(pool.words, marks + PAGE) | hit)
     store(farm.cache.plants, at, andnot(load(farm.cache.plants, at), hit))
-    if farm.coverage.tool in (NO_TOOL, CUTTER):
-        mark_covered(world, pool, farm, column, row, at, hit)
+    if work_of(farm.coverage.tool) == NO_WORK and not lifts_crushed(farm.coverage.tool):
+        mark_lost(world, pool, farm, column, row, at, hit)
     if farm.cache.has_zones >> entry_of(column, row) & 1:
         return count_zones(world, farm, column, row, first, hit, 1)
     farm.counts[ZONE_CROP] += popcount(hit)
@@ -135,6 +135,7 @@ def count_zones(
     farm.counts[ZONE_CROP] += sign * count
     if any_bit(rest):
         for zone in range(1, _ZONES):
+            # A zone's code is spread over three bit planes; XOR with its own bits leaves zero where it lies.
             members = andnot(
                 rest,
                 (ones ^ words(-(zone & 1)))
@@ -170,39 +171,40 @@ def _within_reach(world: WorldArrays, column: int, row: int, first: int, hit: La
 
 
 @inline
-def open_bunker(pool: Pool, room_kg: float) -> None:
+def open_bunker(bunker: Bunker, room_kg: float) -> None:
     """Start counting what `harvest` takes."""
-    bunker = pool.cursor[0]
     bunker.room_kg, bunker.refused = room_kg, False
     bunker.taken[CORN] = bunker.taken[SOYBEAN] = bunker.taken[POTATO] = 0
 
 
 @inline
-def taken_kg(world: WorldArrays, pool: Pool) -> float:
+def taken_kg(world: WorldArrays, bunker: Bunker) -> float:
     """From whole samples, so that it does not depend on the order in which they were taken."""
     mass_kg = 0.0
     for crop in range(3):
-        mass_kg += pool.cursor[0].taken[crop] * SAMPLE_M2 * world.crops[crop].yield_kg_m2
+        mass_kg += bunker.taken[crop] * SAMPLE_M2 * world.crops[crop].yield_kg_m2
     return mass_kg
 
 
 @device_function
-def harvest(world: WorldArrays, pool: Pool, farm: Farm, rects: RectBatch, tool: int, z_m: float) -> None:
-    """Take the ripe crop under `rects` with the cutter or the digger, while it fits in the open bunker."""
-    for_each_block(_harvest_block, pool, rects, SAMPLE_X_M, 5, (world, farm, tool, z_m))
+def harvest(
+    world: WorldArrays, pool: Pool, farm: Farm, rects: RectBatch, bunker: Bunker, tool: int, z_m: float
+) -> None:
+    """Take the ripe crop under `rects` with the cutter or the digger, while it fits in `bunker`."""
+    for_each_block(_harvest_block, pool, rects, SAMPLE_X_M, 5, (world, farm, bunker, tool, z_m))
 
 
 @inline
 def _harvest_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
-    world, farm, tool, z_m = context
+    world, farm, bunker, tool, z_m = context
     plants = load(farm.cache.plants, cache_offset(world, pool, farm, column, row) + first)
-    if tool == DIGGER:
+    if lifts_crushed(tool):
         plants = plants | load(
             pool.words, find_page(pool, farm, CROP, column, row) * PAGE_WORDS + PAGE + first
         )
-    hit = mask_inside(pool, rects, column, row, first, plants)
+    hit = mask_inside(rects, column, row, first, plants)
     if any_bit(hit):
-        _harvest_plants(world, pool, farm, column, row, first, hit, tool, z_m)
+        _harvest_plants(world, pool, farm, column, row, first, hit, bunker, tool, z_m)
     return 0
 
 
@@ -215,6 +217,7 @@ def _harvest_plants(
     row: int,
     first: int,
     hit: Lanes,
+    bunker: Bunker,
     tool: int,
     z_m: float,
 ) -> None:
@@ -223,11 +226,11 @@ def _harvest_plants(
     only, number = int(farm.cache.only_field[entry_of(column, row)]), page_number(world, column, row)
     while True:
         cache_field(world, pool, farm, only if only else world.parts[number].field)
-        if farm.cache.growth >= 1 and (farm.cache.crop == POTATO) == (tool == DIGGER):
+        if farm.cache.growth >= 1 and suits(tool, farm.cache.crop):
             taken = hit if only else hit & patch_samples(world.parts[number].patches, first)
             sample_kg = SAMPLE_M2 * world.crops[farm.cache.crop].yield_kg_m2
-            bunker, count = pool.cursor[0], popcount(taken)
-            room_kg = bunker.room_kg - taken_kg(world, pool) + 1e-9
+            count = popcount(taken)
+            room_kg = bunker.room_kg - taken_kg(world, bunker) + 1e-9
             if count * sample_kg > room_kg:
                 count, bunker.refused = max(int(room_kg / sample_kg), 0), True
                 taken = _first_bits(taken, count)
@@ -246,7 +249,7 @@ def _first_bits(bits: Lanes, count: int) -> Lanes:
     for line in range(LANES):
         rest = lane(bits, line)
         while rest and count:
-            rest, count = rest & rest - 1, count - 1
+            rest, count = rest & rest - 1, count - 1  # Clears the lowest set bit.
         kept = _with_lane(kept, line, lane(bits, line) ^ rest)
     return kept
 
@@ -265,8 +268,8 @@ def _mark_harvested(
         count_zones(world, farm, column, row, first, crushed & taken, -1)
     store(pool.words, marks, load(pool.words, marks) | taken)
     store(farm.cache.plants, at, andnot(load(farm.cache.plants, at), taken))
-    if farm.coverage.tool in (NO_TOOL, CUTTER, DIGGER):
-        farm.coverage.done += mark_covered(world, pool, farm, column, row, at, taken)
+    if work_of(farm.coverage.tool) == NO_WORK:
+        mark_covered(world, pool, farm, column, row, at, taken)
 
 
 @device_function
@@ -274,7 +277,12 @@ def occupied(world: WorldArrays, pool: Pool, farm: Farm, area: Rectangle, plants
     """Whether `area` holds an obstacle or, if asked, a plant."""
     return (
         for_each_block(
-            _occupied_block, pool, single_rect(pool, area), SAMPLE_X_M, 5, (world, farm, plants_too)
+            _occupied_block,
+            pool,
+            single_rect(pool.scratch[0].rects, area),
+            SAMPLE_X_M,
+            5,
+            (world, farm, plants_too),
         )
         > 0
     )
@@ -287,4 +295,4 @@ def _occupied_block(pool: Pool, rects: RectBatch, context: Any, column: int, row
     taken = load(farm.cache.plants, at) if plants_too else words(0)
     if farm.cache.has_obstacles >> at // PAGE & 1:
         taken = taken | load(farm.cache.obstacles, at)
-    return int(any_bit(mask_inside(pool, rects, column, row, first, taken)))
+    return int(any_bit(mask_inside(rects, column, row, first, taken)))

@@ -1,4 +1,4 @@
-"""One function for each kind of stamp, with its conditions and its log line.
+"""One function for each kind of stamp, with its conditions and its row in the log.
 
 Vehicles call them as they drive; `FarmState` and replay call them through `repeat`.
 While a farm is logging, each call has one rectangle.
@@ -8,14 +8,25 @@ import math
 
 from acres_env.compiled.jit import device_function, inline, unchecked_kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
-from acres_env.farm.memory.records import BODY, PRINT, TOOL, WHEEL, Farm, Pool, RectBatch, Soils, Stamp
+from acres_env.farm.memory.records import (
+    BODY,
+    PRINT,
+    TOOL,
+    WHEEL,
+    Bunker,
+    Farm,
+    Pool,
+    RectBatch,
+    Soils,
+    Stamp,
+)
 from acres_env.farm.stamps.crop import crush, harvest, occupied, open_bunker, taken_kg
 from acres_env.farm.stamps.ground import contact_on, ground_at, tilled_at
 from acres_env.farm.stamps.rasterise import rect_at, single_rect
 from acres_env.farm.stamps.soil import note_print, press_rut, rut_mm, work
 from acres_env.typing import Array
 from acres_env.vehicle.geometry import Rectangle
-from acres_env.vehicle.tools import DIGGER, NO_TOOL
+from acres_env.vehicle.tools import harvests
 from acres_env.vehicle.tyres import rut_depth_m
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import CRUSH_PRESSURE_PA
@@ -23,14 +34,14 @@ from acres_env.world.lattice import CELL_M2, SAMPLE_M2
 
 
 @device_function
-def _log(
-    pool: Pool, farm: Farm, kind: int, tool: int, area: Rectangle, z_m: float, amount: float, depth_m: float
-) -> None:
-    line: Stamp = pool.log[pool.cursor[0].logged]
+def _log(pool: Pool, farm: Farm, kind: int, area: Rectangle, z_m: float) -> Stamp:
+    """The next row of the log, which was zeroed. The caller sets the values of its own kind."""
+    stamp: Stamp = pool.log[pool.cursor[0].logged]
     pool.cursor[0].logged += 1
-    line.kind, line.tool, line.z_m, line.amount, line.depth_m = kind, tool, z_m, amount, depth_m
-    line.agent, line.physics_step, line.clock_s = farm.agent, farm.physics_step, farm.clock_s
-    line.x_m, line.y_m, line.along_x, line.along_y, line.length_m, line.width_m = area
+    stamp.kind, stamp.z_m = kind, z_m
+    stamp.agent, stamp.physics_step, stamp.clock_s = farm.agent, farm.physics_step, farm.clock_s
+    stamp.x_m, stamp.y_m, stamp.along_x, stamp.along_y, stamp.length_m, stamp.width_m = area
+    return stamp
 
 
 @inline
@@ -43,21 +54,27 @@ def wheel(
     z_m: float,
     pressure_pa: float,
     rut_m: float,
+    bare: bool,
 ) -> tuple[int, int]:
-    """A tyre's footprints. Returns the samples crushed, and whether the rut got deeper."""
+    """A tyre's footprints. Returns the samples crushed, and whether the rut got deeper.
+
+    `bare` promises that no plant is near.
+    """
     if farm.logging:
-        _log(pool, farm, WHEEL, NO_TOOL, rect_at(rects, rects.first), z_m, pressure_pa, rut_m)
-    crushes = pressure_pa > CRUSH_PRESSURE_PA and not pool.cursor[0].bare
-    crushed = crush(world, pool, farm, rects, 0.0, z_m) if crushes else 0
+        stamp = _log(pool, farm, WHEEL, rect_at(rects, rects.first), z_m)
+        stamp.pressure_pa, stamp.rut_m = pressure_pa, rut_m
+    crushed = crush(world, pool, farm, rects, 0.0, z_m) if pressure_pa > CRUSH_PRESSURE_PA and not bare else 0
     return crushed, press_rut(world, soils, pool, farm, rects, rut_mm(rut_m)) if rut_mm(rut_m) else 0
 
 
 @inline
-def body(world: WorldArrays, pool: Pool, farm: Farm, rects: RectBatch, z_m: float, clearance_m: float) -> int:
+def body(
+    world: WorldArrays, pool: Pool, farm: Farm, rects: RectBatch, z_m: float, clearance_m: float, bare: bool
+) -> int:
     """The body's footprints. Returns the samples crushed."""
     if farm.logging:
-        _log(pool, farm, BODY, NO_TOOL, rect_at(rects, rects.first), z_m, clearance_m, 0.0)
-    return 0 if pool.cursor[0].bare else crush(world, pool, farm, rects, clearance_m, z_m)
+        _log(pool, farm, BODY, rect_at(rects, rects.first), z_m).clearance_m = clearance_m
+    return 0 if bare else crush(world, pool, farm, rects, clearance_m, z_m)
 
 
 @inline
@@ -68,59 +85,62 @@ def use_tool(
     farm: Farm,
     tool: int,
     rects: RectBatch,
+    bunker: Bunker,
     z_m: float,
     depth_m: float,
 ) -> float:
-    """A tool's footprints. Returns the kg in the open bunker or, for an implement, the m2 newly worked."""
+    """A tool's footprints. Returns the kg in `bunker` or, for an implement, the m2 newly worked."""
     if farm.logging:
-        room_kg = pool.cursor[0].room_kg - taken_kg(world, pool)
-        amount = max(room_kg, 0.0) if tool <= DIGGER else rects.speed_mps[rects.first]
-        _log(pool, farm, TOOL, tool, rect_at(rects, rects.first), z_m, amount, depth_m)
-    if tool > DIGGER:
+        stamp = _log(pool, farm, TOOL, rect_at(rects, rects.first), z_m)
+        stamp.tool, stamp.depth_m = tool, depth_m
+        if harvests(tool):
+            stamp.room_kg = max(bunker.room_kg - taken_kg(world, bunker), 0.0)
+        else:
+            stamp.speed_mps = rects.speed_mps[rects.first]
+    if not harvests(tool):
         return work(world, soils, pool, farm, rects, tool, depth_m) * CELL_M2
-    harvest(world, pool, farm, rects, tool, z_m)
-    return taken_kg(world, pool)
+    harvest(world, pool, farm, rects, bunker, tool, z_m)
+    return taken_kg(world, bunker)
 
 
 @inline
 def tyre_print(pool: Pool, farm: Farm, area: Rectangle, track_m: float, diameter_m: float) -> None:
     if farm.logging:
-        _log(pool, farm, PRINT, NO_TOOL, area, math.nan, track_m, diameter_m)
+        stamp = _log(pool, farm, PRINT, area, math.nan)
+        stamp.track_m, stamp.diameter_m = track_m, diameter_m
     note_print(pool, farm, area, track_m, diameter_m)
 
 
 @device_function
-def apply(world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, line: Stamp) -> tuple[float, bool]:
-    """Do what a log line says. Returns m2 or kg, and whether a rut got deeper."""
-    area = Rectangle(line.x_m, line.y_m, line.along_x, line.along_y, line.length_m, line.width_m)
-    farm.agent, farm.physics_step, farm.clock_s = line.agent, line.physics_step, line.clock_s
-    if line.kind == WHEEL:
-        crushed, deeper = wheel(
-            world, soils, pool, farm, single_rect(pool, area), line.z_m, line.amount, line.depth_m
-        )
+def apply(world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, stamp: Stamp) -> tuple[float, bool]:
+    """Do what a logged stamp says. Returns m2 or kg, and whether a rut got deeper."""
+    area = Rectangle(stamp.x_m, stamp.y_m, stamp.along_x, stamp.along_y, stamp.length_m, stamp.width_m)
+    farm.agent, farm.physics_step, farm.clock_s = stamp.agent, stamp.physics_step, stamp.clock_s
+    rects, bunker, z_m = single_rect(pool.scratch[0].rects, area), pool.scratch[0].bunker, stamp.z_m
+    if stamp.kind == WHEEL:
+        crushed, deeper = wheel(world, soils, pool, farm, rects, z_m, stamp.pressure_pa, stamp.rut_m, False)
         return crushed * SAMPLE_M2, deeper > 0
-    if line.kind == BODY:
-        return body(world, pool, farm, single_rect(pool, area), line.z_m, line.amount) * SAMPLE_M2, False
-    if line.kind == TOOL:
-        rects = single_rect(pool, area)
-        rects.speed_mps[0], rects.clock_s[0] = line.amount, line.clock_s
-        open_bunker(pool, line.amount)
-        return use_tool(world, soils, pool, farm, int(line.tool), rects, line.z_m, line.depth_m), False
-    if line.kind == PRINT:
-        tyre_print(pool, farm, area, line.amount, line.depth_m)
+    if stamp.kind == BODY:
+        return body(world, pool, farm, rects, z_m, stamp.clearance_m, False) * SAMPLE_M2, False
+    if stamp.kind == TOOL:
+        rects.speed_mps[0], rects.clock_s[0] = stamp.speed_mps, stamp.clock_s
+        open_bunker(bunker, stamp.room_kg)
+        return use_tool(world, soils, pool, farm, int(stamp.tool), rects, bunker, z_m, stamp.depth_m), False
+    if stamp.kind == PRINT:
+        tyre_print(pool, farm, area, stamp.track_m, stamp.diameter_m)
         return 0.0, False
     return 1.0 if occupied(world, pool, farm, area, False) else 0.0, False
 
 
 @unchecked_kernel
 def repeat(
-    world: WorldArrays, soils: Soils, pool: Pool, index: int, lines: Array, first: int, spare: int
+    world: WorldArrays, soils: Soils, pool: Pool, index: int, stamps: Array, first: int, spare: int
 ) -> tuple[int, float, bool]:
-    """Apply `lines` from `first` while `spare` pages are free. Returns the next line and the last result."""
+    """Apply `stamps` from `first` while `spare` pages are free. Returns the next one and the last result."""
     world, soils, pool = by_reference(world), by_reference(soils), by_reference(pool)
     result, deeper = 0.0, False
-    while first < len(lines) and pool.cursor[0].free >= spare:
-        result, deeper = apply(world, soils, pool, pool.farms[index], lines[first])
+    while first < len(stamps) and pool.cursor[0].free >= spare:
+        result, deeper = apply(world, soils, pool, pool.farms[index], stamps[first])
         first += 1
     return first, result, deeper
 

@@ -2,16 +2,18 @@
 
 import math
 
+import numpy as np
+
 from acres_env.compiled.jit import device_function, inline
-from acres_env.compiled.simd import Lanes, andnot, doubles, floor, gather, iota, lane, load, where, words
+from acres_env.compiled.simd import Lanes, andnot, doubles, floor, gather, iota, lane, where, words
 from acres_env.farm.memory.page_table import find_page
 from acres_env.farm.memory.records import CELLS_WORKED, HEIGHTS, RUTS, Farm, Pool, Soils
 from acres_env.farm.stamps.field_state import soil_water_and_thermal_time
-from acres_env.farm.stamps.local_cache import work_offset
+from acres_env.farm.stamps.local_cache import page_number
 from acres_env.vehicle.tools import TILLED
 from acres_env.vehicle.tyres import tyre_contact
 from acres_env.world.arrays import WorldArrays
-from acres_env.world.lattice import CELL_M, GROUND_M, GROUND_PAGE
+from acres_env.world.lattice import CELL_M, GROUND_M, GROUND_PAGE, PAGE
 from acres_env.world.soils import Soil
 
 _UNPAVED, _PAVED = 1, 2
@@ -78,9 +80,28 @@ def _paved_cells(world: WorldArrays, soils: Soils, page: int, first: int) -> Lan
 def tilled_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> bool:
     if not farm.tilled:
         return False
-    column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
-    start = work_offset(pool, farm, CELLS_WORKED, TILLED, column >> 5, row >> 5)
-    return lane(load(pool.words, start + (row & 31)), 0) >> (column & 31) & 1 == 1
+    return bit_at(
+        pool, farm, CELLS_WORKED, TILLED, math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
+    )
+
+
+@inline
+def bit_at(pool: Pool, farm: Farm, layer: int, plane: int, column: int, row: int) -> bool:
+    """One sample's or cell's bit in a plane of CROP, SAMPLES_WORKED or CELLS_WORKED."""
+    page = find_page(pool, farm, layer + (plane >> 1), column >> 5, row >> 5)
+    return int(pool.words[page, (plane & 1) * PAGE + (row & PAGE - 1)]) >> (column & PAGE - 1) & 1 == 1
+
+
+@inline
+def patch_field_at(world: WorldArrays, column: int, row: int) -> int:
+    """The field that has a patch at a sample, or 0."""
+    number = page_number(world, column >> 5, row >> 5)
+    if number < 0:
+        return 0
+    owner, patch = world.parts[number], np.uint64(1) << np.uint64((row >> 2 & 7) * 8 + (column >> 2 & 7))
+    while not owner.patches & patch and owner.more:
+        owner = world.parts[owner.more]
+    return int(owner.field) if owner.patches & patch else 0
 
 
 @inline

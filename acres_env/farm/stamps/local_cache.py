@@ -1,6 +1,6 @@
 """The ground round the vehicle, kept as ready bit planes.
 
-The view caches 4 x 8 pages, each in the slot that its place selects. It has the world, the fields'
+The cache holds 4 x 8 pages, each in the entry that its place selects. It has the world, the fields'
 state and the marks already combined, so most stamps and all near readings touch nothing else.
 """
 
@@ -25,7 +25,14 @@ from acres_env.farm.memory.records import (
     Pool,
 )
 from acres_env.farm.stamps.field_state import cache_field
-from acres_env.vehicle.tools import BOOM, CUTTER, DIGGER, DRILL, NO_TOOL, SEEDED, SPRAYED, TILLED
+from acres_env.vehicle.tools import (
+    NO_TOOL,
+    NO_WORK,
+    SEEDED,
+    harvests,
+    lifts_crushed,
+    work_of,
+)
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import CRUSH_GROWTH
 from acres_env.world.lattice import NO_CROP, PAGE, PAGE_X_M, PAGE_Y_M
@@ -69,7 +76,7 @@ def is_cached(farm: Farm, column: int, row: int) -> bool:
 
 @inline
 def cache_offset(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int) -> int:
-    """Where a page's rows begin in the view's planes, after loading it if need be."""
+    """Where a page's rows begin in the cache's planes, after loading it if need be."""
     if not is_cached(farm, column, row):
         _load_page(world, pool, farm, column, row)
     return entry_of(column, row) * PAGE
@@ -77,12 +84,13 @@ def cache_offset(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: i
 
 @inline
 def entries_near(x_m: float, y_m: float, radius_m: float) -> int:
-    """A bit for the slot of each page within `radius_m` of a point."""
+    """A bit for the entry of each page within `radius_m` of a point."""
     west, east, south, north = pages_within(x_m, y_m, radius_m)
+    # A run of bits for the rows wraps round one column of entries; multiplying copies it to all four.
     strip = ((2 << north - south) - 1) << (south & CACHE_ROWS - 1)
     strip = (strip | strip >> CACHE_ROWS) & (1 << CACHE_ROWS) - 1
-    slots = (strip * 0x01010101 >> CACHE_ROWS * (CACHE_COLUMNS - 1 - east + west)) << entry_of(west, 0)
-    return (slots | slots >> CACHE_ENTRIES) & (1 << CACHE_ENTRIES) - 1
+    samples = (strip * 0x01010101 >> CACHE_ROWS * (CACHE_COLUMNS - 1 - east + west)) << entry_of(west, 0)
+    return (samples | samples >> CACHE_ENTRIES) & (1 << CACHE_ENTRIES) - 1
 
 
 @inline
@@ -98,8 +106,9 @@ def pages_within(x_m: float, y_m: float, radius_m: float) -> tuple[int, int, int
 
 @inline
 def load_cache(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: float, radius_m: float) -> None:
-    """Bring every page within `radius_m` of a point into the view."""
+    """Bring every page within `radius_m` of a point into the cache."""
     west, east, south, north = pages_within(x_m, y_m, radius_m)
+    # The four limits in one integer, so that an unchanged box costs one comparison.
     box = (west & 0xFFFFFF) << 32 | (south & 0xFFFFFF) << 8 | (east - west) << 4 | north - south
     if farm.cache.box != box:
         _load_box(world, pool, farm, west, east, south, north)
@@ -122,15 +131,11 @@ def patch_samples(patches: U64, first: int) -> Lanes:
     """Eight rows of samples from the patch bits of a page."""
     below = first >> 2
     rows = words(patches >> np.uint64(below * 8)) >> words(floor((iota() + (first & 3)) * 0.25) << 3) & 0xFF
+    # Spread a row's eight patch bits four places apart, then widen each into its four samples.
     rows = (rows | rows << 12) & 0x000F000F
     rows = (rows | rows << 6) & 0x03030303
     rows = (rows | rows << 3) & 0x11111111
     return (rows << 4) - rows
-
-
-@inline
-def work_of(tool: int) -> int:
-    return SPRAYED if tool == BOOM else SEEDED if tool == DRILL else TILLED
 
 
 @inline
@@ -140,11 +145,13 @@ def work_offset(pool: Pool, farm: Farm, layer: int, work: int, column: int, row:
 
 
 @inline
-def sown(pool: Pool, farm: Farm, slots: Lanes, column: int, row: int, first: int) -> Lanes:
-    """Those of the known field's slots that got seed."""
+def sown(pool: Pool, farm: Farm, samples: Lanes, column: int, row: int, first: int) -> Lanes:
+    """Those of the known field's samples that got seed."""
     if farm.cache.drilled:
-        return slots & load(pool.words, work_offset(pool, farm, SAMPLES_WORKED, SEEDED, column, row) + first)
-    return slots
+        return samples & load(
+            pool.words, work_offset(pool, farm, SAMPLES_WORKED, SEEDED, column, row) + first
+        )
+    return samples
 
 
 @inline
@@ -153,53 +160,53 @@ def coverage_planes(world: WorldArrays, pool: Pool, farm: Farm, column: int, row
 
     A harvest is limited to the samples that hold a crop, and a repeated job to its own coverage.
     """
-    if farm.coverage.tool in (CUTTER, DIGGER):
+    if harvests(farm.coverage.tool):
         cache_field(world, pool, farm, farm.coverage.field)
         limit = 0 if farm.cache.crop == NO_CROP else -1
         if farm.cache.drilled:
             limit = work_offset(pool, farm, SAMPLES_WORKED, SEEDED, column, row)
         return find_page(pool, farm, CROP, column, row) * PAGE_WORDS, limit, 0
     limit = find_page(pool, farm, COVERAGE, column, row) * PAGE_WORDS if farm.coverage.repeats else -1
-    seeds_late = farm.coverage.tool == DRILL and farm.aged
+    seeds_late = work_of(farm.coverage.tool) == SEEDED and farm.aged
     late = work_offset(pool, farm, SAMPLES_WORKED, SEEDED_LATE, column, row) if seeds_late else 0
     return work_offset(pool, farm, SAMPLES_WORKED, work_of(farm.coverage.tool), column, row), limit, late
 
 
 @inline
 def coverage_bits(
-    pool: Pool, farm: Farm, slots: Lanes, start: CoveragePlanes, first: int
+    pool: Pool, farm: Farm, samples: Lanes, start: CoveragePlanes, first: int
 ) -> tuple[Lanes, Lanes]:
-    """Of the job field's `slots` in eight rows, those left and those done; `start` is from `coverage_planes`."""
+    """Of a field's `samples` in eight rows, those that remain and those that are done."""
     marked = load(pool.words, start[0] + first)
-    limit = load(pool.words, start[1] + first) if start[1] >= 0 else slots
-    if farm.coverage.tool not in (CUTTER, DIGGER):
+    limit = load(pool.words, start[1] + first) if start[1] >= 0 else samples
+    if not harvests(farm.coverage.tool):
         marked = (marked | load(pool.words, start[2] + first)) & limit
-        return andnot(slots, marked), slots & marked
+        return andnot(samples, marked), samples & marked
     done = andnot(marked, load(pool.words, start[0] + PAGE + first))
-    return andnot(slots & limit, done if farm.coverage.tool == DIGGER else marked), slots & done
+    return andnot(samples & limit, done if lifts_crushed(farm.coverage.tool) else marked), samples & done
 
 
 @inline
-def _with_bit(bits: int, slot: int, on: bool) -> int:
-    return int(bits) & ~(1 << slot) | int(on) << slot
+def _with_bit(bits: int, entry: int, on: bool) -> int:
+    return int(bits) & ~(1 << entry) | int(on) << entry
 
 
 @device_function
 def _load_page(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int) -> None:
-    slot, number = entry_of(column, row), page_number(world, column, row)
-    start, planes = slot * PAGE, world.page_planes[row, column] if number >= 0 else world.page_planes[0, 0]
-    farm.cache.tags[slot], farm.cache.box = _tag(column, row), -1
+    entry, number = entry_of(column, row), page_number(world, column, row)
+    start, planes = entry * PAGE, world.page_planes[row, column] if number >= 0 else world.page_planes[0, 0]
+    farm.cache.tags[entry], farm.cache.box = _tag(column, row), -1
     obstacles = int(planes[_OBSTACLES]) if number >= 0 else _FULL_PLANE
-    for first in range(0, PAGE if obstacles or farm.cache.has_obstacles >> slot & 1 else 0, LANES):
+    for first in range(0, PAGE if obstacles or farm.cache.has_obstacles >> entry & 1 else 0, LANES):
         store(farm.cache.obstacles, start + first, load(world.planes, obstacles * PAGE + first))
     for first in range(
-        0, PAGE if (farm.cache.has_plants | farm.cache.has_remaining) >> slot & 1 else 0, LANES
+        0, PAGE if (farm.cache.has_plants | farm.cache.has_remaining) >> entry & 1 else 0, LANES
     ):
         store(farm.cache.plants, start + first, words(0))
         store(farm.cache.remaining, start + first, words(0))
     plants = work = apart = words(0)
     if number >= 0 and world.parts[number].field:
-        farm.cache.only_field[slot] = 0 if world.parts[number].more else world.parts[number].field
+        farm.cache.only_field[entry] = 0 if world.parts[number].more else world.parts[number].field
         _load_parts(world, pool, farm, column, row, number)
         for first in range(0, PAGE, LANES):
             crop = load(farm.cache.plants, start + first)
@@ -211,13 +218,14 @@ def _load_page(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int
                 )
             left = load(farm.cache.remaining, start + first)
             plants, work, apart = plants | crop, work | left, apart | crop ^ left
-    # Only the cutter, and driving without a tool, always take a sample from both planes at once.
-    differs = any_bit(work) and (any_bit(apart) or farm.coverage.tool > CUTTER)
-    farm.cache.has_obstacles = _with_bit(farm.cache.has_obstacles, slot, obstacles != 0)
-    farm.cache.has_plants = _with_bit(farm.cache.has_plants, slot, any_bit(plants))
-    farm.cache.has_remaining = _with_bit(farm.cache.has_remaining, slot, any_bit(work))
-    farm.cache.differs = _with_bit(farm.cache.differs, slot, differs)
-    farm.cache.has_zones = _with_bit(farm.cache.has_zones, slot, planes[0] | planes[1] | planes[2] != 0)
+    # Only a cutter, and driving without a tool, always take a sample from both planes at once.
+    tool = farm.coverage.tool
+    differs = any_bit(work) and (any_bit(apart) or work_of(tool) != NO_WORK or lifts_crushed(tool))
+    farm.cache.has_obstacles = _with_bit(farm.cache.has_obstacles, entry, obstacles != 0)
+    farm.cache.has_plants = _with_bit(farm.cache.has_plants, entry, any_bit(plants))
+    farm.cache.has_remaining = _with_bit(farm.cache.has_remaining, entry, any_bit(work))
+    farm.cache.differs = _with_bit(farm.cache.differs, entry, differs)
+    farm.cache.has_zones = _with_bit(farm.cache.has_zones, entry, planes[0] | planes[1] | planes[2] != 0)
 
 
 @inline

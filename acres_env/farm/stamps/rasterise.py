@@ -28,17 +28,18 @@ from acres_env.compiled.simd import (
     where,
     words,
 )
-from acres_env.farm.memory.records import FOOTPRINTS, Pool, RectBatch
+from acres_env.farm.memory.records import Pool, RectBatch
 from acres_env.vehicle.geometry import Rectangle
 from acres_env.world.lattice import CELL_M, PAGE, SAMPLE_X_M
 
-EDGE_VALUES = 9 * LANES
+# Rows of `RectBatch.edges`.
 _ROW, _END_SLOPE, _SIDE_SLOPE, _WEST_END, _WEST_SIDE, _EAST_END, _EAST_SIDE, _WEST, _EAST = range(
-    0, EDGE_VALUES, LANES
+    0, 9 * LANES, LANES
 )
 _SLACK_M = 1e-6  # A point exactly on an edge is inside, whichever way float32 rounds.
 _BOX_SLACK = 0.01  # Of a cell.
 _ALL = 0xFFFFFFFF
+# Fixed point with 32 fractional bits, to turn a column of cells into a column of samples.
 _SAMPLES_PER_CELL = round(CELL_M / SAMPLE_X_M * 2**32)
 _WEST_SHIFT, _EAST_SHIFT = 2**31 - _SAMPLES_PER_CELL // 2 - 2**22, 3 * _SAMPLES_PER_CELL // 2 - 2**31 + 2**22
 # Adding 1.5 * 2**23 rounds a float32 to a whole number, which then stands in its low bits.
@@ -79,8 +80,8 @@ def compute_bounds(rects: RectBatch, first: int, last: int) -> None:
 
 
 @inline
-def single_rect(pool: Pool, area: Rectangle) -> RectBatch:
-    rects: RectBatch = pool.rects[FOOTPRINTS]
+def single_rect(rects: RectBatch, area: Rectangle) -> RectBatch:
+    """Make `rects` hold just `area`."""
     rects.x_m[0], rects.y_m[0], rects.along_x[0], rects.along_y[0] = area[:4]
     rects.length_m[0], rects.width_m[0] = area.length_m, area.width_m
     compute_bounds(rects, 0, 1)
@@ -93,7 +94,7 @@ def _off_axis(component: Lanes) -> Lanes:
 
 
 @device_function
-def _set_edges(pool: Pool, rects: RectBatch, pitch_m: float) -> None:
+def _set_edges(rects: RectBatch, pitch_m: float) -> None:
     rects.edges_pitch_m = pitch_m
     columns, rows = load(rects.x_m, 0) * (1 / pitch_m), load(rects.y_m, 0) * (1 / CELL_M)
     column, row = floats(floor_float(columns)), floats(floor_float(rows))
@@ -109,7 +110,7 @@ def _set_edges(pool: Pool, rects: RectBatch, pitch_m: float) -> None:
     end_middle, side_middle = east - end_slope * north, east - side_slope * north
     # Half a column turns rounding to the nearest into rounding inward.
     end_reach, side_reach = half_length_m * absolute(per_x) - 0.5, half_width_m * absolute(per_y) - 0.5
-    edges = pool.edges
+    edges = rects.edges
     store(edges, _ROW, row)
     store(edges, _END_SLOPE, end_slope)
     store(edges, _SIDE_SLOPE, side_slope)
@@ -122,11 +123,11 @@ def _set_edges(pool: Pool, rects: RectBatch, pitch_m: float) -> None:
 
 
 @inline
-def row_bits(pool: Pool, rects: RectBatch, pitch_m: float, column: int, row: int) -> Lanes:
+def row_bits(rects: RectBatch, pitch_m: float, column: int, row: int) -> Lanes:
     """For eight rows from `row`, which of the 32 columns from `column` lie in any of the rectangles."""
     if rects.edges_pitch_m != pitch_m:
-        _set_edges(pool, rects, pitch_m)
-    edges, rows, bits = pool.edges, iota() + row, words(0)
+        _set_edges(rects, pitch_m)
+    edges, rows, bits = rects.edges, iota() + row, words(0)
     page_west, page_east = floats(_ROUNDER + column), floats(_ROUNDER - column - 31)
     for rect in range(rects.first, rects.last):
         at = rect & LANES - 1
@@ -137,6 +138,7 @@ def row_bits(pool: Pool, rects: RectBatch, pitch_m: float, column: int, row: int
             maximum(floats(edges[_EAST_END + at]) - ends, floats(edges[_EAST_SIDE + at]) - sides)
             + edges[_EAST + at]
         )
+        # Both floats hold whole numbers in their low bits, so their bit patterns subtract as integers.
         skip_west = words(bitcast_i32(maximum(west, page_west)) - bitcast_i32(page_west))
         skip_east = words(bitcast_i32(maximum(east, page_east)) - bitcast_i32(page_east))
         bits = bits | (words(_ALL) << skip_west) & (words(_ALL) >> skip_east)
@@ -154,14 +156,14 @@ def _columns(rects: RectBatch, pitch_m: float) -> tuple[int, int]:
 
 
 @inline
-def mask_inside(pool: Pool, rects: RectBatch, column: int, row: int, first: int, samples: Lanes) -> Lanes:
+def mask_inside(rects: RectBatch, column: int, row: int, first: int, samples: Lanes) -> Lanes:
     """Those of the `samples` of a block that lie in the rectangles. Most blocks have none near them."""
     west, east = _columns(rects, SAMPLE_X_M)
     samples = samples & words(
         _ALL << max(west - column * PAGE, 0) & _ALL >> max(column * PAGE + 31 - east, 0)
     )
     if any_bit(samples):
-        return samples & row_bits(pool, rects, SAMPLE_X_M, column * PAGE, row * PAGE + first)
+        return samples & row_bits(rects, SAMPLE_X_M, column * PAGE, row * PAGE + first)
     return samples
 
 
@@ -174,7 +176,7 @@ def for_each_block(
     Pages have 2**shift rows and columns, and a block is eight rows of one. Blocks may overlap;
     within a column of pages they go from south to north.
     """
-    drain(pool.wishes[0])
+    drain(pool.scratch[0].prefetch)
     (west, east), south, north = (
         _columns(rects, pitch_m),
         rects.row - rects.box[2],

@@ -9,7 +9,6 @@ from acres_env.farm.memory.page_table import find_page, writable_page
 from acres_env.farm.memory.records import (
     CELLS_WORKED,
     COVERAGE,
-    FRESHLY_WORKED,
     NO_TAG,
     PAGE_BYTES,
     PAGE_WORDS,
@@ -22,6 +21,7 @@ from acres_env.farm.memory.records import (
     RUTS,
     SAMPLES_WORKED,
     SEEDED_LATE,
+    WORKED_SAMPLES,
     Farm,
     Pass,
     Pool,
@@ -38,12 +38,11 @@ from acres_env.farm.stamps.local_cache import (
     entry_of,
     page_number,
     patch_samples,
-    work_of,
     work_offset,
 )
 from acres_env.farm.stamps.rasterise import for_each_block, rect_at, row_bits
 from acres_env.vehicle.geometry import Rectangle
-from acres_env.vehicle.tools import BOOM, DIGGER, DRILL, SEEDED, TILLED
+from acres_env.vehicle.tools import SEEDED, TILLED, crushes, work_of
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import CRUSH_GROWTH
 from acres_env.world.lattice import CELL_M, PAGE, SAMPLE_X_M
@@ -68,7 +67,7 @@ def press_rut(
 @inline
 def _press_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, soils, farm, depth_mm = context
-    bits = row_bits(pool, rects, CELL_M, column * 16, row * 16 + first) & 0xFFFF
+    bits = row_bits(rects, CELL_M, column * 16, row * 16 + first) & 0xFFFF
     bits = on_soil(world, soils, farm, column * 16, row * 16 + first, bits)
     if not any_bit(bits):
         return 0
@@ -86,7 +85,7 @@ def _level_block(pool: Pool, rects: RectBatch, farm: Farm, column: int, row: int
     page = find_page(pool, farm, RUTS, column, row)
     if page:
         depths = load(pool.octets, page * PAGE_BYTES + first * 16)
-        inside = byte_flags(row_bits(pool, rects, CELL_M, column * 16, row * 16 + first))
+        inside = byte_flags(row_bits(rects, CELL_M, column * 16, row * 16 + first))
         store(pool.octets, page * PAGE_BYTES + first * 16, where(inside, 0, depths))
         farm.counts[RUT_CELLS] -= popcount(inside & (depths > RUT_AREA_MM))
     return 0
@@ -107,12 +106,12 @@ def work(
     world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, rects: RectBatch, tool: int, depth_m: float
 ) -> int:
     """Till, drill or spray under `rects`; count the cells that had not had that work."""
-    if tool != BOOM:
+    if crushes(tool):
         crush(world, pool, farm, rects, 0.0, math.nan)
     if work_of(tool) == TILLED:
         farm.tilled = True
         for_each_block(_level_block, pool, rects, CELL_M, 4, farm)
-    farm.counts[FRESHLY_WORKED] += for_each_block(
+    farm.counts[WORKED_SAMPLES] += for_each_block(
         _work_samples, pool, rects, SAMPLE_X_M, 5, (world, farm, tool)
     )
     _note_passes(world, pool, farm, rects, tool, int(depth_m * 1000 + 0.5))
@@ -144,8 +143,8 @@ def _set_work(
 @inline
 def _work_cells(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, soils, farm, tool = context
-    bits = row_bits(pool, rects, CELL_M, column * PAGE, row * PAGE + first)
-    if tool != BOOM:
+    bits = row_bits(rects, CELL_M, column * PAGE, row * PAGE + first)
+    if crushes(tool):
         bits = on_soil(world, soils, farm, column * PAGE, row * PAGE + first, bits)
     return (
         _set_work(pool, farm, CELLS_WORKED, work_of(tool), column, row, first, bits) if any_bit(bits) else 0
@@ -155,19 +154,22 @@ def _work_cells(pool: Pool, rects: RectBatch, context: Any, column: int, row: in
 @inline
 def _work_samples(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, farm, tool = context
-    bits = row_bits(pool, rects, SAMPLE_X_M, column * PAGE, row * PAGE + first)
+    bits = row_bits(rects, SAMPLE_X_M, column * PAGE, row * PAGE + first)
     if not any_bit(bits):
         return 0
-    of_job = work_of(tool) == work_of(farm.coverage.tool) and farm.coverage.tool > DIGGER
-    if of_job:
+    counted = work_of(tool) == work_of(farm.coverage.tool) and farm.coverage.field > 0
+    if counted:
         at = cache_offset(world, pool, farm, column, row) + first
-        farm.coverage.done += mark_covered(world, pool, farm, column, row, at, bits)
-    if tool == DRILL and farm.aged:
+        mark_covered(world, pool, farm, column, row, at, bits)
+    if work_of(tool) == SEEDED and farm.aged:
         fresh = _seed_grown_farm(world, pool, farm, column, row, first, bits)
     else:
         fresh = _set_work(pool, farm, SAMPLES_WORKED, work_of(tool), column, row, first, bits)
-    if of_job and farm.coverage.repeats:
-        return _set_bits(pool, writable_page(pool, farm, COVERAGE, column, row) * PAGE_WORDS + first, bits)
+    if counted and farm.coverage.repeats:
+        at = writable_page(pool, farm, COVERAGE, column, row) * PAGE_WORDS + first
+        farm.coverage.newly_worked += _set_bits(pool, at, bits)
+    else:
+        farm.coverage.newly_worked += fresh
     return fresh
 
 

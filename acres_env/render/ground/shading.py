@@ -7,25 +7,21 @@ Rows of both run from south to north here.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from acres_env.compiled.jit import device_function, inline, kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.compiled.simd import LANES, Lanes, floats, load, store
-from acres_env.farm.memory import records
-from acres_env.farm.memory.page_table import find_page
 from acres_env.farm.memory.records import CROP, SAMPLES_WORKED, Farm, Pool
-from acres_env.farm.stamps.ground import earthwork_m_at, ground_at, rut_mm_at
+from acres_env.farm.stamps.ground import bit_at, earthwork_m_at, ground_at, patch_field_at, rut_mm_at
 from acres_env.render.ground import materials as m
 from acres_env.render.ground.textures import FINEST_ROWS_M, SIDE, Pattern
 from acres_env.render.palette import WATER
 from acres_env.typing import Array, Table
+from acres_env.vehicle.tools import SEEDED, SPRAYED, TILLED
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import height_scale
 from acres_env.world.lattice import (
     CELL_M,
     NO_CROP,
-    PAGE,
     POTATO,
     SAMPLE_X_M,
     SAMPLE_Y_M,
@@ -64,24 +60,6 @@ def reach_m_for(pixel_m: float) -> float:
 
 
 @inline
-def _marked(pool: Pool, page: int, plane: int, column: int, row: int) -> bool:
-    return bool(int(pool.words[page, plane * PAGE + (row & PAGE - 1)]) >> (column & PAGE - 1) & 1)
-
-
-@inline
-def _owner(world: WorldArrays, column: int, row: int) -> int:
-    """The field that has a patch at a sample, or 0."""
-    rows, columns = world.page_planes.shape[:2]
-    if not (0 <= column >> 5 < columns and 0 <= row >> 5 < rows):
-        return 0
-    part = world.parts[(row >> 5) * columns + (column >> 5)]
-    patch = np.uint64(1) << np.uint64((row >> 2 & 7) * 8 + (column >> 2 & 7))
-    while not part.patches & patch and part.more:
-        part = world.parts[part.more]
-    return int(part.field) if part.patches & patch else 0
-
-
-@inline
 def _read_point(
     world: WorldArrays, pool: Pool, farm: Farm, paints: Paints, x_m: float, y_m: float, cell_m: float
 ) -> tuple[Lanes, Lanes, float, float, float, bool]:
@@ -95,19 +73,15 @@ def _read_point(
         under, over = load(paints.materials, ground.surface * LANES), load(paints.materials, kind * LANES)
         return under, over, 1.0, 0.0, paints.materials[kind, m.HEIGHT_M] * 1.0, False
     column, row = math.floor(x_m * (1 / SAMPLE_X_M)), math.floor(y_m * (1 / SAMPLE_Y_M))
-    worked = find_page(pool, farm, SAMPLES_WORKED, column >> 5, row >> 5)
-    seeded, tilled = (
-        _marked(pool, worked, records.SEEDED, column, row),
-        _marked(pool, worked, records.TILLED, column, row),
-    )
-    sprayed = _marked(pool, find_page(pool, farm, SAMPLES_WORKED + 1, column >> 5, row >> 5), 0, column, row)
+    tilled = bit_at(pool, farm, SAMPLES_WORKED, TILLED, column, row)
+    seeded = bit_at(pool, farm, SAMPLES_WORKED, SEEDED, column, row)
+    sprayed = bit_at(pool, farm, SAMPLES_WORKED, SPRAYED, column, row)
     kind = m.SEEDED if seeded else m.TILLED if tilled else int(ground.surface)
     kind = int(ground.surface) if _ASPHALT <= ground.surface <= _GRAVEL else kind
-    cover, tall_m, field = floats(0), 0.0, _owner(world, column, row)
+    cover, tall_m, field = floats(0), 0.0, patch_field_at(world, column, row)
     look = paints.looks[field]
     if field and look.crop != NO_CROP and (seeded or not look.drilled):
-        marks = find_page(pool, farm, CROP, column >> 5, row >> 5)
-        gone, crushed = _marked(pool, marks, 0, column, row), _marked(pool, marks, 1, column, row)
+        gone, crushed = bit_at(pool, farm, CROP, 0, column, row), bit_at(pool, farm, CROP, 1, column, row)
         tall_m = world.crops[look.crop].height_m * height_scale(look.growth, crushed, gone and not crushed)
         if not gone:
             cover = load(look.plants, 0) if look.growth > 0 else cover

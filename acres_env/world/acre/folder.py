@@ -7,9 +7,9 @@ from pathlib import Path
 from acres_env.io.atomic import new_folder
 from acres_env.io.json_files import states_schema, write_json
 from acres_env.world.acre import polygons, rasters
-from acres_env.world.acre.crop_season import write_season_file
 from acres_env.world.build import build_world
 from acres_env.world.changes import changed
+from acres_env.world.changes.season_file import write_season_file
 from acres_env.world.description import Description
 from acres_env.world.field_setup import SETUP_FILE, FieldSetup
 from acres_env.world.layout import Layout
@@ -21,7 +21,15 @@ _GROUND_CLASSES = "ground_classes.u8"
 
 
 def export_acre(world: World, folder: str | os.PathLike[str]) -> None:
-    """Write `world` to a folder that is absent or empty."""
+    """Write a world as the files of the ACRES simulator.
+
+    Args:
+        world: The world to write.
+        folder: A folder that is absent or empty.
+
+    Raises:
+        ValueError: The folder is in use or cannot be written, or the world is too large for the rasters.
+    """
     layout, season, crops = world.description
     with new_folder(Path(folder)) as draft:
         (draft / "Scouting").mkdir()
@@ -57,7 +65,14 @@ def _read_layout(folder: Path) -> Layout:
 
 
 def import_acre(folder: str | os.PathLike[str]) -> World:
-    """Build a world from a folder that holds fields.json, and any of the other files."""
+    """Build a world from the files of the ACRES simulator.
+
+    Args:
+        folder: It holds fields.json, and any of the other files that `export_acre` writes.
+
+    Raises:
+        ValueError: A file is missing, damaged or invalid. The message names it.
+    """
     folder = Path(folder)
     layout, season, crops = changed(
         Description(_read_layout(folder), default_season(), {}),

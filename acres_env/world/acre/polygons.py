@@ -13,25 +13,32 @@ import shapely
 from shapely import MultiPolygon, Polygon
 
 from acres_env.checks import Settings
-from acres_env.io import json_files
-from acres_env.io.json_files import AS_WORD, FieldNumber, Number, read_model, write_json
+from acres_env.io.json_files import (
+    AS_WORD,
+    FieldNumber,
+    Number,
+    read_model,
+    read_raster,
+    write_json,
+    write_raster,
+)
 from acres_env.io.limits import MAX_FIELDS
 from acres_env.typing import Array
-from acres_env.world.build import check_size
 from acres_env.world.field_setup import require_fields
-from acres_env.world.generator.outlines import polygons_of
+from acres_env.world.geometry import as_area, polygon_parts
 from acres_env.world.lattice import SURFACES
-from acres_env.world.layout import Field, Layout, Place, SoilUnit, Surface
+from acres_env.world.layout import Field, Layout, Place, SoilUnit, Surface, check_size
 
 FIELDS_SCHEMA, SURFACES_SCHEMA, LAND_SCHEMA = "acres-fields-2", "acres-surface-polygons-1", "acres-land-1"
 # The same fields.json, but the surfaces.u8 beside it holds class codes.
 CLASS_CODES_SCHEMA = "acres-fields-1"
 HEIGHTS_FILE = "heights.f32"
-_SPLIT_TURNS = ("train", "test", "train", "val", "train")
+_DEFAULT_SPLITS = ("train", "test", "train", "val", "train")
 _HIGHEST_M = 10_000.0
 
 Size = tuple[float, float]
 _Centimetres = Annotated[float, pydantic.Field(ge=-1e8, le=1e8)]
+_Cover = Literal["corn", "soybean", "potato", "empty", "unassigned"]
 _Ring = Annotated[list[tuple[_Centimetres, _Centimetres]], pydantic.Field(min_length=3)]
 
 
@@ -49,9 +56,9 @@ class _Polygon(Settings):
         if polygon.is_valid:
             return [polygon]
         shell, *gaps = (
-            MultiPolygon(polygons_of(shapely.make_valid(Polygon(ring)))) for ring in (outer, *holes)
+            MultiPolygon(polygon_parts(shapely.make_valid(Polygon(ring)))) for ring in (outer, *holes)
         )
-        return polygons_of(shell - shapely.union_all(gaps))
+        return polygon_parts(shell - shapely.union_all(gaps))
 
 
 class _Region(Settings):
@@ -60,16 +67,14 @@ class _Region(Settings):
     def shape(self, size_m: Size) -> Polygon | MultiPolygon:
         parts = [part for polygon in self.polygons for part in polygon.parts(size_m)]
         if not MultiPolygon(parts).is_valid:
-            parts = polygons_of(shapely.union_all(parts))
-        return parts[0] if len(parts) == 1 else MultiPolygon(parts)
+            parts = polygon_parts(shapely.union_all(parts))
+        return as_area(parts)
 
 
 class _Field(_Region):
     field: FieldNumber
     name: str | None = None
-    cover: Annotated[Literal["corn", "soybean", "potato", "empty", "unassigned"] | None, AS_WORD] = (
-        "unassigned"
-    )
+    cover: Annotated[_Cover | None, AS_WORD] = "unassigned"
     split: Annotated[Literal["train", "val", "test"] | None, AS_WORD] = None
     area_ha: Annotated[Number, pydantic.Field(gt=0)] | None = None
 
@@ -127,7 +132,7 @@ def _rings(polygon: Polygon, size_m: Size) -> dict[str, Any]:
 
 
 def _region(shape: Polygon | MultiPolygon, size_m: Size) -> dict[str, Any]:
-    return {"polygons": [_rings(part, size_m) for part in polygons_of(shape)]}
+    return {"polygons": [_rings(part, size_m) for part in polygon_parts(shape)]}
 
 
 def read_fields(path: Path) -> tuple[Layout, list[int]]:
@@ -142,21 +147,9 @@ def read_fields(path: Path) -> tuple[Layout, list[int]]:
             raise ValueError(
                 f"{path}: field {number} has no area in the world; points are centimetres from its middle"
             )
-        name, split = (
-            str(number) if entry.name is None else entry.name,
-            entry.split or _SPLIT_TURNS[(number - 1) % 5],
-        )
-        fields.append(
-            Field(
-                number,
-                name,
-                polygon,
-                "empty",
-                split,
-                entry.area_ha or polygon.area / 1e4,
-                surveyed=entry.cover,
-            )
-        )
+        name = str(number) if entry.name is None else entry.name
+        split, area_ha = entry.split or _DEFAULT_SPLITS[(number - 1) % 5], entry.area_ha or polygon.area / 1e4
+        fields.append(Field(number, name, polygon, "empty", split, area_ha, surveyed=entry.cover))
     layout = Layout(file.name or path.resolve().parent.name, file.size_m, (Place(land),), tuple(fields))
     return layout, [entry.field for entry in file.fields if "cover" not in entry.model_fields_set]
 
@@ -191,9 +184,7 @@ def with_land(layout: Layout, path: Path) -> Layout:
     file, size_m = read_model(path, LAND_SCHEMA, _LandFile), layout.size_m
     if file.heights is not None:
         shape = (file.heights.rows, file.heights.columns)
-        heights_m = json_files.read_raster(
-            path.with_name(HEIGHTS_FILE), shape, "<f4", -_HIGHEST_M, _HIGHEST_M
-        )
+        heights_m = read_raster(path.with_name(HEIGHTS_FILE), shape, "<f4", -_HIGHEST_M, _HIGHEST_M)
         layout = replace(layout, heights_m=heights_m, height_step_m=file.heights.step_m)
     return replace(
         layout,
@@ -215,5 +206,5 @@ def write_land(path: Path, layout: Layout) -> None:
     if layout.heights_m is not None:
         rows, columns = layout.heights_m.shape
         data["heights"] = {"rows": rows, "columns": columns, "step_m": layout.height_step_m}
-        json_files.write_raster(path.with_name(HEIGHTS_FILE), layout.heights_m, "<f4")
+        write_raster(path.with_name(HEIGHTS_FILE), layout.heights_m, "<f4")
     write_json(path, data)

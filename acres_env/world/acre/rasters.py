@@ -10,13 +10,13 @@ import shapely
 from acres_env.io.json_files import read_raster, write_raster
 from acres_env.io.limits import require_within
 from acres_env.typing import Array
-from acres_env.world.baking.rasterise import RasterGrid, Runs, aligned, inside, topmost
-from acres_env.world.baking.zones import cover_of, ground_grid
+from acres_env.world.baking.rasterise import RasterGrid, Runs, align_runs, inside, topmost
+from acres_env.world.baking.surfaces import surface_runs
+from acres_env.world.baking.zones import ground_grid, land_cover
 from acres_env.world.crops import cover_codes
-from acres_env.world.generator.outlines import polygons_of
+from acres_env.world.geometry import polygon_parts
 from acres_env.world.lattice import CROPS, SURFACES, SURVEY_M, ZONES
 from acres_env.world.layout import NO_ZONE, Layout, Surface, survey_shape, zone_shape
-from acres_env.world.surfaces import surface_runs
 
 MAX_ZONE_CELLS = 1e9  # 250 km2.
 _MAX_STRIPS = 200_000
@@ -39,10 +39,9 @@ def _field_runs(layout: Layout, grid: RasterGrid) -> Runs:
 def _zones(layout: Layout) -> Array:
     rows, columns = zone_shape(layout.size_m)
     require_within(rows * columns, MAX_ZONE_CELLS, "cells of ground_classes.u8", "use a smaller world")
-    cover = cover_of(layout)
-    return Runs(cover.starts, cover.zone.astype(np.uint8)).cells(ground_grid(layout.size_m), 0, rows)[
-        :, :columns
-    ]
+    cover = land_cover(layout)
+    zones = Runs(cover.starts, cover.zone.astype(np.uint8))
+    return zones.cells(ground_grid(layout.size_m), 0, rows)[:, :columns]
 
 
 def write_ground_classes(path: Path, layout: Layout) -> None:
@@ -58,7 +57,7 @@ def with_ground_classes(layout: Layout, path: Path) -> Layout:
 
 def write_cover(path: Path, layout: Layout) -> None:
     grid, codes = _survey_cells(layout), dict(zip(CROPS, cover_codes(), strict=True))
-    starts, (field, surface) = aligned(_field_runs(layout, grid), surface_runs(layout.surfaces, grid))
+    starts, (field, surface) = align_runs(_field_runs(layout, grid), surface_runs(layout.surfaces, grid))
     crop = np.array([0, *(codes.get(each.crop, 0) for each in layout.fields)], np.uint8)[field]
     cover = np.where(surface > 0, np.array(_SURFACE_COVERS, np.uint8)[surface], crop)
     write_raster(path, Runs(starts, cover).cells(grid, 0, grid.rows), np.uint8)
@@ -69,9 +68,8 @@ def with_cover(layout: Layout, path: Path, field_ids: Iterable[int]) -> Layout:
     grid = _survey_cells(layout)
     codes = read_raster(path, (grid.rows, grid.columns), np.uint8, 0, 9)
     pairs = _field_runs(layout, grid).cells(grid, 0, grid.rows) * 10 + codes
-    commonest = (
-        np.bincount(pairs.ravel(), minlength=10 * len(layout.fields) + 10).reshape(-1, 10).argmax(axis=1)
-    )
+    counts = np.bincount(pairs.ravel(), minlength=10 * len(layout.fields) + 10)
+    commonest = counts.reshape(-1, 10).argmax(axis=1)
     names, fields = {0: "unassigned", **dict(zip(cover_codes(), CROPS, strict=True))}, list(layout.fields)
     for number in field_ids:
         fields[number - 1] = replace(fields[number - 1], surveyed=names.get(commonest[number], "empty"))
@@ -97,5 +95,5 @@ def read_surface_cells(path: Path, layout: Layout, class_codes: bool = False) ->
         row, column = np.nonzero(np.diff(codes == code, axis=1, prepend=False, append=False))
         joined = shapely.union_all(shapely.box(column[::2], row[::2], column[1::2], row[::2] + 1))
         scaled = shapely.transform(joined.simplify(0), lambda nodes: (nodes * SURVEY_M).round(3))
-        surfaces += [Surface(SURFACES[code], part) for part in polygons_of(scaled)]
+        surfaces += [Surface(SURFACES[code], part) for part in polygon_parts(scaled)]
     return tuple(surfaces)

@@ -7,11 +7,11 @@ import numpy as np
 
 from acres_env.typing import Array, Table
 from acres_env.world.arrays import PageOwner
-from acres_env.world.baking.rasterise import RasterGrid, Runs, aligned, inside, topmost
+from acres_env.world.baking.rasterise import RasterGrid, Runs, align_runs, inside, topmost
+from acres_env.world.baking.surfaces import surface_runs
 from acres_env.world.lattice import PAGE_X_M, PAGE_Y_M, PATCH_X_M, PATCH_Y_M
 from acres_env.world.layout import Layout
 from acres_env.world.lookup import part_pages
-from acres_env.world.surfaces import surface_runs
 
 MARGIN_M = 0.38
 _SIDE = 8  # Patches along each side of a page.
@@ -27,7 +27,7 @@ def slot_runs(layout: Layout) -> Runs:
     grid = patch_grid(layout.size_m)
     polygons = [field.polygon for field in layout.fields]
     reach_x, reach_y = PATCH_X_M / 2 + MARGIN_M, PATCH_Y_M / 2 + MARGIN_M
-    starts, (surface, obstacle, land, field, *others) = aligned(
+    starts, (surface, obstacle, land, field, *others) = align_runs(
         surface_runs(layout.surfaces, grid),
         topmost(inside(layout.obstacles, grid)),
         topmost(inside([place.land for place in layout.places], grid)),
@@ -46,11 +46,13 @@ def _take_part(owners: Array) -> Table:
     held = (owners == field[:, None]) & (owners > 0)
     owners[held] = 0
     parts = PageOwner.table(len(owners))
+    # The 64 flags of a page become one word, with flag i in bit i.
     parts["field"], parts["patches"] = field, np.packbits(held, bitorder="little").view("<u8")
     return parts
 
 
 def bake_parts(slots: Runs, grid: RasterGrid) -> Table:
+    """A `PageOwner` row for each page, then linked overflow rows for the pages that several fields share."""
     heads, further, count = [], [(np.zeros(0, np.int64), PageOwner.table(0))], 0
     for pages, places in slots.pages(grid, _SIDE, _SIDE):
         owners = pages.reshape(len(pages), -1)

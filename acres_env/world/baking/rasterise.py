@@ -1,5 +1,6 @@
-"""Rasters of polygons as runs of equal cells, whose cost follows the length of the outlines.
+"""Scanline rasterisation of polygons into run-length encoded rasters.
 
+Its cost follows the length of the outlines, and not the area.
 A cell's key is row * columns + column, with row 0 in the south.
 """
 
@@ -51,8 +52,8 @@ class Runs(NamedTuple):
         return self.values[np.searchsorted(self.starts, keys, side="right") - 1]
 
     def merged(self) -> "Runs":
-        changes = np.concatenate([[True], self.values[1:] != self.values[:-1]])
-        return Runs(self.starts[changes], self.values[changes])
+        runs = run_length_encode(self.values)
+        return Runs(self.starts[runs.starts], runs.values)
 
     def cells(self, grid: RasterGrid, first_row: int, stop_row: int) -> Array:
         low, high = first_row * grid.columns, stop_row * grid.columns
@@ -87,19 +88,19 @@ class Runs(NamedTuple):
             yield cells.reshape(-1, width).take(lines, axis=0), index
 
 
-def runs_of(cells: Array) -> Runs:
+def run_length_encode(cells: Array) -> Runs:
     flat = cells.ravel()
     starts = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]]))
     return Runs(starts, flat[starts])
 
 
-def distinct(*keys: Array) -> Array:
+def sorted_union(*keys: Array) -> Array:
     """The sorted union of `keys`; several times as fast as `np.unique`, which hashes."""
     joined = np.sort(np.concatenate(keys))
     return np.asarray(joined[np.diff(joined, prepend=-1) != 0])
 
 
-def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
+def expand_ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
     """Every integer of every range, and the index of its range."""
     lengths = np.maximum(stops - starts, 0)
     if lengths.sum() > MAX_CROSSINGS:
@@ -132,18 +133,21 @@ def _x_at(south: Array, north: Array, edge: Array, y: Array) -> Array:
 def inside(shapes: Sequence[BaseGeometry], grid: RasterGrid) -> Spans:
     """The cells whose points lie in each shape, by the even-odd rule."""
     south, north, shape = _edges(shapes, grid)
-    row, edge = ranges(*(_index(np.ceil(end[:, 1] - 0.5), grid.rows) for end in (south, north)))
+    row, edge = expand_ranges(*(_index(np.ceil(end[:, 1] - 0.5), grid.rows) for end in (south, north)))
     column = _index(np.ceil(_x_at(south, north, edge, row + 0.5) - 0.5), grid.columns)
+    # One sort orders the crossings by shape, row and column; they then alternate between entry and exit.
     stride = grid.rows * grid.columns + 1
     crossings = np.sort(shape[edge] * stride + row * grid.columns + column)
     owner, starts = np.divmod(crossings[::2], stride)
     return Spans(starts, crossings[1::2] - owner * stride, owner)
 
 
-def touched(shapes: Sequence[BaseGeometry], grid: RasterGrid) -> Spans:
+def all_touched(shapes: Sequence[BaseGeometry], grid: RasterGrid) -> Spans:
     """The cells of which each shape covers any part."""
     south, north, shape = _edges(shapes, grid)
-    row, edge = ranges(_index(np.floor(south[:, 1]), grid.rows), _index(np.ceil(north[:, 1]), grid.rows))
+    row, edge = expand_ranges(
+        _index(np.floor(south[:, 1]), grid.rows), _index(np.ceil(north[:, 1]), grid.rows)
+    )
     enters = _x_at(south, north, edge, np.maximum(row, south[edge, 1]))
     leaves = np.where(north[edge, 1] <= row + 1, north[edge, 0], _x_at(south, north, edge, row + 1.0))
     outline = Spans(
@@ -154,23 +158,23 @@ def touched(shapes: Sequence[BaseGeometry], grid: RasterGrid) -> Spans:
     return Spans(*map(np.concatenate, zip(inside(shapes, grid), outline, strict=True)))
 
 
-def stacked(spans: Spans) -> tuple[Array, Array, Array]:
+def overlay(spans: Spans) -> tuple[Array, Array, Array]:
     """The starts of the runs that no span ends within, then each (run, shape) pair of cover."""
-    starts = distinct(np.zeros(1, np.int64), spans.starts, spans.stops)
-    run, span = ranges(np.searchsorted(starts, spans.starts), np.searchsorted(starts, spans.stops))
+    starts = sorted_union(np.zeros(1, np.int64), spans.starts, spans.stops)
+    run, span = expand_ranges(np.searchsorted(starts, spans.starts), np.searchsorted(starts, spans.stops))
     return starts, run, spans.shapes[span]
 
 
 def topmost(spans: Spans) -> Runs:
     """One plus the index of the last shape that covers each cell; 0 where none does."""
-    starts, run, shape = stacked(spans)
+    starts, run, shape = overlay(spans)
     values = np.zeros(len(starts), np.int32)
     np.maximum.at(values, run, shape.astype(np.int32) + 1)
     return Runs(starts, values).merged()
 
 
-def aligned(*layers: Runs) -> tuple[Array, list[Array]]:
+def align_runs(*layers: Runs) -> tuple[Array, list[Array]]:
     """Starts that all `layers` share, and each layer's values there."""
-    starts = distinct(*(layer.starts for layer in layers))
+    starts = sorted_union(*(layer.starts for layer in layers))
     lengths = (np.diff(np.searchsorted(starts, layer.starts), append=len(starts)) for layer in layers)
     return starts, [np.repeat(layer.values, n) for layer, n in zip(layers, lengths, strict=True)]

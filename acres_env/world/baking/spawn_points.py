@@ -9,15 +9,15 @@ from acres_env.world.arrays import SpawnPoint
 from acres_env.world.baking.rasterise import RasterGrid, Runs
 from acres_env.world.layout import Layout
 
-EDGE_SITES, INNER_SITES = 256, 64
+MAX_EDGE_POINTS, MAX_INNER_POINTS = 256, 64
 DEEP_M = 17.0  # From the boundary, which is 15 m from the outermost plants.
 _PROBES_M = (1.5, 2.5)  # Behind a straight boundary, the second always lies in a patch.
 _NEARLY = 0.85  # Of the greatest depth, in a field too narrow for DEEP_M.
-_GOLDEN = 0.6180339887498949
+_GOLDEN = 0.6180339887498949  # Its multiples, modulo 1, are a low-discrepancy sequence.
 
 
-def bake_sites(layout: Layout, slots: Runs, grid: RasterGrid, fields: Table) -> Table:
-    """The table of sites; fills in each field's rows of it."""
+def bake_spawn_points(layout: Layout, slots: Runs, grid: RasterGrid, fields: Table) -> Table:
+    """The table of spawn points. It also notes in `fields` which rows belong to each field."""
     order = np.argsort(slots.values, kind="stable")
     bounds = np.searchsorted(slots.values[order], np.arange(len(fields) + 1))
     lengths = np.diff(slots.starts, append=grid.rows * grid.columns)
@@ -32,8 +32,8 @@ def bake_sites(layout: Layout, slots: Runs, grid: RasterGrid, fields: Table) -> 
         near = hazards.geometries[hazards.query(field.polygon, predicate="intersects")]
         limits = shapely.GeometryCollection([field.polygon.boundary, *shapely.boundary(near)])
         points = _deep_points(slots.starts[own], lengths[own], grid, limits)
-        inner = _inner_sites(points, shapely.GeometryCollection(list(rings)))
-        edge = _edge_sites(rings)
+        inner = _inner_points(points, shapely.GeometryCollection(list(rings)))
+        edge = _edge_points(rings)
         probes = (edge[:, :2] - depth_m * edge[:, 2:4] for depth_m in _PROBES_M)
         keys = np.array([grid.keys(*probe.T) for probe in probes])
         edge = edge[((keys >= 0) & (slots.at(keys) == field.id)).any(axis=0)]
@@ -45,20 +45,18 @@ def bake_sites(layout: Layout, slots: Runs, grid: RasterGrid, fields: Table) -> 
             found.append(rows)
             count += len(rows)
     sites = SpawnPoint.table(count)
-    for name, values in zip(
-        ("x_m", "y_m", "out_x", "out_y", "depth_m"), np.concatenate(found).T, strict=True
-    ):
+    for name, values in zip(sites.dtype.names, np.concatenate(found).T, strict=True):
         sites[name] = values
     return sites
 
 
-def _edge_sites(rings: Array) -> Array:
+def _edge_points(rings: Array) -> Array:
     """Evenly spaced points of anticlockwise rings, a metre or more apart."""
     points, ring = shapely.get_coordinates(rings, return_index=True)
     steps = np.diff(points, axis=0)
     lengths = np.hypot(*steps.T) * (ring[1:] == ring[:-1])
     ends = np.cumsum(lengths)
-    count = min(EDGE_SITES, int(ends[-1]))
+    count = min(MAX_EDGE_POINTS, int(ends[-1]))
     along = (np.arange(count) + 0.5) * ends[-1] / count
     side = np.searchsorted(ends, along)
     ahead = steps[side] / lengths[side, None]
@@ -79,10 +77,10 @@ def _deep_points(starts: Array, lengths: Array, grid: RasterGrid, limits: BaseGe
         if (depths >= DEEP_M).sum() >= 16:
             break
     least_m = DEEP_M if depths.max() >= DEEP_M else _NEARLY * depths.max()
-    return np.asarray(points[depths >= least_m][:INNER_SITES])
+    return np.asarray(points[depths >= least_m][:MAX_INNER_POINTS])
 
 
-def _inner_sites(points: Array, outline: BaseGeometry) -> Array:
+def _inner_points(points: Array, outline: BaseGeometry) -> Array:
     ways = shapely.get_coordinates(shapely.shortest_line(shapely.points(points), outline))[1::2] - points
     heading = np.arctan2(ways[:, 1], ways[:, 0])
     return np.column_stack([points, np.cos(heading), np.sin(heading), np.hypot(*ways.T)])

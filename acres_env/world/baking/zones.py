@@ -9,25 +9,17 @@ import shapely
 from acres_env.typing import Array, Table
 from acres_env.world import lattice
 from acres_env.world.arrays import Ground
-from acres_env.world.baking.rasterise import (
-    RasterGrid,
-    Runs,
-    aligned,
-    distinct,
-    inside,
-    runs_of,
-    topmost,
-    touched,
-)
+from acres_env.world.baking import rasterise
+from acres_env.world.baking.rasterise import RasterGrid, Runs, align_runs, all_touched, inside, topmost
+from acres_env.world.baking.surfaces import surface_runs
 from acres_env.world.lattice import GROUND_M, GROUND_PAGE, PAGE, SAMPLE_X_M, SURFACES, ZONE_OBSTACLE, ZONES
 from acres_env.world.layout import Layout
-from acres_env.world.surfaces import surface_runs
 
 EDGE_BAND_M = 3.0
 _PLANE_ROWS = PAGE // 2  # Two rows of samples share each row of ground cells.
 
 
-class Cover(NamedTuple):
+class LandCoverRuns(NamedTuple):
     """Runs of ground cells, and what lies on each."""
 
     starts: Array
@@ -43,16 +35,16 @@ def ground_grid(size_m: tuple[float, float]) -> RasterGrid:
     return RasterGrid(rows, columns, GROUND_M, GROUND_M)
 
 
-def cover_of(layout: Layout) -> Cover:
+def land_cover(layout: Layout) -> LandCoverRuns:
     grid = ground_grid(layout.size_m)
     polygons = [field.polygon for field in layout.fields]
     cores = shapely.buffer(np.array(polygons, dtype=object), -EDGE_BAND_M, quad_segs=4)
-    starts, (land, field, core, surface, obstacle, unit, given) = aligned(
+    starts, (land, field, core, surface, obstacle, unit, given) = align_runs(
         topmost(inside([place.land for place in layout.places], grid)),
         topmost(inside(polygons, grid)),
         topmost(inside(list(cores), grid)),
         surface_runs(layout.surfaces, grid),
-        topmost(touched(layout.obstacles, grid)),
+        topmost(all_touched(layout.obstacles, grid)),
         topmost(inside([unit.polygon for unit in layout.soil_units], grid)),
         _given_zones(layout, grid),
     )
@@ -66,19 +58,19 @@ def cover_of(layout: Layout) -> Cover:
         (planted, lattice.ZONE_EDGE_BAND),
     ]
     zone = np.select([where for where, _ in rules], [code for _, code in rules], lattice.ZONE_OTHER)
-    return Cover(starts, land > 0, field, zone, surface, unit)
+    return LandCoverRuns(starts, land > 0, field, zone, surface, unit)
 
 
 def _given_zones(layout: Layout, grid: RasterGrid) -> Runs:
     """The layout's own map of zones; -1 where it has none."""
     if layout.zones is None:
-        return runs_of(np.array([-1]))
+        return rasterise.run_length_encode(np.array([-1]))
     rows, columns = layout.zones.shape
     padding = ((0, grid.rows - rows), (0, grid.columns - columns))
-    return runs_of(np.pad(layout.zones.astype(np.int8), padding, constant_values=-1))
+    return rasterise.run_length_encode(np.pad(layout.zones.astype(np.int8), padding, constant_values=-1))
 
 
-class _Pool:
+class _UniquePages:
     """Numbers pages in their order of arrival, giving equal pages one number."""
 
     def __init__(self, first: Array) -> None:
@@ -87,6 +79,7 @@ class _Pool:
 
     def add(self, pages: Array) -> Array:
         rows = pages.reshape(len(pages), -1)
+        # Viewed as one opaque value, each page becomes bytes, which can be a key.
         keys = rows.view(f"V{rows[0].nbytes}").ravel().tolist()
         return np.array([self._numbers.setdefault(key, len(self._numbers)) for key in keys], np.int32)
 
@@ -94,11 +87,11 @@ class _Pool:
         return np.frombuffer(b"".join(self._numbers), self._dtype).reshape(-1, self._width)
 
 
-def bake_ground(cover: Cover, soil: Array, grid: RasterGrid) -> tuple[Table, Array, Array]:
+def bake_ground(cover: LandCoverRuns, soil: Array, grid: RasterGrid) -> tuple[Table, Array, Array]:
     """`grounds`, `ground_index` and `ground_pages`, given the soil class of each run of `cover`."""
     shape = (cover.field.max() + 1, len(ZONES), len(SURFACES), soil.max() + 1)
     codes = (1 + np.ravel_multi_index((cover.field, cover.zone, cover.surface, soil), shape)) * cover.land
-    kinds = distinct(np.zeros(1, np.int64), codes)
+    kinds = rasterise.sorted_union(np.zeros(1, np.int64), codes)
     if len(kinds) > 1 << 16:
         raise ValueError(
             f"the world has {len(kinds):,} combinations of field, zone, surface and soil, "
@@ -106,19 +99,17 @@ def bake_ground(cover: Cover, soil: Array, grid: RasterGrid) -> tuple[Table, Arr
         )
     grounds = Ground.table(len(kinds))
     grounds["zone"][0] = ZONE_OBSTACLE
-    for name, values in zip(
-        ("field", "zone", "surface", "soil"), np.unravel_index(kinds[1:] - 1, shape), strict=True
-    ):
+    for name, values in zip(grounds.dtype.names, np.unravel_index(kinds[1:] - 1, shape), strict=True):
         grounds[name][1:] = values
     runs = Runs(cover.starts, np.searchsorted(kinds, codes).astype(np.uint16)).merged()
-    pool = _Pool(np.zeros((1, GROUND_PAGE**2), np.uint16))
+    pool = _UniquePages(np.zeros((1, GROUND_PAGE**2), np.uint16))
     bands = runs.pages(grid, GROUND_PAGE, GROUND_PAGE)
     index = np.concatenate([pool.add(pages)[places] for pages, places in bands])
     pages = pool.pages().reshape(-1, GROUND_PAGE, GROUND_PAGE)
     return grounds, index.reshape(grid.rows // GROUND_PAGE, -1), pages
 
 
-def _sample_zones(cover: Cover, grid: RasterGrid, columns: int) -> Runs:
+def _sample_zones(cover: LandCoverRuns, grid: RasterGrid, columns: int) -> Runs:
     """The zones in rows of ground cells and `columns` columns of samples."""
 
     def first_sample(cell: Any) -> Array:
@@ -128,18 +119,19 @@ def _sample_zones(cover: Cover, grid: RasterGrid, columns: int) -> Runs:
     row, column = np.divmod(zones.starts, grid.columns)
     # The last page may reach past the last ground cell.
     ends = (np.arange(grid.rows)[:, None] * columns + np.array([0, first_sample(grid.columns)])).ravel()
-    starts, (zone, beyond) = aligned(
+    starts, (zone, beyond) = align_runs(
         Runs(row * columns + first_sample(column), zones.values), Runs(ends, np.arange(len(ends)) % 2)
     )
     return Runs(starts, np.where(beyond, ZONE_OBSTACLE, zone).astype(np.uint8)).merged()
 
 
-def bake_planes(cover: Cover, grid: RasterGrid, page_columns: int) -> tuple[Array, Array]:
+def bake_planes(cover: LandCoverRuns, grid: RasterGrid, page_columns: int) -> tuple[Array, Array]:
     """`page_planes` and `planes`: the zone of the ground cell that holds each sample."""
     samples = grid._replace(columns=page_columns * PAGE, pitch_x_m=SAMPLE_X_M)
-    pool = _Pool(np.array([[0], [0xFFFFFFFF]], np.uint32).repeat(_PLANE_ROWS, axis=1))
+    pool = _UniquePages(np.array([[0], [0xFFFFFFFF]], np.uint32).repeat(_PLANE_ROWS, axis=1))
     index = []
     for zones, places in _sample_zones(cover, grid, samples.columns).pages(samples, _PLANE_ROWS, PAGE):
+        # A plane holds one bit of the zone code, and a row of 32 samples packs into one word.
         planes = (zones & 1, zones & 2, zones & 4, zones == ZONE_OBSTACLE)
         words = (
             np.packbits(plane, bitorder="little").view("<u4").reshape(-1, _PLANE_ROWS) for plane in planes

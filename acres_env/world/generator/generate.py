@@ -1,7 +1,7 @@
 """The generator of the built-in worlds.
 
 Its output depends on the versions of NumPy and GEOS, so the package ships the result instead of
-running it. After a change, raise VERSION and run `python -m acres_env.world.generate`.
+running it. After a change, raise VERSION and run `python -m acres_env.world.generator.generate`.
 """
 
 import math
@@ -14,11 +14,12 @@ from shapely.geometry.base import BaseGeometry
 
 from acres_env.typing import Array
 from acres_env.world.crops import planting_window
+from acres_env.world.description import write_layout
 from acres_env.world.generator import outlines
-from acres_env.world.generator.outlines import Random, largest, polygons_of
+from acres_env.world.generator.outlines import Random
+from acres_env.world.geometry import largest, polygon_parts
 from acres_env.world.lattice import CROPS
 from acres_env.world.layout import Field, Layout, Place, SoilUnit, Surface
-from acres_env.world.layout_file import write_layout
 from acres_env.world.loading import layout_path
 
 VERSION = 1
@@ -71,13 +72,13 @@ class _Farm:
     def blocks(self) -> list[Polygon]:
         """Lay a road, a gravel road across it and a lane round the farm; return the land between."""
         square = shapely.box(0, 0, FARM_M, FARM_M)
-        self._lay("grass_lane", square.buffer(-15).exterior.buffer(2, join_style="mitre"))
+        self._add_surface("grass_lane", square.buffer(-15).exterior.buffer(2, join_style="mitre"))
         land: BaseGeometry = square.buffer(-24)
         for turn, (surface, width_m) in enumerate([("asphalt", 7.0), ("gravel", 5.0)]):
             line = outlines.course(self.rng, "curved", 1300.0) * (1, 0.5 * self.plan.crooked**2)
             angle = math.radians(self.plan.turn_deg + 90 * turn)
             road = LineString(outlines.placed(line, Point(self.rng.uniform(550, 970, 2)), angle))
-            self._lay(surface, road.buffer(width_m / 2) & square)
+            self._add_surface(surface, road.buffer(width_m / 2) & square)
             land -= road.buffer(width_m / 2 + 6)
             if surface == "asphalt":
                 poles = road.offset_curve(width_m / 2 + 1.5)
@@ -85,10 +86,10 @@ class _Farm:
                 self.obstacles += [
                     outlines.rectangle(s, 0.4, 0.4, 0) for s in spots if square.buffer(-25).contains(s)
                 ]
-        return polygons_of(land)
+        return polygon_parts(land)
 
-    def _lay(self, surface: str, shape: shapely.Geometry) -> None:
-        self.ways += [Surface(surface, part) for part in polygons_of(shapely.make_valid(shape))]
+    def _add_surface(self, surface: str, shape: shapely.Geometry) -> None:
+        self.ways += [Surface(surface, part) for part in polygon_parts(shapely.make_valid(shape))]
 
     def cut(self, parcel: Polygon, share: float, gap_m: float) -> tuple[Polygon, Polygon, LineString]:
         """Cut across the parcel or, for strips, along it."""
@@ -115,7 +116,9 @@ class _Farm:
         right, left, cut = self.cut(block, sizes[:half].sum() / sizes.sum(), gap_m)
         if has_lane:
             surface = "gravel" if block.area > 4e5 else self.rng.choice(["grass_lane", "grass_lane", "dirt"])
-            self._lay(str(surface), (cut & block.buffer(7)).buffer(2, cap_style="flat", join_style="mitre"))
+            self._add_surface(
+                str(surface), (cut & block.buffer(7)).buffer(2, cap_style="flat", join_style="mitre")
+            )
         return self.parcels(right, sizes[:half]) + self.parcels(left, sizes[half:])
 
     def fields(self) -> tuple[list[Polygon], list[Polygon]]:
@@ -145,7 +148,7 @@ class _Farm:
                 fields.append(parcel)
         return fields, spare
 
-    def pierced(self, fields: list[Polygon]) -> list[Polygon]:
+    def with_holes(self, fields: list[Polygon]) -> list[Polygon]:
         """Give a fifth of the fields holes; most are obstacles, the rest wet grass."""
         fields, waiting = list(fields), math.ceil(len(fields) / 5)
         for index in self.rng.permutation(len(fields)):
@@ -158,7 +161,7 @@ class _Farm:
                 waiting -= 1
         return fields
 
-    def furnish(self, spare: list[Polygon]) -> None:
+    def fill_spare_parcels(self, spare: list[Polygon]) -> None:
         """Make yards of two spare parcels by the road, and woods, ponds and meadows of the others."""
         rng, road = self.rng, next(way.polygon for way in self.ways if way.surface == "asphalt")
         spare = [parcel for parcel in spare if parcel.buffer(-20).area > 300]
@@ -169,10 +172,10 @@ class _Farm:
             inner = parcel.buffer(-rng.uniform(4, 14))
             use = rng.choice(["wood", "pond", "meadow"], p=[0.4, 0.1, 0.5])
             if use == "wood":
-                self.obstacles += polygons_of(inner.buffer(-6).buffer(6, quad_segs=2).simplify(0.5))
+                self.obstacles += polygon_parts(inner.buffer(-6).buffer(6, quad_segs=2).simplify(0.5))
             elif use == "pond":
                 pond = outlines.blob(rng, outlines.point_in(rng, parcel.buffer(-20)), rng.uniform(15, 40))
-                self.obstacles += polygons_of(pond & inner)
+                self.obstacles += polygon_parts(pond & inner)
             else:
                 edge = largest(inner).exterior
                 spots = shapely.line_interpolate_point(edge, rng.random(rng.integers(2, 9)), normalized=True)
@@ -182,13 +185,13 @@ class _Farm:
         drive = shapely.shortest_line(parcel.buffer(-20), road)
         centre, angle = Point(drive.coords[0]), outlines.long_axis(parcel)[0]
         yard = largest(outlines.rectangle(centre, 150, 130, angle) & parcel.buffer(-4, join_style="mitre"))
-        self._lay("gravel", yard | drive.buffer(2.5))
+        self._add_surface("gravel", yard | drive.buffer(2.5))
         room = yard.buffer(-18) - drive.buffer(20)
         for _ in range(4):
             if not room.is_empty:
                 spot = outlines.point_in(self.rng, room)
                 building = outlines.rectangle(spot, self.rng.uniform(12, 28), self.rng.uniform(8, 14), angle)
-                self._lay("concrete", building.buffer(4, join_style="mitre") & yard)
+                self._add_surface("concrete", building.buffer(4, join_style="mitre") & yard)
                 self.obstacles.append(building)
                 room -= building.buffer(24)
 
@@ -214,14 +217,14 @@ def _farm_layout(plan: Plan, prefix: str, east_m: float, north_m: float) -> Layo
         return [s for s in (outlines.snapped(p, east_m, north_m) for p in polygons) if not s.is_empty]
 
     farm = _Farm(plan, np.random.default_rng([VERSION, plan.seed]))
-    outlines, spare = farm.fields()
-    outlines = farm.pierced(outlines)
-    farm.furnish(spare)
-    square, tilled = shapely.box(0, 0, FARM_M, FARM_M), shapely.union_all(outlines, grid_size=0.01)
+    boundaries, spare = farm.fields()
+    boundaries = farm.with_holes(boundaries)
+    farm.fill_spare_parcels(spare)
+    square, tilled = shapely.box(0, 0, FARM_M, FARM_M), shapely.union_all(boundaries, grid_size=0.01)
     surfaces = [
         Surface(way.surface, part)
         for way in [Surface("grass", square), *farm.ways]
-        for part in snapped([p for p in polygons_of(way.polygon - tilled) if p.area > 4 + 0.05 * p.length])
+        for part in snapped([p for p in polygon_parts(way.polygon - tilled) if p.area > 4 + 0.05 * p.length])
     ]
     units = [
         SoilUnit(soil, snapped([largest(outlines.blob(farm.rng, Point(spot), radius_m) & square)])[0])
@@ -233,7 +236,7 @@ def _farm_layout(plan: Plan, prefix: str, east_m: float, north_m: float) -> Layo
         prefix,
         (FARM_M, FARM_M),
         (Place(snapped([square])[0]),),
-        tuple(_farm_fields(farm, snapped(outlines), prefix)),
+        tuple(_farm_fields(farm, snapped(boundaries), prefix)),
         tuple(surfaces),
         tuple(snapped(farm.obstacles)),
         soil_units=tuple(units),
@@ -254,10 +257,9 @@ def _heights_m(rng: Random, size_m: tuple[float, float]) -> Array:
 def generate(name: str) -> Layout:
     """The layout of the built-in world `name`."""
     columns, plans = _WORLDS[name]
+    prefixes = "ABCDEFGH" if len(plans) > 1 else [""]
     farms = [
-        _farm_layout(
-            plan, "ABCDEFGH"[i] if len(plans) > 1 else "", i % columns * _PITCH_M, i // columns * _PITCH_M
-        )
+        _farm_layout(plan, prefixes[i], i % columns * _PITCH_M, i // columns * _PITCH_M)
         for i, plan in enumerate(plans)
     ]
     east_m, north_m = shapely.total_bounds([farm.places[0].land for farm in farms])[2:].tolist()

@@ -8,18 +8,10 @@ from shapely import LineString, Point, Polygon, affinity
 from shapely.geometry.base import BaseGeometry
 
 from acres_env.typing import Array
+from acres_env.world.geometry import largest
 
 Random = np.random.Generator
 _FAR_M = 2500.0
-
-
-def polygons_of(geometry: BaseGeometry) -> list[Polygon]:
-    parts = shapely.get_parts(shapely.get_parts(geometry))
-    return [part for part in parts if isinstance(part, Polygon) and not part.is_empty]
-
-
-def largest(geometry: BaseGeometry) -> Polygon:
-    return max(polygons_of(geometry), key=lambda part: part.area, default=Polygon())
 
 
 def placed(points: Array, centre: Point, angle: float) -> Array:
@@ -89,9 +81,8 @@ def roughened(rng: Random, parcel: Polygon) -> Polygon:
     corner = Point(corners[rng.integers(len(corners) - 1)])
     along = parcel.exterior.interpolate(rng.random(), normalized=True)
     size_m = min(width_m, 150.0)
-    match rng.choice(
-        ["plot", "notch", "bay", "slant", "ditch", "none"], p=[0.22, 0.15, 0.15, 0.15, 0.08, 0.25]
-    ):
+    kinds = ["plot", "notch", "bay", "slant", "ditch", "none"]
+    match rng.choice(kinds, p=[0.22, 0.15, 0.15, 0.15, 0.08, 0.25]):
         case "plot":
             bite = rectangle(corner, size_m * rng.uniform(0.6, 1.8), size_m * rng.uniform(0.5, 1.2), angle)
         case "notch":

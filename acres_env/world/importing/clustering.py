@@ -1,4 +1,4 @@
-"""Grouping fields by nearness, and cutting a group in two, anywhere on Earth.
+"""Single-linkage clustering of fields by distance, and bisection of a cluster, anywhere on Earth.
 
 A field is its box (west, south, east, north) in degrees. Fields with one `tie` label are never parted.
 """
@@ -16,7 +16,7 @@ Rows = NDArray[np.int64]
 DEGREE_M = 111_320.0  # Within 1% at any latitude, which is enough to tell near from far.
 
 
-class Sites(NamedTuple):
+class FieldBoxes(NamedTuple):
     boxes: Floats
     ties: Rows
 
@@ -36,12 +36,12 @@ def padded(boxes: Floats, margin_m: float) -> Floats:
     return np.concatenate([boxes[..., :2] - margin, boxes[..., 2:] + margin], axis=-1)
 
 
-def hull(boxes: Floats) -> Floats:
+def total_bounds(boxes: Floats) -> Floats:
     return np.concatenate([boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)])
 
 
-def linked(count: int, links: Iterable[tuple[int, int]]) -> Rows:
-    """For each of `count` items, the lowest item that a chain of `links` joins it to."""
+def connected_components(count: int, links: Iterable[tuple[int, int]]) -> Rows:
+    """For each of `count` items, the lowest item that a chain of `links` joins it to (union-find)."""
     parents = list(range(count))
 
     def root(item: int) -> int:
@@ -56,35 +56,37 @@ def linked(count: int, links: Iterable[tuple[int, int]]) -> Rows:
     return np.array([root(item) for item in range(count)], dtype=np.int64)
 
 
-def firsts(labels: Rows) -> Rows:
+def first_with_label(labels: Rows) -> Rows:
     """For each item, the first one with the same label."""
     _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
     return first[inverse]
 
 
-def chains(sites: Sites, rows: Rows, gap_m: float) -> list[Rows]:
+def clusters(extents: FieldBoxes, rows: Rows, gap_m: float) -> list[Rows]:
     """`rows` in groups, such that boxes within `gap_m` of each other share one."""
-    reach = np.asarray(shapely.box(*padded(sites.boxes[rows], gap_m / 2).T))
+    reach = np.asarray(shapely.box(*padded(extents.boxes[rows], gap_m / 2).T))
     blobs = shapely.get_parts(shapely.union_all(reach))
     blob, item = shapely.STRtree(shapely.centroid(reach)).query(blobs, predicate="intersects")
     near = blob[np.argsort(item)]
-    labels = linked(len(rows), [*enumerate(firsts(near)), *enumerate(firsts(sites.ties[rows]))])
+    labels = connected_components(
+        len(rows), [*enumerate(first_with_label(near)), *enumerate(first_with_label(extents.ties[rows]))]
+    )
     order = np.argsort(labels, kind="stable")
     return np.split(rows[order], np.flatnonzero(np.diff(labels[order])) + 1)
 
 
-def cut(sites: Sites, rows: Rows, counted: Rows, share: float) -> list[Rows]:
+def bisect(extents: FieldBoxes, rows: Rows, counted: Rows, share: float) -> list[Rows]:
     """Cut about `share` of `counted` off one end of `rows`, where the gap is widest.
 
     `counted` is a part of `rows`. Where all of it is tied together, `rows` comes back whole.
     """
-    leaders = rows[firsts(sites.ties[rows])]
+    leaders = rows[first_with_label(extents.ties[rows])]
     counted = np.unique(leaders[np.isin(rows, counted)])
     if len(counted) < 2:
         return [rows]
-    boxes = sites.boxes[counted]
-    axis = int(np.argmax(size_m(hull(boxes))))
-    middles = (sites.boxes[:, axis] + sites.boxes[:, axis + 2]) / 2
+    boxes = extents.boxes[counted]
+    axis = int(np.argmax(size_m(total_bounds(boxes))))
+    middles = (extents.boxes[:, axis] + extents.boxes[:, axis + 2]) / 2
     order = np.argsort(middles[counted], kind="stable")
     low, high = boxes[order, axis], boxes[order, axis + 2]
     gaps = np.minimum.accumulate(low[::-1])[::-1][1:] - np.maximum.accumulate(high)[:-1]

@@ -19,7 +19,6 @@ import pyogrio
 import pyogrio.errors
 import pyproj
 import shapely
-from shapely.geometry.base import BaseGeometry
 
 from acres_env.io import limits
 
@@ -47,7 +46,7 @@ _OFFLINE = {
     "GML_SKIP_RESOLVE_ELEMS": "ALL",
 }
 _JSON_SUFFIXES = (".geojson", ".json")
-_DEEPEST_WKT = 8
+_MAX_WKT_DEPTH = 8
 
 
 def read_tables(path: Path) -> Tables:
@@ -100,24 +99,16 @@ def _read_wkt(path: Path) -> geopandas.GeoDataFrame:
     text = srid.sub("", text)
     shapes = []
     for start, end in _wkt_spans(text):
-        try:
-            shapes.append(shapely.from_wkt(text[start:end]))
+        wkt = text[start:end]
+        try:  # "fix" closes open rings. Where that is not enough, the strict reader raises with the cause.
+            shapes.append(shapely.from_wkt(wkt, on_invalid="fix") or shapely.from_wkt(wkt))
         except (shapely.errors.GEOSException, NotImplementedError) as error:
-            shapes.append(_closed(text, start, end, error))
+            line = text.count("\n", 0, start) + 1
+            raise ValueError(
+                f"line {line} is not WKT such as POLYGON ((5.1 52.1, ...)): {wkt[:40]!r} ({error})"
+            ) from None
         limits.require_within(len(shapes), limits.MAX_FEATURES, "features")
     return geopandas.GeoDataFrame(geometry=shapes, crs=parse_crs(f"EPSG:{codes.pop()}") if codes else None)
-
-
-def _closed(text: str, start: int, end: int, error: Exception) -> BaseGeometry:
-    """The shape with its rings closed, if that is all that was wrong with it."""
-    if isinstance(error, shapely.errors.GEOSException) and (
-        shape := shapely.from_wkt(text[start:end], on_invalid="fix")
-    ):
-        return shape
-    line = text.count("\n", 0, start) + 1
-    raise ValueError(
-        f"line {line} is not WKT such as POLYGON ((5.1 52.1, ...)): {text[start:end][:40]!r} ({error})"
-    )
 
 
 def _wkt_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -126,7 +117,7 @@ def _wkt_spans(text: str) -> Iterator[tuple[int, int]]:
     depth = end = 0
     for mark in re.finditer(r"[()]|\bEMPTY\b", text, re.IGNORECASE):
         depth += {"(": 1, ")": -1}.get(mark[0], 0)
-        limits.require_within(depth, _DEEPEST_WKT, "nested brackets", "check that each is closed")
+        limits.require_within(depth, _MAX_WKT_DEPTH, "nested brackets", "check that each is closed")
         if depth <= 0 and (first := content.search(text, end)):
             yield first.start(), mark.end()
             end = mark.end()
@@ -137,9 +128,9 @@ def _wkt_spans(text: str) -> Iterator[tuple[int, int]]:
 def _read_parquet(path: Path) -> geopandas.GeoDataFrame:
     try:
         with path.open("rb") as file:
-            facts = pyarrow.parquet.read_metadata(file)
-            limits.require_within(facts.num_rows, limits.MAX_FEATURES, "features")
-            size = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
+            metadata = pyarrow.parquet.read_metadata(file)
+            limits.require_within(metadata.num_rows, limits.MAX_FEATURES, "features")
+            size = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
             limits.require_within(size / 1e6, limits.MAX_FILE_MB, "megabytes, uncompressed")
             table = geopandas.read_parquet(file)
     except (pyarrow.ArrowException, shapely.errors.GEOSException, OSError) as error:
@@ -179,7 +170,7 @@ def _read_gdal(path: Path) -> Tables:
 
 
 def _require_every_feature(path: Path, read: int) -> None:
-    """GDAL passes silently over a GeoJSON feature whose "type" is misspelt."""
+    """GDAL passes silently over a GeoJSON feature whose "type" is misspelt, so count them apart."""
 
     def listed(member: dict[str, object]) -> int | None:  # Keeps no coordinates in memory.
         features = member.get("features")

@@ -1,18 +1,42 @@
 """Importing a world from the boundary files that farms and land registers keep."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from acres_env.checks import require_extra, validated
+from acres_env.checks import Settings, require_extra, validated
 from acres_env.world.build import build_world
-from acres_env.world.geography import latitude_deg
-from acres_env.world.importing.options import Options, WeatherOptions
+from acres_env.world.changes.weather_file import with_weather_file
 from acres_env.world.layout import Layout
-from acres_env.world.weather import read_season
 from acres_env.world.world import World
 
 Files = str | Path | Sequence[str | Path]
+
+
+class Options(Settings):
+    """How to read the boundaries."""
+
+    crop: str = "corn"  # For fields whose crop is not given.
+    crs: str | None = None  # For files that state none.
+    layer: str | None = None
+    name_column: str | None = None
+    crop_column: str | None = None
+    roads: Path | None = None
+    lanes: Path | None = None
+    obstacles: Path | None = None
+
+
+class WeatherOptions(Settings):
+    """A daily weather file, and the keywords with which `read_season` reads it."""
+
+    weather: Path | None = None
+    units: str | None = None
+    year: int | None = None
+    first_day: str | None = None
+    date_column: str | None = None
+    tmin_column: str | None = None
+    tmax_column: str | None = None
+    rain_column: str | None = None
+    date_format: str | None = None
 
 
 def import_layout(
@@ -20,7 +44,7 @@ def import_layout(
 ) -> Layout:
     """The polygons of the world that `files` describe; `options` are the fields of `Options`."""
     require_extra("gis", "geopandas", "pyarrow", "pyogrio", "pyproj")
-    from acres_env.world.importing.steps import lay_out
+    from acres_env.world.importing.pipeline import lay_out
 
     paths = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
     if not paths:
@@ -31,22 +55,30 @@ def import_layout(
 def import_world(
     files: Files, *, progress: Callable[[str], None] = lambda step: None, **options: str | Path | int | None
 ) -> World:
-    """Build a world from boundary files or folders of them; `progress` is told each step as it starts.
+    """Build a world from field boundaries in GeoJSON, Shapefile, GeoPackage, KML, WKT and other GIS formats.
 
-    `options` are the fields of `Options` and `WeatherOptions`.
+    Args:
+        files: One or more files, zip files or folders.
+        progress: It is called with the name of each step as that starts.
+        **options: The options of `acres world import`, which are the fields of `Options` and
+            `WeatherOptions`.
+
+    Returns:
+        The world, in memory. Its `layout.notes` and `layout.skipped` tell what was assumed or left out.
+
+    Raises:
+        ValueError: A file or an option is invalid, or the input is past a limit.
+        ModuleNotFoundError: The `gis` extra is not installed.
     """
     given = {key: options.pop(key, None) for key in WeatherOptions.model_fields}
     keywords = validated(WeatherOptions, given, "import").model_dump(exclude_none=True)
     weather = keywords.pop("weather", None)
     if weather is None and keywords:
-        raise ValueError(
-            f"--{min(keywords).replace('_', '-')} describes a weather file; give it with --weather"
-        )
+        option = min(keywords).replace("_", "-")
+        raise ValueError(f"--{option} describes a weather file; give it with --weather")
     layout, season = import_layout(files, progress=progress, **options), None
     if weather is not None:
         progress("Reading the weather")
-        season, notes = read_season(weather, latitude_deg=latitude_deg(layout), **keywords)
-        span = f"{weather.name!r}, {season.first_date} to {season.date(len(season) - 1)}"
-        layout = replace(layout, notes=(*layout.notes, *(f"Weather: {note}." for note in (span, *notes))))
+        layout, season = with_weather_file(layout, weather, **keywords)
     progress("Building the world")
     return build_world(layout, season)

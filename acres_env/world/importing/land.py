@@ -11,9 +11,9 @@ from shapely import Polygon
 
 from acres_env.world.baking.patches import slot_runs
 from acres_env.world.geography import local_crs, projector
-from acres_env.world.geometry import Area, area_of, moved, polygons, repaired, simple_parts, without
+from acres_env.world.geometry import Area, as_area, polygon_parts, repaired, simple_parts, translated, without
 from acres_env.world.importing import clustering
-from acres_env.world.importing.parcels import Parcel, Report
+from acres_env.world.importing.parcels import ImportReport, Parcel
 from acres_env.world.lattice import GROUND_M, PATCH_X_M, PATCH_Y_M
 from acres_env.world.layout import Field, Layout, Place, Surface
 
@@ -24,7 +24,7 @@ _SURE_PATCH_M = 2.5  # Any disc of this radius holds a patch with its margin.
 _SMALLEST_VOID_M2 = 10_000.0  # A smaller gap that the verge encloses becomes verge too.
 
 
-class Extras:
+class Surroundings:
     """The roads, lanes or obstacles of an import, in longitude and latitude."""
 
     def __init__(self, role: str, shapes: NDArray[Any]) -> None:
@@ -42,35 +42,37 @@ class Extras:
             repaired(part) if isinstance(part, Polygon) else part.buffer(WIDTHS_M[self.role] / 2, quad_segs=4)
             for part in parts
         ]
-        return polygons(drawn)
+        return polygon_parts(drawn)
 
 
 @dataclass(frozen=True)
-class Piece:
+class LandPiece:
     place: Place
     fields: dict[int, Area]  # By index of the parcel.
     surfaces: list[Surface]
     obstacles: list[Polygon]
     trimmed: list[int]  # The parcels that gave ground to a smaller one.
 
-    def placed(self, offset_m: tuple[float, float]) -> "Piece":
+    def placed(self, offset_m: tuple[float, float]) -> "LandPiece":
         """This piece in world coordinates, which are its own less `offset_m`."""
-        return Piece(
-            Place(moved(self.place.land, offset_m), self.place.crs, offset_m),
-            {index: repaired(moved(area, offset_m)) for index, area in self.fields.items()},
-            [Surface(each.surface, moved(each.polygon, offset_m)) for each in self.surfaces],
-            [moved(obstacle, offset_m) for obstacle in self.obstacles],
+        return LandPiece(
+            Place(translated(self.place.land, offset_m), self.place.crs, offset_m),
+            {index: repaired(translated(area, offset_m)) for index, area in self.fields.items()},
+            [Surface(each.surface, translated(each.polygon, offset_m)) for each in self.surfaces],
+            [translated(obstacle, offset_m) for obstacle in self.obstacles],
             self.trimmed,
         )
 
 
-def survey(parcels: dict[int, Parcel], extras: list[Extras], report: Report) -> Piece | None:
+def lay_out_piece(
+    parcels: dict[int, Parcel], surroundings: list[Surroundings], report: ImportReport
+) -> LandPiece | None:
     """The land round a group of neighbouring parcels; None if none of them holds a patch."""
     outlines = np.array([parcel.area for parcel in parcels.values()])
-    box = clustering.hull(shapely.bounds(outlines))
+    box = clustering.total_bounds(shapely.bounds(outlines))
     crs = local_crs(*(box[:2] + box[2:]) / 2)
     whole = {index: repaired(area) for index, area in zip(parcels, projector(crs)(outlines), strict=True)}
-    drawn = {extra.role: extra.within(clustering.padded(box, VERGE_M), crs) for extra in extras}
+    drawn = {extra.role: extra.within(clustering.padded(box, VERGE_M), crs) for extra in surroundings}
     ways = [Surface(kind, way) for role, kind in _WAY_SURFACES.items() for way in drawn.get(role, [])]
     covers = shapely.STRtree([polygon for role in drawn.values() for polygon in role])
 
@@ -89,9 +91,9 @@ def survey(parcels: dict[int, Parcel], extras: list[Extras], report: Report) -> 
 
     obstacles = [*_holes([whole[index] for index in fields], fields), *drawn.get("obstacles", [])]
     land = _land([*(_footprint(whole[index]) for index in fields), *covers.geometries])
-    verge = [Surface("grass", grass) for grass in polygons(without(land, list(fields.values())))]
+    verge = [Surface("grass", grass) for grass in polygon_parts(without(land, list(fields.values())))]
     trimmed = [index for index in fields if whole[index].area - fields[index].area > PATCH_X_M * PATCH_Y_M]
-    return Piece(Place(land, crs), fields, verge + ways, obstacles, trimmed)
+    return LandPiece(Place(land, crs), fields, verge + ways, obstacles, trimmed)
 
 
 def _holds_patch(area: Area, covers: shapely.STRtree | None) -> bool:
@@ -102,8 +104,8 @@ def _holds_patch(area: Area, covers: shapely.STRtree | None) -> bool:
         return True
     west, south, east, north = area.bounds
     corner = (math.floor(west / PATCH_X_M) * PATCH_X_M, math.floor(south / PATCH_Y_M) * PATCH_Y_M)
-    alone = Field(1, "", moved(area, corner), "empty", "train", 0.0)
-    layout = Layout("", (east - corner[0], north - corner[1]), (Place(moved(soil, corner)),), (alone,))
+    alone = Field(1, "", translated(area, corner), "empty", "train", 0.0)
+    layout = Layout("", (east - corner[0], north - corner[1]), (Place(translated(soil, corner)),), (alone,))
     return bool(slot_runs(layout).values.any())
 
 
@@ -122,13 +124,15 @@ def _trimmed(areas: dict[int, Area]) -> dict[int, Area]:
 
 def _holes(areas: list[Area], fields: dict[int, Area]) -> list[Polygon]:
     """The holes of `areas`, less any field that lies in one and the verge round that field."""
-    holes = np.array([Polygon(ring) for part in polygons(areas) for ring in part.interiors], dtype=object)
+    holes = np.array(
+        [Polygon(ring) for part in polygon_parts(areas) for ring in part.interiors], dtype=object
+    )
     cores = shapely.buffer(holes, -GROUND_M / 4)  # Empty for the slivers that a repair leaves.
-    parts = np.array(polygons(list(fields.values())))
+    parts = np.array(polygon_parts(list(fields.values())))
     guests: dict[int, list[Polygon]] = {int(index): [] for index in np.flatnonzero(~shapely.is_empty(cores))}
     for part, hole in shapely.STRtree(cores).query(parts, predicate="intersects").T:
         guests[hole].append(parts[part])
-    return polygons([without(holes[index], _widened(within)) for index, within in guests.items()])
+    return polygon_parts([without(holes[index], _widened(within)) for index, within in guests.items()])
 
 
 def _footprint(area: Area) -> shapely.Geometry:
@@ -143,6 +147,6 @@ def _widened(shapes: Any) -> Any:
 def _land(shapes: list[shapely.Geometry]) -> Area:
     filled = [
         Polygon(part.exterior, [ring for ring in part.interiors if Polygon(ring).area > _SMALLEST_VOID_M2])
-        for part in polygons(shapely.union_all(_widened(shapes)))
+        for part in polygon_parts(shapely.union_all(_widened(shapes)))
     ]
-    return repaired(area_of(filled))  # A filled gap may have held an island.
+    return repaired(as_area(filled))  # A filled gap may have held an island.

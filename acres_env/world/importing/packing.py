@@ -4,8 +4,8 @@ import numpy as np
 
 from acres_env.io import limits
 from acres_env.world.importing import clustering
-from acres_env.world.importing.clustering import Floats, Rows, Sites
-from acres_env.world.importing.parcels import NEIGHBOUR_M, Report
+from acres_env.world.importing.clustering import FieldBoxes, Floats, Rows
+from acres_env.world.importing.parcels import NEIGHBOUR_M, ImportReport
 from acres_env.world.lattice import PATCH_X_M, PATCH_Y_M
 
 GAP_M = 20.0  # Between pieces, and from a piece to the world's border.
@@ -15,25 +15,25 @@ _SPARSEST = 6.0  # A larger world is at most this many times its fields' boxes.
 _PATCH_M = np.array([PATCH_X_M, PATCH_Y_M])
 
 
-def pieces_of_land(sites: Sites, margin_m: float, report: Report) -> list[Rows]:
+def pieces_of_land(extents: FieldBoxes, margin_m: float, report: ImportReport) -> list[Rows]:
     """Groups of neighbours. Long, sparse chains are cut, ever shorter, until the world is compact."""
-    pieces = clustering.chains(sites, np.arange(len(sites.ties)), NEIGHBOUR_M)
+    pieces = clustering.clusters(extents, np.arange(len(extents.ties)), NEIGHBOUR_M)
     uncut = len(pieces)
-    boxes = clustering.padded(sites.boxes, margin_m)
+    boxes = clustering.padded(extents.boxes, margin_m)
     box_m2 = (clustering.size_m(boxes) + GAP_M).prod(axis=1)
     room_m2 = min(max(_FREE_M2, _SPARSEST * box_m2.sum()), 0.9 * limits.MAX_WORLD_KM2 * 1e6)
 
     def shortened(rows: Rows, longest_m: float) -> list[Rows]:
-        length_m = clustering.size_m(clustering.hull(boxes[rows])).max()
+        length_m = clustering.size_m(clustering.total_bounds(boxes[rows])).max()
         dense = length_m <= _LONGEST_PIECE_M and length_m**2 <= _SPARSEST / 2 * box_m2[rows].sum()
-        halves = [rows] if length_m <= longest_m or dense else clustering.cut(sites, rows, rows, 0.5)
+        halves = [rows] if length_m <= longest_m or dense else clustering.bisect(extents, rows, rows, 0.5)
         return (
             halves if len(halves) == 1 else [part for half in halves for part in shortened(half, longest_m)]
         )
 
     for halvings in range(7):
         pieces = [part for rows in pieces for part in shortened(rows, _LONGEST_PIECE_M / 2**halvings)]
-        sizes_m = clustering.size_m(np.array([clustering.hull(boxes[rows]) for rows in pieces]))
+        sizes_m = clustering.size_m(np.array([clustering.total_bounds(boxes[rows]) for rows in pieces]))
         if _shelve(sizes_m + GAP_M)[1].prod() <= room_m2:
             break
     if len(pieces) > uncut:
@@ -64,7 +64,7 @@ def _shelve(sizes: Floats) -> tuple[Floats, Floats]:
 
 
 def _shelves(sizes: Floats, width: float) -> tuple[Floats, Floats]:
-    """Rows of rectangles, tallest first; low ones are stacked where a row has the height for it."""
+    """Shelf packing, tallest rectangle first; low ones are stacked where a shelf has the height for it."""
     corners = np.zeros_like(sizes)
     floor = ceiling = left = right = top = 0.0
     for index in np.argsort(-sizes[:, 1], kind="stable"):

@@ -9,7 +9,7 @@ import shapely
 from numpy.typing import NDArray
 
 from acres_env.io import limits
-from acres_env.world.geometry import Area, area_of, polygons, repaired
+from acres_env.world.geometry import Area, as_area, polygon_parts, repaired
 from acres_env.world.importing import clustering, columns
 from acres_env.world.importing.sources import Layer
 from acres_env.world.layout import Skipped
@@ -31,7 +31,7 @@ class Parcel:
 
 
 @dataclass
-class Report:
+class ImportReport:
     """What the import left out, changed or assumed."""
 
     notes: list[str] = field(default_factory=list)
@@ -47,14 +47,14 @@ class Report:
             self.notes.append(f"{what}: {', '.join(names[:8])}{more}.")
 
 
-def outlines(layers: list[Layer]) -> list[Layer]:
+def extent_layers(layers: list[Layer]) -> list[Layer]:
     """The layers of one file that only outline the others, as a data set's extent or a farm's border does."""
-    parts = {layer: polygons(layer.shapes) for layer in layers if not layer.is_wkt}
+    parts = {layer: polygon_parts(layer.shapes) for layer in layers if not layer.is_wkt}
     singles = [layer for layer in layers if len(layer.shapes) == 1 and parts.get(layer)]
     singles.sort(key=lambda layer: -layer.shapes[0].area)
     found = []
     for layer in singles[:3]:
-        own = repaired(area_of(parts.pop(layer)))
+        own = repaired(as_area(parts.pop(layer)))
         rest = [part for others in parts.values() for part in others]
         shapely.prepare(own)
         covered = bool(rest) and np.mean(shapely.intersects(own, shapely.centroid(rest))) >= 0.9
@@ -66,7 +66,7 @@ def outlines(layers: list[Layer]) -> list[Layer]:
 
 def seam_deg(layers: list[Layer]) -> float:
     """A meridian far from every polygon; longitudes count on from it, so that none jumps at 180 degrees."""
-    lon = np.concatenate([shapely.get_coordinates(polygons(layer.shapes))[:, 0] for layer in layers])
+    lon = np.concatenate([shapely.get_coordinates(polygon_parts(layer.shapes))[:, 0] for layer in layers])
     taken = np.unique(np.floor((lon + 180) % 360 - 180))
     if not len(taken):
         return -180.0
@@ -79,7 +79,7 @@ def unwrapped(shapes: NDArray[Any], seam: float) -> NDArray[Any]:
 
 
 def read_parcels(
-    layers: list[Layer], seam: float, name_column: str | None, crop_column: str | None, report: Report
+    layers: list[Layer], seam: float, name_column: str | None, crop_column: str | None, report: ImportReport
 ) -> list[Parcel]:
     """Every feature as one or more parcels, or as a line of the report."""
     columns.require_column(layers, name_column)
@@ -91,7 +91,7 @@ def read_parcels(
             row += 1
             if shape is None or shape.is_empty:
                 report.skip(row, name, "it has no geometry that can be read")
-            elif not polygons(shape):
+            elif not polygon_parts(shape):
                 report.skip(row, name, f"it is a {shape.geom_type}, not a polygon")
             elif (area := repaired(shape)).is_empty:
                 report.skip(row, name, "it holds no patch: its area is zero")
@@ -107,13 +107,13 @@ def read_parcels(
 
 def _far_apart(area: Area) -> list[Area]:
     """`area`, divided wherever its parts are not even neighbours."""
-    parts = polygons(area)
+    parts = polygon_parts(area)
     if len(parts) == 1:
         return [area]
     limits.require_within(len(parts), limits.MAX_FEATURES, "parts of one feature")
     rows = np.arange(len(parts))
-    groups = clustering.chains(clustering.Sites(shapely.bounds(parts), rows), rows, NEIGHBOUR_M)
-    return [area_of(parts[row] for row in group) for group in groups]
+    groups = clustering.clusters(clustering.FieldBoxes(shapely.bounds(parts), rows), rows, NEIGHBOUR_M)
+    return [as_area(parts[row] for row in group) for group in groups]
 
 
 def _require_field_sized(area: Area, what: str) -> None:
@@ -124,11 +124,11 @@ def _require_field_sized(area: Area, what: str) -> None:
 
 
 def _area_ha(area: Area) -> float:
-    rings = shapely.get_rings(polygons(shapely.orient_polygons(area)))  # Holes then count negative.
+    rings = shapely.get_rings(polygon_parts(shapely.orient_polygons(area)))  # Holes then count negative.
     return sum(_WGS84.polygon_area_perimeter(*shapely.get_coordinates(ring).T)[0] for ring in rings) / 1e4
 
 
-def distinct(parcels: list[Parcel], report: Report) -> tuple[list[Parcel], clustering.Sites]:
+def deduplicate(parcels: list[Parcel], report: ImportReport) -> tuple[list[Parcel], clustering.FieldBoxes]:
     """The parcels without their duplicates, from west to east, and tied where they overlap.
 
     Nothing here or later depends on the order of the files or of their features.
@@ -144,7 +144,7 @@ def distinct(parcels: list[Parcel], report: Report) -> tuple[list[Parcel], clust
     parcels = list(originals.values())
 
     areas = np.array([parcel.area for parcel in parcels])
-    one, other = _contacts(areas)
+    one, other = _candidate_pairs(areas)
     shared, sizes = shapely.area(shapely.intersection(areas[one], areas[other])), shapely.area(areas)
     kept = np.ones(len(parcels), dtype=bool)
     same = shared >= _DUPLICATE * (sizes[one] + sizes[other] - shared)
@@ -154,18 +154,18 @@ def distinct(parcels: list[Parcel], report: Report) -> tuple[list[Parcel], clust
             _skip_duplicate(parcels[second], parcels[first], report)
 
     tied = shared >= _TIED * np.minimum(sizes[one], sizes[other])
-    ties = clustering.linked(len(parcels), zip(one[tied], other[tied], strict=True))
+    ties = clustering.connected_components(len(parcels), zip(one[tied], other[tied], strict=True))
     boxes = shapely.bounds(areas).reshape(-1, 4)
     order = np.lexsort((sizes, *boxes.T[::-1]))
     order = order[kept[order]]
-    return [parcels[row] for row in order], clustering.Sites(boxes[order], ties[order])
+    return [parcels[row] for row in order], clustering.FieldBoxes(boxes[order], ties[order])
 
 
-def _skip_duplicate(parcel: Parcel, original: Parcel, report: Report) -> None:
+def _skip_duplicate(parcel: Parcel, original: Parcel, report: ImportReport) -> None:
     report.skip(parcel.row, parcel.name, f"it is a duplicate of {original.name!r}")
 
 
-def _contacts(areas: NDArray[Any]) -> clustering.Rows:
+def _candidate_pairs(areas: NDArray[Any]) -> clustering.Rows:
     """The pairs (earlier, later) whose boxes meet; counted as they come, as a heap has too many."""
     tree, pairs, count = shapely.STRtree(areas), [np.empty((2, 0), dtype=np.int64)], 0
     for start in range(0, len(areas), 128):

@@ -15,11 +15,12 @@ import pyproj
 import shapely
 from numpy.typing import NDArray
 
+from acres_env.checks import errors_from
 from acres_env.io import limits
 from acres_env.world.importing import formats
 
 _ZIP_SUFFIXES = (".zip", ".kmz")
-_DEEPEST_ZIP = 3
+_MAX_ZIP_DEPTH = 3
 # What is picked out of a folder or zip file; a file that is named directly may be of any type.
 _KNOWN_SUFFIXES = (
     *_ZIP_SUFFIXES,
@@ -57,14 +58,12 @@ class Reader:
             raise ValueError(f"{path}: there is no such file or folder on this computer")
         layers, others = [], []
         for file, label in self._data_sets(path, str(path), 0):
-            try:
+            with errors_from(label):
                 for name, table in formats.read_tables(file):
                     if only is None or name.casefold() == only.casefold():
                         layers.append(Layer(label, name, self._lonlat(table), table))
                     else:
                         others.append(name)
-            except ValueError as error:
-                raise ValueError(f"{label}: {error}") from None
         if others and not layers:
             raise ValueError(f"{path} has no layer {only!r}; it has {', '.join(map(repr, others[:20]))}")
         if not layers:
@@ -73,7 +72,9 @@ class Reader:
 
     def _data_sets(self, path: Path, label: str, zips: int) -> Iterator[tuple[Path, str]]:
         if path.suffix.lower() in _ZIP_SUFFIXES and path.is_file():
-            limits.require_within(zips + 1, _DEEPEST_ZIP, f"{label}: zip files inside zip files", "unzip it")
+            limits.require_within(
+                zips + 1, _MAX_ZIP_DEPTH, f"{label}: zip files inside zip files", "unzip it"
+            )
             with tempfile.TemporaryDirectory() as scratch:
                 self._unzip(path, label, Path(scratch))
                 yield from self._data_sets(Path(scratch), label, zips + 1)

@@ -24,23 +24,21 @@ def _read(folder: Path) -> Contents | None:
     except (ValueError, OSError):
         return None
     with contextlib.suppress(OSError):
-        os.utime(folder)
+        os.utime(folder)  # Mark it as used, so that it is not pruned.
     return contents
 
 
 def cached(key: str, make: Callable[[], Contents]) -> tuple[Contents, Path | None]:
     """The entry `key`, made if it is absent or damaged, and its folder; None if it cannot be written."""
     folder = cache_folder() / key
-    contents = _read(folder)
-    if contents is not None:
+    if contents := _read(folder):
         return contents, folder
     from filelock import FileLock
 
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_name(f"{key.partition('-')[0]}.lock")):
-            contents = _read(folder)  # Another process may have made it while this one waited.
-            if contents is None:
+            if not (contents := _read(folder)):  # Another process may have made it while this one waited.
                 contents = make()
                 prune()
                 remove(folder)

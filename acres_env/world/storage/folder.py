@@ -9,17 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acres_env.io.atomic import new_folder
+from acres_env.io.integrity import require_size, require_version
 from acres_env.typing import Array
-from acres_env.world.arrays import (
-    Crop,
-    FieldDay,
-    FieldRow,
-    Ground,
-    PageOwner,
-    SpawnPoint,
-    Terrain,
-    WorldArrays,
-)
+from acres_env.world import arrays as records
+from acres_env.world.arrays import WorldArrays
 from acres_env.world.storage.shared_copy import read_snapshot
 from acres_env.world.storage.validation import check_arrays
 
@@ -27,24 +20,24 @@ FORMAT, VERSION = "acres-env-world", 1
 HEADER = "world.json"
 _BLOCK_BYTES = 4096
 
-# File, element type and number of axes.
-_FILES: dict[str, tuple[str, Any, int]] = {
-    "parts": ("parts.bin", PageOwner.dtype, 1),
-    "page_planes": ("page_planes.bin", np.int32, 3),
-    "planes": ("planes.bin", np.uint32, 2),
-    "ground_index": ("ground_index.bin", np.int32, 2),
-    "ground_pages": ("ground_pages.bin", np.uint16, 3),
-    "grounds": ("grounds.bin", Ground.dtype, 1),
-    "heights_m": ("heights_m.bin", np.float32, 2),
-    "edits_m": ("edits_m.bin", np.float32, 2),
-    "terrain": ("terrain.bin", Terrain.dtype, 1),
-    "fields": ("fields.bin", FieldRow.dtype, 1),
-    "sites": ("sites.bin", SpawnPoint.dtype, 1),
-    "days": ("days.bin", FieldDay.dtype, 2),
-    "crops": ("crops.bin", Crop.dtype, 1),
-    "soils": ("soils.bin", np.float64, 2),
-    "description": ("description.json", np.uint8, 1),
+_ARRAYS: dict[str, tuple[Any, int]] = {  # The element type and the number of axes.
+    "parts": (records.PageOwner.dtype, 1),
+    "page_planes": (np.int32, 3),
+    "planes": (np.uint32, 2),
+    "ground_index": (np.int32, 2),
+    "ground_pages": (np.uint16, 3),
+    "grounds": (records.Ground.dtype, 1),
+    "heights_m": (np.float32, 2),
+    "edits_m": (np.float32, 2),
+    "terrain": (records.Terrain.dtype, 1),
+    "fields": (records.FieldRow.dtype, 1),
+    "sites": (records.SpawnPoint.dtype, 1),
+    "days": (records.FieldDay.dtype, 2),
+    "crops": (records.Crop.dtype, 1),
+    "soils": (np.float64, 2),
+    "description": (np.uint8, 1),
 }
+_FILES = {name: f"{name}.bin" for name in _ARRAYS} | {"description": "description.json"}
 
 
 class Contents(NamedTuple):
@@ -56,7 +49,7 @@ class Contents(NamedTuple):
     description: Array  # The bytes of the JSON that the arrays were baked from.
 
 
-def frozen(array: Array) -> Array:
+def read_only(array: Array) -> Array:
     """A plain, read-only, C-contiguous view: every world's arrays have the same Numba types."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
@@ -92,48 +85,33 @@ def header_text(contents: Contents) -> str:
 def write_contents(folder: Path, contents: Contents) -> None:
     with new_folder(folder) as draft:
         for name, array in _named(contents).items():
-            (draft / _FILES[name][0]).write_bytes(_bytes(array).data)
+            (draft / _FILES[name]).write_bytes(_bytes(array).data)
         (draft / HEADER).write_text(header_text(contents), encoding="utf-8")
 
 
-def _checked_size(folder: Path, name: str, entry: dict[str, Any]) -> int:
-    file, dtype, axes = _FILES[name]
-    path, shape = folder / file, tuple(entry["shape"])
-    if len(shape) != axes:
-        raise ValueError(f"{HEADER} gives {file} the wrong shape")
-    if not path.is_file():
-        raise ValueError(f"{file} is missing")
-    found, expected = path.stat().st_size, math.prod(shape) * np.dtype(dtype).itemsize
-    if found != expected:
-        fault = "cut short" if found < expected else "too long"
-        raise ValueError(f"{file} is {fault}: it has {found:,} bytes instead of {expected:,}")
-    return found
-
-
-def _checked_contents(header: dict[str, Any], files: list[Array]) -> Contents:
-    arrays = {}
-    for (name, (file, dtype, _)), data in zip(_FILES.items(), files, strict=True):
-        if _checksum(data) != header["files"][name]["checksum"]:
-            raise ValueError(f"{file} is damaged: its checksum does not match")
-        arrays[name] = frozen(data.view(dtype).reshape(header["files"][name]["shape"]))
-    soils, description = arrays.pop("soils"), arrays.pop("description")
-    contents = Contents(header["summary"], WorldArrays(**arrays), soils, description)
-    check_arrays(contents.arrays, soils, contents.summary)
-    return contents
-
-
-def _read_header(folder: Path) -> dict[str, Any]:
+def _read_header(path: Path) -> dict[str, Any]:
     try:
-        header: dict[str, Any] = json.loads((folder / HEADER).read_bytes())
+        header: dict[str, Any] = json.loads(path.read_bytes())
     except (ValueError, RecursionError):
         raise ValueError(f"{HEADER} is cut short or damaged") from None
     if header["format"] != FORMAT:
         raise ValueError(f"{HEADER} is not of the format {FORMAT}")
-    if header["version"] > VERSION:
-        raise ValueError(f"it is of version {header['version']}, newer than {VERSION}; update acres-env")
-    if header["version"] != VERSION or _summary_checksum(header["summary"]) != header["summary_checksum"]:
+    require_version(header["version"], VERSION, HEADER)
+    if _summary_checksum(header["summary"]) != header["summary_checksum"]:
         raise ValueError(f"{HEADER} is damaged or was edited")
     return header
+
+
+def _checked_contents(header: dict[str, Any], files: list[Array]) -> Contents:
+    arrays = {}
+    for (name, (dtype, _)), data in zip(_ARRAYS.items(), files, strict=True):
+        if _checksum(data) != header["files"][name]["checksum"]:
+            raise ValueError(f"{_FILES[name]} is damaged: its checksum does not match")
+        arrays[name] = read_only(data.view(dtype).reshape(header["files"][name]["shape"]))
+    soils, description = arrays.pop("soils"), arrays.pop("description")
+    contents = Contents(header["summary"], WorldArrays(**arrays), soils, description)
+    check_arrays(contents.arrays, soils, contents.summary)
+    return contents
 
 
 def read_contents(folder: Path) -> Contents:
@@ -141,10 +119,12 @@ def read_contents(folder: Path) -> Contents:
     if not (folder / HEADER).is_file():
         raise ValueError(f"{folder} is not a world: it has no {HEADER}")
     try:
-        header = _read_header(folder)
-        sizes = {
-            folder / _FILES[name][0]: _checked_size(folder, name, header["files"][name]) for name in _FILES
-        }
+        header, sizes = _read_header(folder / HEADER), {}
+        for name, (dtype, axes) in _ARRAYS.items():
+            path, shape = folder / _FILES[name], header["files"][name]["shape"]
+            if len(shape) != axes:
+                raise ValueError(f"{HEADER} gives {path.name} the wrong shape")
+            sizes[path] = require_size(path, math.prod(shape) * np.dtype(dtype).itemsize)
         return read_snapshot(sizes, lambda files: _checked_contents(header, files))
     except (KeyError, TypeError) as error:
         raise ValueError(f"cannot load the world {folder}: {HEADER} is damaged ({error!r})") from None

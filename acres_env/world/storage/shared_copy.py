@@ -14,6 +14,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Mapping
+from itertools import accumulate
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -30,32 +31,30 @@ _MAPPED: weakref.WeakValueDictionary[str, mmap.mmap] = weakref.WeakValueDictiona
 
 def read_snapshot(sizes: Mapping[Path, int], read: Callable[[list[Array]], T]) -> T:
     """`read` gets the bytes of each file. If it raises, nobody else is given that copy."""
-    stamps = [(_stamp(status := path.stat()), status.st_ctime_ns) for path in sizes]
-    key = hashlib.sha256(repr((platform.node(), stamps)).encode()).hexdigest()[:16]
-    note = cache_folder() / f"{key}{ADDRESS_SUFFIX}"
+    ids = [(_file_id(status := path.stat()), status.st_ctime_ns) for path in sizes]
+    key = hashlib.sha256(repr((platform.node(), ids)).encode()).hexdigest()[:16]
+    address_file = cache_folder() / f"{key}{ADDRESS_SUFFIX}"
 
     def use(memory: mmap.mmap) -> T:
-        starts = np.cumsum([0, *map(_padded, sizes.values())])
-        whole = np.frombuffer(memory, np.uint8)
-        result = read(
-            [whole[start : start + size] for start, size in zip(starts, sizes.values(), strict=False)]
-        )
+        starts = accumulate(map(_padded, sizes.values()), initial=0)
+        files = zip(sizes.values(), starts, strict=False)
+        result = read([np.frombuffer(memory, np.uint8, size, start) for size, start in files])
         _MAPPED[key] = memory
         return result
 
-    if memory := _MAPPED.get(key) or _attach(note):
+    if memory := _MAPPED.get(key) or _attach(address_file):
         return use(memory)
     from filelock import FileLock
 
     try:
-        note.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(note.with_name("snapshots.lock")):  # Workers that start together make one copy.
-            if memory := _attach(note):
+        address_file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(address_file.with_name("snapshots.lock")):  # Workers that start together make one copy.
+            if memory := _attach(address_file):
                 return use(memory)
-            memory, address = _nameless_copy(sizes)
+            memory, address = _anonymous_copy(sizes)
             result = use(memory)
             prune()
-            note.write_text(address, encoding="utf-8")
+            address_file.write_text(address, encoding="utf-8")
             return result
     except OSError:  # No cache folder, or no room for the file: this process keeps its own copy.
         memory = mmap.mmap(-1, sum(map(_padded, sizes.values())))
@@ -63,7 +62,7 @@ def read_snapshot(sizes: Mapping[Path, int], read: Callable[[list[Array]], T]) -
         return use(memory)
 
 
-def _stamp(status: os.stat_result) -> str:
+def _file_id(status: os.stat_result) -> str:
     return f"{status.st_dev}-{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
 
 
@@ -81,7 +80,7 @@ def _copy(sizes: Mapping[Path, int], target: IO[bytes] | mmap.mmap) -> None:
         target.write(bytes(_padded(size) - size))
 
 
-def _nameless_copy(sizes: Mapping[Path, int]) -> tuple[mmap.mmap, str]:
+def _anonymous_copy(sizes: Mapping[Path, int]) -> tuple[mmap.mmap, str]:
     """The mapped copy, and its address for `_attach`."""
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(tempfile.TemporaryFile())
@@ -89,15 +88,15 @@ def _nameless_copy(sizes: Mapping[Path, int]) -> tuple[mmap.mmap, str]:
         file.flush()
         memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         weakref.finalize(memory, stack.pop_all().close)
-    return memory, f"/proc/{os.getpid()}/fd/{file.fileno()} {_stamp(os.fstat(file.fileno()))}"
+    return memory, f"/proc/{os.getpid()}/fd/{file.fileno()} {_file_id(os.fstat(file.fileno()))}"
 
 
-def _attach(note: Path) -> mmap.mmap | None:
-    """The copy of a process that still runs. The stamp tells it from whatever has its numbers by now."""
+def _attach(address_file: Path) -> mmap.mmap | None:
+    """The copy of a process that still runs. The file id shows if its /proc path has been reused."""
     with contextlib.suppress(OSError, ValueError):
-        address, stamp = note.read_text(encoding="utf-8").split()
-        if _stamp(Path(address).stat()) == stamp:
+        address, file_id = address_file.read_text(encoding="utf-8").split()
+        if _file_id(Path(address).stat()) == file_id:
             with Path(address).open("rb") as file:
-                if _stamp(os.fstat(file.fileno())) == stamp:
+                if _file_id(os.fstat(file.fileno())) == file_id:
                     return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     return None

@@ -78,7 +78,7 @@ def _check_fields(world: WorldArrays, rows: int, columns: int) -> None:
 def _check_parts(world: WorldArrays, rows: int, columns: int) -> None:
     parts, fields = world.parts, world.fields
     _require(len(parts) >= rows * columns and _within(parts["field"], len(fields)), "parts")
-    # Each further part follows exactly one earlier part, so every chain ends.
+    # Each overflow row follows exactly one earlier row, so every page's linked list ends.
     linked = np.flatnonzero(parts["more"])
     further = parts["more"][linked]
     _require(np.array_equal(np.sort(further), np.arange(rows * columns, len(parts))), "parts")

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from acres_env.checks import errors_from
 from acres_env.typing import Array
 from acres_env.world.weather.columns import QUANTITIES
 from acres_env.world.weather.season import INDIANA_LATITUDE_DEG, SEASON_DAYS, Season
 from acres_env.world.weather.table import Listed, read_table
 
 LONGEST_GAP_DAYS = 5
-MAX_FILLED_SHARE = 0.2  # Of a quantity's days.
+MAX_FILLED_FRACTION = 0.2  # Of a quantity's days.
 MAX_YEARS = 400
 
 
@@ -43,16 +44,24 @@ def read_weather(
     rain_column: str | None = None,
     date_format: str | None = None,
 ) -> Weather:
-    """All the days of a CSV file. Short gaps are filled and listed in `notes`; a long one is an error.
+    """Read all the days of a weather file. Short gaps are filled, and listed in the result's `notes`.
 
-    `units` is "metric" or "us", for a file that does not state its own. `date_format` is as for `strptime`.
+    Args:
+        path: The CSV file.
+        units: "metric" or "us", for a file that does not state its own.
+        date_column: The column of dates, if the reader does not recognise its name.
+        tmin_column: Likewise for the daily lows.
+        tmax_column: Likewise for the daily highs.
+        rain_column: Likewise for the daily rain.
+        date_format: The format of the dates, as for `strptime`.
+
+    Raises:
+        ValueError: The file cannot be read as daily weather, or it has a long gap.
     """
     columns = {"date": date_column, "tmin": tmin_column, "tmax": tmax_column, "rain": rain_column}
-    try:
+    with errors_from(path):
         days = _read_days(path, units, columns, date_format)
         return _filled(days, 0, len(days))
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
 
 
 def season_from_weather(
@@ -62,10 +71,16 @@ def season_from_weather(
     first_day: str | None = None,
     latitude_deg: float | None = None,
 ) -> Season:
-    """The 244 days from `first_day` ("MM-DD") of `year`, by default the last year that covers them.
+    """Take one season of 244 days from daily weather.
 
-    The default first day is 1 April, or 1 October south of the equator. The latitude, which also sets
-    evaporation, defaults to the file's, and then to Indiana's.
+    Args:
+        weather: The result of `read_weather`.
+        year: The year in which the season starts. The default is the last whole season.
+        first_day: Its first day, as "MM-DD". The default is 1 April, or 1 October south of the equator.
+        latitude_deg: The latitude, which also sets evaporation. The default is the file's, or else Indiana's.
+
+    Raises:
+        ValueError: The weather does not cover the season.
     """
     return _season(weather, year, first_day, latitude_deg)[0]
 
@@ -83,12 +98,29 @@ def read_season(
     rain_column: str | None = None,
     date_format: str | None = None,
 ) -> tuple[Season, tuple[str, ...]]:
-    """`read_weather` and `season_from_weather` in one, with notes. Only the season's gaps matter."""
+    """Read one season of 244 days from a weather file. Gaps outside the season do not matter.
+
+    Args:
+        path: The CSV file.
+        units: "metric" or "us", for a file that does not state its own.
+        year: The year in which the season starts. The default is the last whole season.
+        first_day: Its first day, as "MM-DD". The default is 1 April, or 1 October south of the equator.
+        latitude_deg: The latitude, which also sets evaporation. The default is the file's, or else Indiana's.
+        date_column: The column of dates, if the reader does not recognise its name.
+        tmin_column: Likewise for the daily lows.
+        tmax_column: Likewise for the daily highs.
+        rain_column: Likewise for the daily rain.
+        date_format: The format of the dates, as for `strptime`.
+
+    Returns:
+        The season, and notes on what was filled or left out.
+
+    Raises:
+        ValueError: The file cannot be read as daily weather, or it does not cover the season.
+    """
     columns = {"date": date_column, "tmin": tmin_column, "tmax": tmax_column, "rain": rain_column}
-    try:
+    with errors_from(path):
         return _season(_read_days(path, units, columns, date_format), year, first_day, latitude_deg)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
 
 
 def _read_days(
@@ -167,10 +199,10 @@ def _require_short_gaps(date: Array, lacking: Array, wanted: Array, name: str) -
                 f"only a gap of up to {LONGEST_GAP_DAYS} days is filled"
             )
     count, total = lacking[wanted].sum(), wanted.sum()
-    if count == total or count > max(MAX_FILLED_SHARE * total, LONGEST_GAP_DAYS):
+    if count == total or count > max(MAX_FILLED_FRACTION * total, LONGEST_GAP_DAYS):
         raise ValueError(
             f"the {name} is missing on {count} of {total} days; "
-            f"gaps are filled only up to {MAX_FILLED_SHARE:.0%} of the days"
+            f"gaps are filled only up to {MAX_FILLED_FRACTION:.0%} of the days"
         )
 
 

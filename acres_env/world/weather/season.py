@@ -11,21 +11,12 @@ import numpy as np
 from pydantic import Field
 
 from acres_env.checks import Settings, validated
+from acres_env.io.integrity import require_version
 from acres_env.typing import Array, Table
 from acres_env.world.arrays import FieldDay
 from acres_env.world.crops import degree_days, growth, planting_window
 from acres_env.world.lattice import NO_CROP
 from acres_env.world.weather.water_balance import potential_evaporation_mm, water_day
-
-__all__ = [
-    "SEASON_DAYS",
-    "Day",
-    "Season",
-    "default_planting_day",
-    "default_season",
-    "field_days",
-    "water_day",
-]
 
 VERSION = 1  # Of the stored form.
 SEASON_DAYS = 244
@@ -47,7 +38,7 @@ _NORMALS = (
     (-5.0, 3.5, 62.0),
 )
 _MONTH_DAYS = 30.5
-_WET_SHARE = 1 / 3
+_WET_DAY_FRACTION = 1 / 3
 
 
 class Day(NamedTuple):
@@ -62,14 +53,15 @@ class Day(NamedTuple):
 DEFAULT_DAY = Day(16.0, 28.0, 4.5, 4.5)
 
 
+_Celsius = Annotated[float, Field(ge=COLDEST_C, le=HOTTEST_C)]
+
+
 class _Stored(Settings):
     version: int = VERSION
     first_date: datetime.date
     latitude_deg: float = Field(INDIANA_LATITUDE_DEG, ge=-90, le=90)
-    tmin_c: list[Annotated[float, Field(ge=COLDEST_C, le=HOTTEST_C)]] = Field(
-        min_length=1, max_length=MAX_DAYS
-    )
-    tmax_c: list[Annotated[float, Field(ge=COLDEST_C, le=HOTTEST_C)]]
+    tmin_c: list[_Celsius] = Field(min_length=1, max_length=MAX_DAYS)
+    tmax_c: list[_Celsius]
     rain_mm: list[Annotated[float, Field(ge=0, le=WETTEST_MM)]]
 
 
@@ -145,8 +137,8 @@ class Season:
 
     @classmethod
     def from_json(cls, data: Any, source: object = "season") -> "Season":
-        if isinstance(data, dict) and isinstance(data.get("version"), int) and data["version"] > VERSION:
-            raise ValueError(f"{source}: the season is of version {data['version']}, newer than {VERSION}")
+        if isinstance(data, dict) and "version" in data:
+            require_version(data["version"], VERSION, source)
         stored = validated(_Stored, data, source)
         return cls(**stored.model_dump(exclude={"version"}))
 
@@ -172,9 +164,11 @@ def default_season() -> Season:
         before, after = _NORMALS[int(month)], _NORMALS[int(month) + 1]
         low_c, high_c, month_mm = (a + share * (b - a) for a, b in zip(before, after, strict=True))
         warmth_c = 0.65 * warmth_c + 5.0 * (draw() + draw() + draw() - 1.5)
-        wet, size = draw() < _WET_SHARE, draw()
+        wet, size = draw() < _WET_DAY_FRACTION, draw()
         # The mean of this curve is 1: most showers are light, and a few are storms.
-        rain_mm = month_mm / _MONTH_DAYS / _WET_SHARE * 6 * size * size * size * size * size if wet else 0.0
+        rain_mm = (
+            month_mm / _MONTH_DAYS / _WET_DAY_FRACTION * 6 * size * size * size * size * size if wet else 0.0
+        )
         cloud_c = 1.0 if wet else -0.5  # Cloud narrows the day's range.
         days.append((low_c + warmth_c + cloud_c, high_c + warmth_c - cloud_c, rain_mm))
     return Season(datetime.date(2026, 4, 1), *np.array(days).T)

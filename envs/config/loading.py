@@ -1,0 +1,178 @@
+"""How the shipped files and a user's changes combine into a task's settings."""
+
+import functools
+import os
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from acres_env import configs
+from acres_env.checks import number_within, validated
+from acres_env.envs.config.schema import Config, SeasonConfig
+from acres_env.envs.custom.task import Task, TaskLike, find_task
+from acres_env.envs.records import TERMS
+from acres_env.envs.tasks import driving, kind_of
+from acres_env.farm.config import ground_from_tractor_json
+
+ConfigLike: TypeAlias = "Config | Mapping[str, Any] | str | os.PathLike[str] | tuple[ConfigLike, ...] | None"
+_LARGEST_FILE_BYTES = 1_000_000
+_NAMED_BY = {"vehicle": "name", "tool": "kind"}  # `tool = "disc"` is short for `tool.kind = "disc"`.
+
+
+def shipped_names(folder: str) -> list[str]:
+    return sorted(path.stem for path in (configs.FOLDER / folder).glob("*.toml"))
+
+
+def load_config(task: TaskLike, *changes: ConfigLike) -> Config:
+    """A task's settings, after each of `changes`: a preset's name, a TOML file or a dict."""
+    task = find_task(task)
+    config = _layered(
+        task.base, {"reward": {name: pair[0] for name, pair in task.rewards.items()}}, task.config, *changes
+    )
+    checked_weights(config.reward, term_names(task), "config: reward")
+    if kind_of(config) is driving and not task.is_custom:
+        raise ValueError("config: a task has either a tool or points to inspect, unless it is a custom task")
+    return config
+
+
+def term_names(task: Task) -> tuple[str, ...]:
+    if taken := task.rewards.keys() & TERMS:
+        raise ValueError(f"{task.name}: the reward term {min(taken)!r} is built in; choose another name")
+    return *TERMS, *task.rewards
+
+
+def checked_weights(weights: Mapping[str, float], names: Collection[str], source: str) -> dict[str, float]:
+    for name in weights:
+        if name not in names:
+            raise ValueError(f"{source}: unknown key {name!r}; the reward terms are {', '.join(names)}")
+    return {name: number_within(f"{source}: {name}", weight) for name, weight in weights.items()}
+
+
+def _layered(task: str, *changes: ConfigLike) -> Config:
+    own, data = configs.read(f"tasks/{task}"), dict[str, Any]()
+    base = configs.read(f"tasks/{own.pop('extends')}") if "extends" in own else None
+    data = _changed(task, _changed(task, data, base), own)
+    undated = data.pop("season")  # The task's own growth and wetness, which give way to a date.
+    for change in changes:
+        data = _changed(task, data, change)
+        if isinstance(change, Config) and not change.season.date:
+            own_values = validated(SeasonConfig, undated, "config").model_dump().items()
+            data["season"] = dict(data["season"].items() - own_values)
+    if isinstance(season := data.setdefault("season", {}), dict) and season.get("date") is None:
+        data["season"] = undated | season
+    return validated(Config, data, "config")
+
+
+def _changed(task: str, data: dict[str, Any], change: ConfigLike) -> dict[str, Any]:
+    if change is None:
+        return data
+    if isinstance(change, tuple):
+        return functools.reduce(functools.partial(_changed, task), change, data)
+    if isinstance(change, Config):
+        return change.model_dump()
+    if isinstance(change, str) and change.lower() in shipped_names("presets"):
+        preset = configs.read(f"presets/{change.lower()}")
+        return _changed(task, _changed(task, data, preset.get("all")), preset.get(task))
+    if isinstance(change, str | os.PathLike):
+        change = _read_file(Path(change))
+    if not isinstance(change, Mapping):
+        raise ValueError(f"config must be a preset's name, a TOML path or a dict, got {change!r:.60}")
+    change = _nested(change)
+    data = _changed(task, data, change.pop("preset", None))
+    if "tractor_json" in change:
+        data = _with_tractor(task, data, change.pop("tractor_json"))
+    data = _with_machine(data, change)
+    return _merged(_merged(data, _farm_json(data, change)), change)
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise ValueError(
+            f"config {str(path)!r} is no file and no preset ({', '.join(shipped_names('presets'))})"
+        )
+    if path.stat().st_size > _LARGEST_FILE_BYTES:
+        raise ValueError(f"{path}: a config file has at most {_LARGEST_FILE_BYTES:,} bytes")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path}: it is not valid TOML: {error}") from None
+
+
+def _leaves(table: Mapping[Any, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in table.items():
+        path = *above, *str(key).strip().lower().split(".")
+        if isinstance(value, Mapping):
+            yield path, {}
+            yield from _leaves(value, path)
+        elif isinstance(value, str) and len(path) == 1 and path[0] in _NAMED_BY:
+            yield (*path, _NAMED_BY[path[0]]), value
+        else:
+            yield path, value
+
+
+def _nested(flat: Mapping[Any, Any]) -> dict[str, Any]:
+    """Keys in lower case, with "a.b" spelt out as a table. The order of the keys does not matter."""
+    data: dict[str, Any] = {}
+    for path, value in _leaves(flat):
+        table: Any = data
+        for key in path[:-1]:
+            table = table.setdefault(key, {}) if isinstance(table, dict) else table
+        found = table.setdefault(path[-1], value) if isinstance(table, dict) else table
+        tables = isinstance(found, dict) and isinstance(value, dict)
+        if not isinstance(table, dict) or not (found is value or tables or found == value):
+            raise ValueError(f"config: {'.'.join(path)} is given twice, as {found!r:.40} and {value!r:.40}")
+    return data
+
+
+def _merged(data: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(data)
+    for key, value in change.items():
+        both = isinstance(value, dict) and isinstance(data.get(key), dict)
+        merged[key] = _merged(data[key], value) if both else value
+    return merged
+
+
+def _with_machine(data: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
+    """Naming a vehicle or a kind of tool brings in its shipped values, for the change to build on."""
+    vehicles = {
+        name: configs.read(f"vehicles/{name}") for name in shipped_names("vehicles") if "vehicle" in change
+    }
+    tools = configs.read("tools") if "tool" in change else {}
+    for (section, key), known in zip(_NAMED_BY.items(), (vehicles, tools), strict=True):
+        if isinstance(change.get(section), dict) and key in change[section]:
+            name = change[section][key] = str(change[section][key]).strip().lower()
+            if name not in known:
+                raise ValueError(f"config: {section}.{key} must be one of {', '.join(known)}, got {name!r}")
+            data = {**data, section: known[name]}
+    return data
+
+
+def _farm_json(data: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
+    """The harvester of a farm.json; `Simulation` applies its crops to the world."""
+    tool = _merged(data, change).get("tool")
+    if not isinstance(change.get("farm_json"), str | os.PathLike) or not isinstance(tool, dict):
+        return {}
+    from acres_env.world.acre.parameters import read_farm_json
+
+    change["farm_json"] = os.fspath(change["farm_json"])
+    harvester = read_farm_json(change["farm_json"]).harvester
+    part = {"cutter": harvester, "digger": harvester.potato_digger}.get(tool.get("kind", ""))
+    if part is None:
+        return {}
+    values = {"ahead_m": part.offset_x_m, "left_m": part.left_m, "pto_kw": part.pto_kw}
+    return {"tool": {**values, "width_m": harvester.width_m, "bunker_kg": part.bunker_capacity_kg}}
+
+
+def _with_tractor(task: str, data: dict[str, Any], path: Any) -> dict[str, Any]:
+    """The ground of a tractor.json, and the digger in place of the cutter if that is its implement."""
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"config: tractor_json must be a path, got {path!r:.60}")
+    from acres_env.world.tractor_file import read_implement_type
+
+    digs = read_implement_type(path) == "potato_digger" and data["tool"].get("kind") == "cutter"
+    return _changed(
+        task, data, {"ground": ground_from_tractor_json(Path(path))} | ({"tool": "digger"} if digs else {})
+    )

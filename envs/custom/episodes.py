@@ -1,0 +1,196 @@
+"""The view that a custom task's functions get of their episodes."""
+
+import zlib
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from acres_env.compiled.rng import GAMMA, splitmix64, to_uniform
+from acres_env.envs.custom.ground import GroundSample, draw_in_fields, sample_ground
+from acres_env.envs.encoding import HALF_WAY_M
+from acres_env.envs.records import TERMS
+from acres_env.typing import Array, Table
+from acres_env.vehicle.records import ACTION_S
+from acres_env.world.lattice import SAMPLE_M2
+
+if TYPE_CHECKING:
+    from acres_env.envs.simulation import Simulation
+
+_FARTHEST_M = 1e6
+
+
+class Episodes:
+    """Some episodes of a batch. Every array leads with an axis for them, called n below.
+
+    The arrays of vehicles have a second axis v, of length 1 unless there is a fleet. Places are metres east
+    and north in the last axis. Only `state` may be changed.
+
+    Attributes:
+        state: The task's own arrays by name, such as `episodes.state["weeds_m"]`.
+        world: The [`World`][acres_env.World].
+        config: The environment's settings.
+    """
+
+    def __init__(self, simulation: "Simulation", slots: Array, state: Table) -> None:
+        self.state, self.world, self.config = state, simulation.world, simulation.config
+        self._simulation, self._slots, self._stream, self._draws = simulation, slots, 0, 0
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def _of_episodes(self, name: str) -> Array:
+        values: Array = self._simulation.episodes[name][self._slots]
+        return values
+
+    def _of_vehicles(self, table: Table, name: str) -> Array:
+        values: Array = table.reshape(self._simulation.slots, -1)[name][self._slots]
+        return values
+
+    def _pairs(self, table: Table, *names: str) -> Array:
+        return np.stack([self._of_vehicles(table, name) for name in names], axis=-1)
+
+    @property
+    def field(self) -> Array:
+        """(n,) The id of each episode's field."""
+        return self._of_episodes("field")
+
+    @property
+    def field_m2(self) -> Array:
+        """(n,) The area of that field's crop."""
+        return self._of_episodes("samples") * SAMPLE_M2
+
+    @property
+    def time_s(self) -> Array:
+        """(n,) The time since the reset."""
+        return self._of_episodes("steps") * ACTION_S
+
+    @property
+    def time_limit_s(self) -> Array:
+        """(n,) The time at which the episode is truncated."""
+        return self._of_episodes("max_steps") * ACTION_S
+
+    @cached_property
+    def position_m(self) -> Array:
+        """(n, v, 2) The middle of each vehicle's wheelbase."""
+        return self._pairs(self._simulation.vehicles, "x_m", "y_m")
+
+    @cached_property
+    def previous_position_m(self) -> Array:
+        """(n, v, 2) The same, before the last step."""
+        return self._pairs(self._simulation.stats, "from_x_m", "from_y_m")
+
+    @cached_property
+    def heading(self) -> Array:
+        """(n, v, 2) The unit vector along each vehicle."""
+        return self._pairs(self._simulation.vehicles, "along_x", "along_y")
+
+    @property
+    def speed_mps(self) -> Array:
+        """(n, v) The speed, which is negative in reverse."""
+        return self._of_vehicles(self._simulation.vehicles, "speed_mps")
+
+    @property
+    def tool_on(self) -> Array:
+        """(n, v) Whether the tool is switched on."""
+        return self._of_vehicles(self._simulation.vehicles, "tool_on")
+
+    @property
+    def bunker_kg(self) -> Array:
+        """(n, v) The mass in the bunker."""
+        return self._of_vehicles(self._simulation.vehicles, "bunker_kg")
+
+    def term(self, name: str) -> Array:
+        """(n, v) A built-in reward term of the last step, such as `"crushed_crop_m2"`."""
+        if name not in TERMS:
+            raise ValueError(f"unknown term {name!r}; the built-in terms are {', '.join(TERMS)}")
+        terms = self._simulation.stats["terms"][:, TERMS.index(name)]
+        return np.asarray(terms.reshape(self._simulation.slots, -1)[self._slots])
+
+    def relative_m(self, places_m: ArrayLike) -> Array:
+        """(n, v, k, 2) How far each of (n, k, 2) places lies ahead of each vehicle, and to its left."""
+        seen = self._seen(places_m)
+        return seen.view(np.float64).reshape(*seen.shape, 2)
+
+    def distance_m(self, places_m: ArrayLike) -> Array:
+        """(n, v, k) The distance from each vehicle to each of (n, k, 2) places."""
+        return np.abs(self._seen(places_m))
+
+    def passed_m(self, places_m: ArrayLike) -> Array:
+        """(n, v, k) The least distance to each of (n, k, 2) places along the last step, as a line."""
+        start = _complex(self.previous_position_m)[..., np.newaxis]
+        step, to_place = _complex(self.position_m)[..., np.newaxis] - start, self._places(places_m) - start
+        along = (to_place * step.conj()).real / (np.abs(step) ** 2 + 1e-12)
+        return np.asarray(np.abs(to_place - along.clip(0, 1) * step))
+
+    def encode(self, places_m: ArrayLike) -> Array:
+        """(n, v, k, 3) Places as built-in observations give them: cosine, sine and d / (d + 20 m)."""
+        seen = self._seen(places_m)
+        away_m = np.abs(seen) + 1e-9
+        return np.stack([seen.real / away_m, seen.imag / away_m, away_m / (away_m + HALF_WAY_M)], axis=-1)
+
+    def ground(self, places_m: ArrayLike) -> Any:
+        """(n, k) What lies at (n, k, 2) places, each on its episode's own farm.
+
+        The result has the arrays `field`, `zone`, `obstacle`, `standing`, `crushed`, `harvested`, `tilled`,
+        `seeded`, `sprayed` and `rut_m` as attributes.
+        """
+        places_m = self._checked(places_m)
+        found = GroundSample.table(places_m.shape[:2])
+        for shard in self._simulation.shards:
+            own = slice(*np.searchsorted(self._slots, (shard.first, shard.first + len(shard.batch.episodes))))
+            if own.start < own.stop:
+                farms = self._slots[own] - shard.first
+                sample_ground(self.world.arrays, shard.pool.arrays, farms, places_m[own], found[own])
+        return found.view(np.recarray)
+
+    def uniform(self, *shape: int) -> Array:
+        """(n, *shape) Random numbers from 0 up to 1.
+
+        They follow from the episode's seed, its step, the function that asks and its earlier draws in this
+        call. Draw for all episodes, whatever their state, and each is then the same in any batch.
+        """
+        return np.asarray(to_uniform(self._bits(shape)))
+
+    def normal(self, *shape: int) -> Array:
+        """(n, *shape) Random numbers of mean 0 and standard deviation 1, drawn like `uniform`'s."""
+        radius = np.sqrt(-2 * np.log1p(-self.uniform(*shape)))
+        return np.asarray(radius * np.cos(2 * np.pi * self.uniform(*shape)))
+
+    def places_in_field(self, count: int) -> Array:
+        """(n, count, 2) Random places in the crop of each episode's field, drawn like `uniform`'s."""
+        places_m = np.empty((len(self), count, 2))
+        draw_in_fields(self.world.arrays, self.field, self._bits((count,)), places_m)
+        return places_m
+
+    def begin_stream(self, name: str) -> None:
+        """Give the next function random numbers of its own."""
+        self._stream, self._draws = zlib.crc32(name.encode()), 0
+
+    def _bits(self, shape: tuple[int, ...]) -> Array:
+        moments = self._of_episodes("steps").astype(np.uint64) << np.uint64(32) | np.uint64(self._stream)
+        seeds = splitmix64(self._of_episodes("noise_seed") ^ splitmix64(moments))
+        first, self._draws = self._draws, self._draws + int(np.prod(shape))
+        counters = np.arange(first, self._draws, dtype=np.uint64) * GAMMA
+        return np.asarray(splitmix64(seeds[:, np.newaxis] + counters).reshape(len(self), *shape))
+
+    def _checked(self, places_m: ArrayLike) -> Array:
+        places_m = np.array(places_m, np.float64, order="C")
+        if places_m.ndim != 3 or places_m.shape[::2] != (len(self), 2):
+            raise ValueError(f"places must have the shape ({len(self)}, k, 2), got {places_m.shape}")
+        if not (np.abs(places_m) <= _FARTHEST_M).all():
+            raise ValueError(f"places must be finite and within {_FARTHEST_M:g} m of the world's corner")
+        return places_m
+
+    def _places(self, places_m: ArrayLike) -> Array:
+        return _complex(self._checked(places_m))[:, np.newaxis]
+
+    def _seen(self, places_m: ArrayLike) -> Array:
+        """Multiplying by a heading's conjugate turns a place into the vehicle's frame."""
+        position, heading = (_complex(pairs)[..., np.newaxis] for pairs in (self.position_m, self.heading))
+        return np.asarray((self._places(places_m) - position) * heading.conj())
+
+
+def _complex(pairs: Array) -> Array:
+    return pairs.view(np.complex128)[..., 0]
