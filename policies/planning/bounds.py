@@ -7,7 +7,7 @@ import numpy as np
 from acres_env.envs.records import Episode
 from acres_env.envs.simulation import Simulation
 from acres_env.envs.tasks import coverage, waypoints
-from acres_env.policies.planning.tours import tour_cost
+from acres_env.policies.planning.tsp import tour_cost
 from acres_env.typing import Array
 from acres_env.vehicle.records import FASTEST_CUT_MPS, VehicleParams
 from acres_env.vehicle.tools import harvests, lifts_crushed

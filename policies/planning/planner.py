@@ -6,9 +6,16 @@ from numpy.typing import ArrayLike
 from acres_env.envs import tasks
 from acres_env.envs.simulation import Simulation
 from acres_env.farm.core import locked
-from acres_env.policies.planning.pilot import decide
-from acres_env.policies.planning.records import CHART_CELLS, PLAN_NODES, SEARCH_NODES, Desk, Mind, Node
-from acres_env.policies.planning.style import style_table
+from acres_env.policies.planning.behaviour import decide
+from acres_env.policies.planning.params import planner_params
+from acres_env.policies.planning.records import (
+    MAP_CELLS,
+    PLAN_NODES,
+    SEARCH_NODES,
+    Node,
+    PlannerState,
+    Workspace,
+)
 from acres_env.typing import Array
 
 
@@ -20,15 +27,15 @@ class Planner:
         if simulation.kind not in (tasks.waypoints, tasks.coverage):
             raise ValueError(f"the planner has no job to do in {simulation.name}")
         rows, points = simulation.rows, simulation.config.points.count
-        self._desk = Desk(
-            minds=Mind.table(rows),
+        self._workspace = Workspace(
+            states=PlannerState.table(rows),
             plans=Node.table((rows, PLAN_NODES)),
-            charts=np.zeros((rows, CHART_CELLS), np.float32),
-            style=style_table(simulation.machine[0]),
+            cost_maps=np.zeros((rows, MAP_CELLS), np.float32),
+            params=planner_params(simulation.machine[0]),
             nodes=Node.table(SEARCH_NODES),
-            heap=np.zeros(5 * max(CHART_CELLS, SEARCH_NODES) + 2, np.int64),
+            heap=np.zeros(5 * max(MAP_CELLS, SEARCH_NODES) + 2, np.int64),
             visits=np.zeros(1 + (1 << 17), np.int64),
-            tolls=np.zeros(CHART_CELLS, np.float32),
+            cell_costs=np.zeros(MAP_CELLS, np.float32),
             tours=np.zeros((1 << points, points)),
         )
 
@@ -45,6 +52,12 @@ class Planner:
         for shard in simulation.shards:
             offset = shard.first * simulation.vehicles_per_slot
             decide(
-                simulation.world.arrays, shard.pool.arrays, shard.batch, self._desk, chosen, actions, offset
+                simulation.world.arrays,
+                shard.pool.arrays,
+                shard.batch,
+                self._workspace,
+                chosen,
+                actions,
+                offset,
             )
         return actions

@@ -1,4 +1,4 @@
-"""What the planner's kernels read, remember and scribble on. Costs are in metres of driving."""
+"""What the planner's kernels read and keep. Costs are in metres of driving."""
 
 from typing import Annotated, NamedTuple
 
@@ -16,14 +16,14 @@ from acres_env.world.arrays import WorldArrays
 ARCS, ARC_POINTS = 49, 16  # The fan with which the follower feels for the edge of the work.
 PLAN_NODES = 96
 SEARCH_NODES = 1 << 16
-CHART_CELLS = 1 << 16
-SHUNNED = 64
+MAP_CELLS = 1 << 16
+BLACKLIST_SIZE = 64
 
 # What a vehicle is heading for. The points to inspect count from 0.
 NOTHING, WORK, GATE = -3, -2, -1
 
 
-class Style(Record):
+class PlannerParams(Record):
     """How one machine is driven in one task."""
 
     speed_mps: F64
@@ -62,7 +62,7 @@ class Node(Record):
     along_x: F64
     along_y: F64
     steer_rad: F64
-    aim_rad: F64  # The steering asked for during the move.
+    command_rad: F64  # The steering asked for during the move.
     gear: I64  # 1 ahead, -1 in reverse; 0 for a start from standing.
     parent: I64
     depth: I64
@@ -76,23 +76,23 @@ class Node(Record):
     to_go_m: F64
 
 
-class Mind(Record):
+class PlannerState(Record):
     """What one vehicle's planner keeps between steps."""
 
     noise_seed: U64  # These two tell a new episode from the last.
     steps: I64
-    aim: I64
+    goal: I64
     goal_x_m: F64
     goal_y_m: F64
     goal_m: F64  # A point or the gate is reached within this distance.
     unreached: I64
     job_left: I64  # At the last search.
     failures: I64  # Searches in a row that led nowhere.
-    lenience: F64  # Scales the price of damage; it falls when only awkward work is left.
+    damage_scale: F64  # Scales the price of damage; it falls when only awkward work is left.
     pulling_mps: F64  # At the last step, if it was to drive on.
-    least_to_go_m: F64  # On the way to this aim.
-    barred: I64  # A bit for each move that was blocked here.
-    credit: I64  # Expansions that searches may still spend.
+    least_to_go_m: F64  # On the way to this goal.
+    blocked_moves: I64  # A bit for each move that was blocked here.
+    search_budget: I64  # Expansions that searches may still spend.
 
     step_m: F64  # Of the plan's moves.
     at: I64  # The plan's last node that was passed.
@@ -102,47 +102,47 @@ class Mind(Record):
     promises_work: Flag  # The plan does.
     expects_work: Flag  # A plan that promised some has been driven.
 
-    chart_aim: I64
-    chart_column: I64  # Its south-west page.
-    chart_row: I64
-    chart_columns: I64  # In cells.
-    chart_rows: I64
-    chart_shift: I64  # A cell has 2**shift samples along each side.
+    map_goal: I64
+    map_column: I64  # Its south-west page.
+    map_row: I64
+    map_columns: I64  # In cells.
+    map_rows: I64
+    map_shift: I64  # A cell has 2**shift samples along each side.
 
-    shunned: I64
-    shunned_m: Annotated[Array, (np.float64, (SHUNNED, 2))]  # Work that could not be reached.
+    blacklisted: I64
+    blacklist_m: Annotated[Array, (np.float64, (BLACKLIST_SIZE, 2))]  # Work that could not be reached.
     knows_legs: Flag
     legs_m: Annotated[Array, (np.float64, (MAX_POINTS + 1, MAX_POINTS))]  # The last row is from here.
 
 
-class Desk(NamedTuple):
+class Workspace(NamedTuple):
     """A planner's arrays. The first three have a row for each vehicle; the rest are shared scratch."""
 
-    minds: Table  # Mind
+    states: Table  # PlannerState
     plans: Table  # Node (rows, PLAN_NODES)
-    charts: Array  # float32 (rows, CHART_CELLS): the cost from each cell to the aim.
-    style: Table  # Style (1,)
+    cost_maps: Array  # float32 (rows, MAP_CELLS): the cost from each cell to the goal.
+    params: Table  # PlannerParams (1,)
     nodes: Table  # Node (SEARCH_NODES,)
     heap: Array  # int64
     visits: Array  # int64 (a power of two,): a hash set of poses. Item 0 numbers the search.
-    tolls: Array  # float32 (CHART_CELLS,): the cost of a metre in each cell.
+    cell_costs: Array  # float32 (MAP_CELLS,): the cost of a metre in each cell.
     tours: Array  # float64 (2**points, points)
 
 
-class Scene(NamedTuple):
+class PlannerContext(NamedTuple):
     """All that one vehicle's decision needs."""
 
     world: WorldArrays
     pool: Pool
-    desk: Desk
+    workspace: Workspace
     farm: Farm
     episode: Episode
     machine: VehicleParams
-    style: Style
+    params: PlannerParams
     vehicle: VehicleState
-    mind: Mind
+    state: PlannerState
     plan: Table
-    chart: Array
+    cost_map: Array
     points: waypoints.State
     point_params: waypoints.Params  # With a count of 0 in a field job.
     fleet: Table  # The farm's vehicles.

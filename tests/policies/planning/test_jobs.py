@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from planning.driving import AWKWARD, PLAIN, TASKS, TOUCHED, YARD, begun, finish, planned
+from support.planning import AWKWARD, PLAIN, TASKS, TOUCHED, YARD, begun, finish, planned
 
 from acres_env.envs.records import STEP
 from acres_env.policies.planning import Planner

@@ -1,4 +1,4 @@
-"""Reading the farm: what lies in a rectangle, and at points. Only this module knows the view's layout."""
+"""What lies in a rectangle, and at points. Only this module knows the layout of the local cache."""
 
 import math
 
@@ -19,35 +19,37 @@ from acres_env.compiled.simd import (
 )
 from acres_env.farm.memory.records import CACHE_COLUMNS, CACHE_ROWS
 from acres_env.farm.stamps.local_cache import cache_offset, load_cache
-from acres_env.policies.planning.records import Scene
+from acres_env.policies.planning.records import PlannerContext
 from acres_env.vehicle.geometry import Rectangle
 from acres_env.world.lattice import PAGE, SAMPLE_M2, SAMPLE_X_M, SAMPLE_Y_M
 
 
 @inline
-def block_at(scene: Scene, page_column: int, row: int) -> tuple[Lanes, Lanes, Lanes]:
+def block_at(context: PlannerContext, page_column: int, row: int) -> tuple[Lanes, Lanes, Lanes]:
     """Plants, work left and obstacles in eight sample rows, from a `row` that is a multiple of eight."""
-    farm = scene.farm
-    at = cache_offset(scene.world, scene.pool, farm, page_column, row >> 5) + (row & PAGE - 1)
+    farm = context.farm
+    at = cache_offset(context.world, context.pool, farm, page_column, row >> 5) + (row & PAGE - 1)
     return load(farm.cache.plants, at), load(farm.cache.remaining, at), load(farm.cache.obstacles, at)
 
 
 @inline
-def look_at(scene: Scene, x_m: float, y_m: float, radius_m: float) -> None:
-    load_cache(scene.world, scene.pool, scene.farm, x_m, y_m, radius_m)
+def look_at(context: PlannerContext, x_m: float, y_m: float, radius_m: float) -> None:
+    load_cache(context.world, context.pool, context.farm, x_m, y_m, radius_m)
 
 
 @inline
-def found_at(scene: Scene, obstacles: bool, x_m: Lanes, y_m: Lanes, origin_m: tuple[float, float]) -> Lanes:
+def found_at(
+    context: PlannerContext, obstacles: bool, x_m: Lanes, y_m: Lanes, origin_m: tuple[float, float]
+) -> Lanes:
     """1 where there is work left (or an obstacle), at eight offsets that the last `look_at` holds."""
     across, up = origin_m[0] * (1 / SAMPLE_X_M), origin_m[1] * (1 / SAMPLE_Y_M)
     columns = words(floor(x_m * (1 / SAMPLE_X_M) + (across - math.floor(across)))) + math.floor(across)
     rows = words(floor(y_m * (1 / SAMPLE_Y_M) + (up - math.floor(up)))) + math.floor(up)
     places = (columns >> 5 & CACHE_COLUMNS - 1) * (CACHE_ROWS * PAGE) + (rows & CACHE_ROWS * PAGE - 1)
     found = (
-        gather(scene.farm.cache.obstacles, places)
+        gather(context.farm.cache.obstacles, places)
         if obstacles
-        else gather(scene.farm.cache.remaining, places)
+        else gather(context.farm.cache.remaining, places)
     )
     return found >> (columns & PAGE - 1) & 1
 
@@ -94,7 +96,9 @@ def widened(area: Rectangle, margin_m: float) -> Rectangle:
 
 
 @device_function
-def under_body(scene: Scene, body: Rectangle, before: Rectangle, margin_m: float) -> tuple[float, float, int]:
+def under_body(
+    context: PlannerContext, body: Rectangle, before: Rectangle, margin_m: float
+) -> tuple[float, float, int]:
     """The plants that a body newly covers: those still to be worked, and others, in square metres.
 
     Last comes 2 if it meets an obstacle, 1 if one is within the margin, or else 0.
@@ -104,7 +108,7 @@ def under_body(scene: Scene, body: Rectangle, before: Rectangle, margin_m: float
     west, east, south, north = _blocks(around)
     for column in range(west, east):
         for row in range(south, north, LANES):
-            plants, left, blocked = block_at(scene, column, row)
+            plants, left, blocked = block_at(context, column, row)
             if any_bit(plants | blocked):
                 covered = _inside(body, column, row)
                 if any_bit(covered & plants):
@@ -117,13 +121,13 @@ def under_body(scene: Scene, body: Rectangle, before: Rectangle, margin_m: float
 
 
 @device_function
-def under_tool(scene: Scene, swept: Rectangle, before: Rectangle) -> tuple[float, float]:
+def under_tool(context: PlannerContext, swept: Rectangle, before: Rectangle) -> tuple[float, float]:
     """The work left and the other plants, in square metres, in one rectangle but not in the other."""
     work = stray = 0
     west, east, south, north = _blocks(swept)
     for column in range(west, east):
         for row in range(south, north, LANES):
-            plants, left, _ = block_at(scene, column, row)
+            plants, left, _ = block_at(context, column, row)
             if any_bit(plants | left):
                 fresh = andnot(_inside(swept, column, row), _inside(before, column, row))
                 work += popcount(fresh & left)

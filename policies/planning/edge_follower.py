@@ -2,9 +2,9 @@
 
 from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.simd import LANES, Lanes, andnot, any_bit, iota, load, where, words
-from acres_env.policies.planning.ground import found_at, look_at
-from acres_env.policies.planning.moves import glide, move, place, pose_of, set_root
-from acres_env.policies.planning.records import ARC_POINTS, ARCS, Node, Pose, Scene
+from acres_env.policies.planning.collision import found_at, look_at
+from acres_env.policies.planning.motion_primitives import move, place, pose_of, propagate, set_root
+from acres_env.policies.planning.records import ARC_POINTS, ARCS, Node, PlannerContext, Pose
 
 _STRAIGHT = ARCS // 2
 _LAG_M = 1.0  # The fan begins this far on, since steering takes time.
@@ -18,55 +18,55 @@ _ENOUGH_M = 2.0  # Of a full swath.
 
 
 @inline
-def _feel(scene: Scene, pose: Pose, arc: int, first: int) -> Lanes:
-    style, at = scene.style, arc * ARC_POINTS + first
-    ahead_m, left_m = load(style.arc_ahead_m, at), load(style.arc_left_m, at)
+def _feel(context: PlannerContext, pose: Pose, arc: int, first: int) -> Lanes:
+    params, at = context.params, arc * ARC_POINTS + first
+    ahead_m, left_m = load(params.arc_ahead_m, at), load(params.arc_left_m, at)
     east_m = ahead_m * pose.along_x - left_m * pose.along_y
     north_m = ahead_m * pose.along_y + left_m * pose.along_x
-    return found_at(scene, arc >= ARCS, east_m, north_m, (pose.x_m, pose.y_m))
+    return found_at(context, arc >= ARCS, east_m, north_m, (pose.x_m, pose.y_m))
 
 
 @inline
-def _too_late(scene: Scene, pose: Pose, straight: int) -> Lanes:
-    return where(iota() < _NEAR_POINTS, _feel(scene, pose, straight, 0), words(0))
+def _too_late(context: PlannerContext, pose: Pose, straight: int) -> Lanes:
+    return where(iota() < _NEAR_POINTS, _feel(context, pose, straight, 0), words(0))
 
 
 @inline
-def _touches(scene: Scene, pose: Pose, arc: int, too_late: Lanes) -> bool:
-    return any_bit(andnot(_feel(scene, pose, arc, 0), too_late) | _feel(scene, pose, arc, LANES))
+def _touches(context: PlannerContext, pose: Pose, arc: int, too_late: Lanes) -> bool:
+    return any_bit(andnot(_feel(context, pose, arc, 0), too_late) | _feel(context, pose, arc, LANES))
 
 
 @device_function
-def follow_rad(scene: Scene, pose: Pose) -> float:
+def follow_rad(context: PlannerContext, pose: Pose) -> float:
     """The steering, farthest to the right, that leaves no work on the left and no obstacle in the way."""
-    style = scene.style
-    pose = glide(scene, pose, pose.steer_rad, _LAG_M)
-    x_m, y_m = place(pose, style.fan_ahead_m, style.fan_left_m)
-    look_at(scene, x_m, y_m, style.fan_radius_m)
-    too_late, arc, turn = _too_late(scene, pose, _STRAIGHT), _STRAIGHT, 0
+    params = context.params
+    pose = propagate(context, pose, pose.steer_rad, _LAG_M)
+    x_m, y_m = place(pose, params.fan_ahead_m, params.fan_left_m)
+    look_at(context, x_m, y_m, params.fan_radius_m)
+    too_late, arc, turn = _too_late(context, pose, _STRAIGHT), _STRAIGHT, 0
     while 0 <= arc < ARCS:  # Outward from straight ahead, so as not to jump over a thin strip.
-        touches = _touches(scene, pose, arc, too_late)
+        touches = _touches(context, pose, arc, too_late)
         if turn == 0:
             turn = 1 if touches else -1
         elif touches == (turn < 0):
             arc += touches
             break
         arc += turn
-    arc, too_late = min(max(arc, 0), ARCS - 1), _too_late(scene, pose, ARCS + _STRAIGHT)
+    arc, too_late = min(max(arc, 0), ARCS - 1), _too_late(context, pose, ARCS + _STRAIGHT)
     for wider in range(arc, ARCS):
-        if not _touches(scene, pose, ARCS + wider, too_late):
-            return float(style.arc_steer_rad[wider])
-    return float(style.arc_steer_rad[arc])
+        if not _touches(context, pose, ARCS + wider, too_late):
+            return float(params.arc_steer_rad[wider])
+    return float(params.arc_steer_rad[arc])
 
 
 @device_function
-def try_following(scene: Scene, start: Node, enough_m2: float) -> tuple[float, float]:
+def try_following(context: PlannerContext, start: Node, enough_m2: float) -> tuple[float, float]:
     """The gain and the cost of following the edge from a node, until it has `enough_m2` or goes wrong."""
-    parent, step_m, turned_rad = start, scene.mind.step_m, 0.0
+    parent, step_m, turned_rad = start, context.state.step_m, 0.0
     for moves in range(1, int(_FARTHEST_M / step_m)):
-        node: Node = scene.desk.nodes[-1 - (moves & 1)]
+        node: Node = context.workspace.nodes[-1 - (moves & 1)]
         tolerated_m = start.harm_m + _TOLERATED_M + _TOLERATED_PER_M * max(moves * step_m, _SAFE_M)
-        moved = move(scene, parent, node, follow_rad(scene, pose_of(parent)), 1, True)
+        moved = move(context, parent, node, follow_rad(context, pose_of(parent)), 1, True)
         if not moved or node.harm_m > tolerated_m:
             parent = start if moves * step_m <= _SAFE_M else parent
             break
@@ -79,12 +79,12 @@ def try_following(scene: Scene, start: Node, enough_m2: float) -> tuple[float, f
 
 
 @inline
-def following_pays(scene: Scene) -> bool:
+def following_pays(context: PlannerContext) -> bool:
     """Whether following the edge from here does little harm for a while, and gains some work."""
-    root: Node = scene.desk.nodes[0]
-    scene.mind.step_m, enough_m2 = scene.style.step_m, _ENOUGH_M * scene.style.swath_m
-    set_root(scene, root)
+    root: Node = context.workspace.nodes[0]
+    context.state.step_m, enough_m2 = context.params.step_m, _ENOUGH_M * context.params.swath_m
+    set_root(context, root)
     if root.gear < 0:
         return False
     root.gear = 1
-    return try_following(scene, root, enough_m2)[0] >= enough_m2
+    return try_following(context, root, enough_m2)[0] >= enough_m2

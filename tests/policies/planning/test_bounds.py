@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from planning.driving import AWKWARD, PLAIN, TASKS, begun, planned
+from support.planning import AWKWARD, PLAIN, TASKS, begun, planned
 
 from acres_env.envs.records import STEP, Term
 from acres_env.policies.planning.bounds import widest_sweep_m
-from acres_env.policies.planning.tours import tour_cost
+from acres_env.policies.planning.tsp import tour_cost
 
 
 @pytest.mark.parametrize("field", [PLAIN, AWKWARD])

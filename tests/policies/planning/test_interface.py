@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from planning.driving import AWKWARD, PLAIN, TOUCHED, begun, drawn_world
+from support.planning import AWKWARD, PLAIN, TOUCHED, begun, drawn_world
 
 from acres_env.envs.records import STEP
 from acres_env.envs.simulation import Simulation
