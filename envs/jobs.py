@@ -7,8 +7,8 @@ import numpy as np
 from acres_env.compiled.rng import random_index
 from acres_env.envs.config import Config
 from acres_env.envs.records import Episode
-from acres_env.farm.operations.growth import growth_of
 from acres_env.farm.operations.planting import clear_crop
+from acres_env.farm.queries.fields import growth_of
 from acres_env.farm.stamps.coverage import samples_to_harvest
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from acres_env.envs.records import StepOutput
-from acres_env.farm.core import StampBuffer
+from acres_env.farm.log.buffer import StampBuffer
 from acres_env.typing import Array
 from acres_env.vehicle.records import PHYSICS_STEPS
 

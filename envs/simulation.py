@@ -39,7 +39,7 @@ from acres_env.envs.records import (
 )
 from acres_env.envs.reset_options import parse_reset_options
 from acres_env.farm.config import soils_for
-from acres_env.farm.core import locked
+from acres_env.farm.locking import locked
 from acres_env.farm.memory.pool import PagePool, write_many
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array

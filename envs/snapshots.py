@@ -10,7 +10,7 @@ import numpy as np
 from acres_env.envs.recorder import EpisodeBuffer
 from acres_env.envs.seeding import Seeds, seed_states
 from acres_env.envs.simulation import Simulation
-from acres_env.farm.core import locked
+from acres_env.farm.locking import locked
 from acres_env.farm.memory.pool import FarmSnapshot, PagePool, write_many
 from acres_env.typing import Array
 

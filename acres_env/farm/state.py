@@ -1,38 +1,70 @@
 """`FarmState`: one farm's marks on a shared world, and the calls that change and read them."""
 
 import datetime
-import os
+import math
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from acres_env.checks import number_within, validated
 from acres_env.farm import storage
 from acres_env.farm.config import DEFAULT_WETNESS, GroundConfig, soils_for
-from acres_env.farm.core import DAY_S, LATEST_S, StampBuffer, locked
-from acres_env.farm.memory.pool import FarmSnapshot, PagePool
-from acres_env.farm.memory.records import Soils
+from acres_env.farm.layers import SAVED
+from acres_env.farm.limits import (
+    DAY_S,
+    FASTEST_MPS,
+    LATEST_S,
+    LONGEST_STAMP_M,
+    Area,
+    checked_area,
+    checked_bounds,
+)
+from acres_env.farm.locking import locked
+from acres_env.farm.log import FarmLog
+from acres_env.farm.log.buffer import Operation, StampBuffer
+from acres_env.farm.memory.pool import FarmSnapshot, PagePool, pages_near, spare_pages
+from acres_env.farm.memory.records import (
+    BODY,
+    BY_HAND,
+    PAGE_WORDS,
+    PRINT,
+    PROBE,
+    TOOL,
+    WHEEL,
+    Farm,
+    FieldState,
+    Pool,
+    Soils,
+    Stamp,
+)
 from acres_env.farm.operations import advancing, earthworks, planting
+from acres_env.farm.queries.lookup import terrain_height_m
 from acres_env.farm.queries.points import PointState, query
 from acres_env.farm.queries.relief import PIXEL_M, Relief, relief
 from acres_env.farm.queries.statistics import FieldStats, statistics
 from acres_env.farm.queries.tiles import patch_masks
-from acres_env.farm.queries.window import Window, checked_bounds
-from acres_env.farm.stamping import Stamping
-from acres_env.typing import Array
-from acres_env.world.lattice import SAMPLE_M2, ZONES
+from acres_env.farm.queries.window import Window
+from acres_env.farm.stamps import dispatch
+from acres_env.farm.stamps.crop import CUT_LENGTH_M
+from acres_env.farm.stamps.field_state import exchange_fields
+from acres_env.farm.storage.validation import check_stamps
+from acres_env.typing import Array, PathLike, Table
+from acres_env.vehicle.tools import TILLED, TOOLS, tool_code
+from acres_env.vehicle.tyres import footprint_length_m
+from acres_env.world.arrays import WorldArrays
+from acres_env.world.lattice import CROPS, NO_CROP, SAMPLE_M2, ZONES
 from acres_env.world.loading import load_world
 from acres_env.world.world import World
 
-if TYPE_CHECKING:
-    from acres_env.farm.log import FarmLog
-
-PathLike: TypeAlias = str | os.PathLike[str]
+_WORKING_MPS = 2.2
+_NO_VALUES = (0.0,) * (len(Stamp.names()) - Stamp.names().index("z_m") - 1)
 
 
-class FarmState(Stamping):
+class FarmState:
     """Crushed and harvested crop, ruts and field work. The world itself never changes.
 
     Args:
@@ -64,9 +96,8 @@ class FarmState(Stamping):
         farm, dated = self.record, date is not None
         farm.day = world.season.day(date) if date is not None else 0
         farm.growth = (-1 if dated else 1) if growth is None else number_within("growth", growth, 0, 1)
-        farm.wetness = (
-            (-1 if dated else DEFAULT_WETNESS) if wetness is None else number_within("wetness", wetness, 0, 1)
-        )
+        unset = -1 if dated else DEFAULT_WETNESS
+        farm.wetness = unset if wetness is None else number_within("wetness", wetness, 0, 1)
         if log:
             self.start_log()
 
@@ -87,6 +118,152 @@ class FarmState(Stamping):
     def __reduce__(self) -> tuple[Any, ...]:
         recording = self.recording and self.recording.copy()
         return self.from_marks, (self.world, self.ground, self.marks()), {"recording": recording}
+
+    def _attach(self, world: World, ground: GroundConfig, soils: Soils, pool: PagePool, index: int) -> None:
+        self.world, self.ground, self.soils, self.pool, self.index = world, ground, soils, pool, index
+        self.lock = pool.lock
+        self.record: Farm = pool.arrays.farms[index]
+        self.recording: StampBuffer | None = None
+
+    # Stamps. Each checks its arguments and hands a `Stamp` record to the kernels that vehicles use.
+
+    @locked
+    def wheel(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        width: float = 0.6,
+        contact_area: float = 0.3,
+        pressure: float = 9e4,
+        speed: float = 2.0,
+        dt: float = 0.1,
+        *,
+        diameter: float = 1.8,
+        rut: float | None = None,
+        z: float | None = None,
+    ) -> float:
+        """One tyre in one physics step; returns the m2 newly crushed.
+
+        The rut's depth follows from the ground, unless `rut` gives it.
+        """
+        width = number_within("width", width, 1e-6, LONGEST_STAMP_M)
+        diameter = number_within("diameter", diameter, 0.1, 10)
+        contact_area = number_within("contact_area", contact_area, 0)
+        pressure = number_within("pressure", pressure, 0)
+        speed, dt = number_within("speed", speed), number_within("dt", dt, 0)
+        area = checked_area(x, y, heading, footprint_length_m(contact_area, width, speed, dt), width)
+        if rut is None:
+            tyre = pressure * contact_area, width, diameter
+            rut = dispatch.rut_under(*self.kernel_args, *area[:2], tyre)
+        rut = number_within("rut", rut, 0, 10)
+        z_m = self._height_m(area, z)
+        crushed_m2, deeper = self._stamp(WHEEL, area, z_m, pressure_pa=pressure, rut_m=rut)
+        if deeper:
+            self._stamp(PRINT, area, diameter_m=diameter)
+        return crushed_m2
+
+    def body(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        length: float,
+        width: float,
+        clearance: float,
+        *,
+        z: float | None = None,
+    ) -> float:
+        """A moving body crushes what is taller than `clearance`; returns the m2 newly crushed."""
+        area, clearance = checked_area(x, y, heading, length, width), number_within("clearance", clearance, 0)
+        return self._stamp(BODY, area, self._height_m(area, z), clearance_m=clearance)[0]
+
+    def cut(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        width: float = 3.0,
+        room_kg: float = 600.0,
+        *,
+        z: float | None = None,
+    ) -> float:
+        """The cutter takes ripe corn and soybean while it fits; returns the kg."""
+        return self._harvest("cutter", checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
+
+    def lift(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        width: float = 3.0,
+        room_kg: float = 1500.0,
+        *,
+        z: float | None = None,
+    ) -> float:
+        """The digger takes ripe potatoes, crushed ones too; returns the kg."""
+        return self._harvest("digger", checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
+
+    def till(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        width: float = 3.0,
+        length: float = 0.8,
+        *,
+        tool: str = "tine",
+        speed: float = _WORKING_MPS,
+        depth: float = 0.15,
+    ) -> float:
+        """Turn the soil, which levels its ruts; returns the m2 newly tilled."""
+        if tool not in (names := [each.name for each in TOOLS if each.work == TILLED]):
+            raise ValueError(f"tool must be {' or '.join(map(repr, names))}, got {tool!r}")
+        speed, depth = number_within("speed", speed, 0, FASTEST_MPS), number_within("depth", depth, 0, 1)
+        area = checked_area(x, y, heading, length, width)
+        return self._stamp(TOOL, area, tool=tool_code(tool), speed_mps=speed, depth_m=depth)[0]
+
+    @locked
+    def drill(
+        self,
+        x: float,
+        y: float,
+        heading: float,
+        width: float = 3.0,
+        length: float = 0.8,
+        *,
+        crop: str | None = None,
+        depth: float = 0.04,
+    ) -> float:
+        """Seed the ground; returns the m2 newly seeded.
+
+        `crop` replaces the crop of the field at (x, y) with one that stands only where the drill passes,
+        unless the field already has that drilled crop and it is not ripe yet.
+        """
+        area, depth = checked_area(x, y, heading, length, width), number_within("depth", depth, 0, 1)
+        if crop is not None:
+            planting.begin_drilling(self, area[0], area[1], crop)
+        return self._stamp(TOOL, area, tool=tool_code("drill"), speed_mps=_WORKING_MPS, depth_m=depth)[0]
+
+    def spray(self, x: float, y: float, heading: float, width: float = 18.0, length: float = 1.2) -> float:
+        """Returns the m2 newly sprayed."""
+        area = checked_area(x, y, heading, length, width)
+        return self._stamp(TOOL, area, tool=tool_code("boom"), speed_mps=_WORKING_MPS)[0]
+
+    def blocks(self, x: float, y: float, heading: float, length: float, width: float) -> bool:
+        """Whether an obstacle or the world's edge lies in a rectangle."""
+        return self._stamp(PROBE, checked_area(x, y, heading, length, width))[0] > 0
+
+    @locked
+    def apply(self, stamps: Table) -> tuple[float, bool]:
+        """Apply `Stamp` rows in order. Returns the last one's result, and whether it deepened a rut."""
+        check_stamps(stamps)
+        stamps = np.require(stamps, requirements=("C", "W", "A"))
+        result = self._repeat(stamps, spare_pages(stamps))
+        if self.recording:
+            self.recording.add_stamps(stamps)
+        self._recount_coverage()
+        return result
 
     # Time and the fields
 
@@ -119,7 +296,10 @@ class FarmState(Stamping):
     @locked
     def replant(self, field: int) -> None:
         """Sow a field again with the crop that it has."""
-        planting.replant(self, field)
+        kind = self.field_states([self.world.field(field).id])["crop"][0]
+        if kind == NO_CROP:
+            raise ValueError(f"field {field} has no crop to replant; give it one with sow()")
+        self.sow(field, CROPS[kind])
 
     @locked
     def restore_field(self, field: int) -> int:
@@ -216,8 +396,102 @@ class FarmState(Stamping):
 
     @property
     @locked
-    def log(self) -> "FarmLog":
-        """A copy of the log so far."""
-        from acres_env.farm.log import FarmLog
+    def log(self) -> FarmLog:
+        """A copy of the log so far. It raises a ValueError unless a log is kept."""
+        if self.recording is None:
+            raise ValueError(
+                "no log is kept; give a FarmState log=True, or an environment the config episode.log"
+            )
+        return FarmLog(**FarmLog._parts(self, self.recording, self.world))
 
-        return FarmLog.of(self)
+    # For the environments, operations and queries
+
+    @property
+    def kernel_args(self) -> tuple[WorldArrays, Soils, Pool, int]:
+        """The first arguments of a kernel that stamps. They are stale once the pool has grown."""
+        return self.world.arrays, self.soils, self.pool.arrays, self.index
+
+    @locked
+    def marks(self) -> FarmSnapshot:
+        """A copy of the whole state as plain arrays."""
+        marks = self.pool.read(self.index)
+        saved = np.isin(marks.places[:, 0], SAVED)
+        return (
+            marks if saved.all() else FarmSnapshot(marks.header, marks.places[saved], marks.contents[saved])
+        )
+
+    def note(self, name: str, **arguments: Any) -> None:
+        """Add an operation that begins at this moment to the log, if one is kept."""
+        if self.recording:
+            when = self.recording.stamp_count, int(self.record.physics_step), float(self.record.clock_s)
+            plain = {key: np.asarray(value).item() for key, value in arguments.items()}
+            self.recording.operations.append(Operation(name, plain, *when))
+
+    @locked
+    def field_states(self, fields: ArrayLike | None = None) -> Table:
+        """A `FieldState` row for each of `fields`, by default all. Field 0 is the land outside them."""
+        ids = self._field_ids(fields)
+        states = FieldState.table(len(ids))
+        exchange_fields(self.world.arrays, self.pool.arrays, self.index, ids, states, False)
+        return states
+
+    @locked
+    def set_field_states(self, fields: Array | None, states: Table) -> None:
+        """The values are neither checked nor logged."""
+        ids = self._field_ids(fields)
+        self.pool.reserve(2 * len(ids))
+        exchange_fields(self.world.arrays, self.pool.arrays, self.index, ids, states, True)
+
+    def _field_ids(self, fields: ArrayLike | None) -> Array:
+        count = len(self.world.arrays.fields)
+        ids = np.arange(count, dtype=np.int64) if fields is None else np.array(fields, np.int64)
+        if ((ids < 0) | (ids >= count)).any():
+            raise ValueError(f"the world {self.world.name} has fields 1 to {count - 1}, got {fields!r:.60}")
+        return ids
+
+    def _harvest(self, tool: str, area: Area, room_kg: float, z: float | None) -> float:
+        room_kg = number_within("room_kg", room_kg, 0, math.inf)
+        return self._stamp(TOOL, area, self._height_m(area, z), tool=tool_code(tool), room_kg=room_kg)[0]
+
+    @cached_property
+    def _steep(self) -> bool:
+        return bool(self.world.arrays.terrain[0].steep)
+
+    def _height_m(self, area: Area, z: float | None) -> float:
+        if z is not None:
+            return number_within("z", z)
+        return terrain_height_m(self.world.arrays, area[0], area[1]) if self._steep else math.nan
+
+    @cached_property
+    def _one_stamp(self) -> Table:
+        return Stamp.table(1)
+
+    @cached_property
+    def _moment(self) -> Table:
+        """A view that reads many times faster than the record's attributes do."""
+        return self.pool.arrays.farms[self.index : self.index + 1][["physics_step", "clock_s"]]
+
+    @locked
+    def _stamp(self, kind: int, area: Area, z_m: float = math.nan, **values: float) -> tuple[float, bool]:
+        stamp = self._one_stamp
+        stamp[0] = kind, 0, BY_HAND, *self._moment.item(), *area, z_m, *_NO_VALUES
+        for name, value in values.items():
+            stamp[name] = value
+        result = self._repeat(stamp, pages_near((area[4] + area[5]) / 2))
+        if self.recording and kind != PROBE:
+            self.recording.add_stamps(stamp)
+        if kind == TOOL and self.record.coverage.field:
+            self._recount_coverage()
+        return result
+
+    def _repeat(self, stamps: Table, spare: int) -> tuple[float, bool]:
+        done = 0
+        while True:
+            done, result, deeper = dispatch.repeat(*self.kernel_args, stamps, done, spare)
+            if done == len(stamps):
+                return result, deeper
+            self.pool.reserve(spare)
+
+    def _recount_coverage(self) -> None:
+        """Another tool than an episode's own can undo its work. Putting pages drops all that is cached."""
+        self.pool.put(self.index, np.empty((0, 3)), np.empty((0, PAGE_WORDS)))

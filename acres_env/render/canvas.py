@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from acres_env.compiled.jit import kernel
 from acres_env.render.palette import Colour
 from acres_env.typing import Array
+from acres_env.vehicle.geometry import half_extents
 
 _FINE = 4
 Points = TypeVar("Points", complex, Array)
@@ -152,8 +153,8 @@ def _paint(pixels: Array, shapes: Array) -> None:
     for shape in shapes:
         centre_x, centre_y, along_x, along_y = shape[0], shape[1], shape[2], shape[3]
         length, width, corner, rim, blur, opacity = shape[4], shape[5], shape[6], shape[7], shape[8], shape[9]
-        reach_x = abs(along_x) * length + abs(along_y) * width + blur
-        reach_y = abs(along_y) * length + abs(along_x) * width + blur
+        reach_x, reach_y = half_extents(along_x, along_y, 2 * length, 2 * width)
+        reach_x, reach_y = reach_x + blur, reach_y + blur
         slant = along_x / along_y if abs(along_y) > 0.01 else 0.0
         band = (width + blur) / abs(along_y) if abs(along_y) > 0.01 else reach_x  # Of a slanting line's row.
         for y in range(max(int(centre_y - reach_y), 0), min(int(centre_y + reach_y) + 1, pixels.shape[0])):

@@ -19,6 +19,13 @@ class Rectangle(NamedTuple):
 
 
 @inline
+def half_extents(along_x: float, along_y: float, length: float, width: float) -> tuple[float, float]:
+    """Half the sides, along x and y, of the bounding box of a turned rectangle."""
+    cosine, sine = abs(along_x), abs(along_y)
+    return (cosine * length + sine * width) / 2, (sine * length + cosine * width) / 2
+
+
+@inline
 def to_world_frame(vehicle: VehicleState, ahead_m: float, left_m: float) -> tuple[float, float]:
     return (
         vehicle.x_m + ahead_m * vehicle.along_x - left_m * vehicle.along_y,

@@ -8,7 +8,8 @@ from acres_env.compiled.jit import inline, kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.compiled.records import F64, I32, Flag, Record
 from acres_env.compiled.rng import GAMMA, splitmix64, to_uniform
-from acres_env.farm.memory.records import CELLS_WORKED, CROP, SAMPLES_WORKED, Pool
+from acres_env.farm.layers import CELLS_WORKED, CROP, SAMPLES_WORKED
+from acres_env.farm.memory.records import Pool
 from acres_env.farm.stamps.field_state import cache_field
 from acres_env.farm.stamps.ground import bit_at, ground_at, patch_field_at, rut_mm_at
 from acres_env.typing import Array, Table

@@ -22,17 +22,13 @@ from acres_env.compiled.simd import (
 )
 from acres_env.envs import tasks
 from acres_env.envs.records import AgentStats, Batch
+from acres_env.farm.layers import CELLS_WORKED, CROP, PRINTS, RUTS, SAMPLES_WORKED
 from acres_env.farm.memory.page_table import recent_place
 from acres_env.farm.memory.records import (
     CACHE_COLUMNS,
     CACHE_ROWS,
-    CELLS_WORKED,
-    CROP,
     PAGE_WORDS,
-    PRINTS,
     PRINTS_PER_PAGE,
-    RUTS,
-    SAMPLES_WORKED,
     Farm,
     LocalCache,
     Pool,

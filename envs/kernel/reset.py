@@ -7,8 +7,8 @@ from acres_env.compiled.rng import random_bits, random_index, uniform, uniform_b
 from acres_env.driving.drive import reset_vehicle
 from acres_env.envs import tasks
 from acres_env.envs.records import DAMAGE_COUNTS, TERM_COUNT, Agent, fellow, rig_of
+from acres_env.farm.layers import COVERAGE
 from acres_env.farm.memory.page_table import clear_layer, invalidate_caches
-from acres_env.farm.memory.records import COVERAGE
 from acres_env.farm.stamps.clearing import clear_farm
 from acres_env.farm.stamps.coverage import recount
 from acres_env.farm.stamps.crop import occupied

@@ -9,7 +9,7 @@ from acres_env.envs import sensors
 from acres_env.envs.base import RENDER_FPS
 from acres_env.envs.simulation import Simulation
 from acres_env.envs.tasks import driving
-from acres_env.farm.core import locked
+from acres_env.farm.locking import locked
 from acres_env.render import overlays, palette
 from acres_env.render.canvas import Canvas, Pen
 from acres_env.render.ground.painter import Camera, GroundPainter

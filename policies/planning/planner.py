@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from acres_env.envs import tasks
 from acres_env.envs.simulation import Simulation
-from acres_env.farm.core import locked
+from acres_env.farm.locking import locked
 from acres_env.policies.planning.behaviour import decide
 from acres_env.policies.planning.params import planner_params
 from acres_env.policies.planning.records import (

@@ -4,27 +4,31 @@ import dataclasses
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
 
-from acres_env.checks import Settings
+import acres_env
+from acres_env.checks import Settings, errors_from
 from acres_env.farm.config import GroundConfig
-from acres_env.farm.core import Operation, StampBuffer
+from acres_env.farm.layers import FIELD_STATES
 from acres_env.farm.log import events, stamps_file
+from acres_env.farm.log.buffer import Operation, StampBuffer
 from acres_env.farm.memory.pool import FarmSnapshot
-from acres_env.farm.memory.records import COUNTS, FIELD_STATES
+from acres_env.farm.memory.records import COUNTS
 from acres_env.farm.operations import advancing, earthworks, planting
-from acres_env.farm.state import FarmState, PathLike
 from acres_env.farm.storage import Clock, Count, TableMeta, WorldMeta, read_state, write_state
-from acres_env.farm.validation import check_stamps
+from acres_env.farm.storage.validation import check_stamps
 from acres_env.io.atomic import new_folder, require_new_file
 from acres_env.io.json_files import read_model, write_json
-from acres_env.typing import Table
+from acres_env.typing import PathLike, Table
 from acres_env.world.lattice import CROPS
 from acres_env.world.loading import load_world
 from acres_env.world.world import World
+
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
 
 SCHEMA = "acres-farm-log-2"
 LOG_FILE, STAMPS_FILE, EVENTS_FILE, START_FOLDER = "farm-log.json", "stamps.bin", "events.npy", "start"
@@ -89,13 +93,10 @@ def _crop_values(world: World) -> dict[str, dict[str, float]]:
 
 
 def _world_of(stored: _Stored, given: World | PathLike | None, path: Path) -> World:
-    if given is not None:
-        world = load_world(given)
-    else:
-        try:
-            world = load_world(stored.world_source or stored.world.name)
-        except ValueError as error:
-            raise ValueError(f"{path}: its world was not found, so name it (--world): {error}") from None
+    if given is None:
+        with errors_from(f"{path}: its world was not found, so name it (--world)"):
+            given = load_world(stored.world_source or stored.world.name)
+    world = load_world(given)
     # An environment applies the crop values of a farm.json to the world that it was given.
     if world.name == stored.world.name and _crop_values(world) != stored.crops:
         world = world.changed(crops=stored.crops)
@@ -117,16 +118,9 @@ class FarmLog:
     # In version 1, stamps marked paving too, late seed was a plant at once, and driving took no growing time.
     version_1_rules: bool
 
-    @classmethod
-    def of(cls, farm: FarmState) -> Self:
-        if farm.recording is None:
-            raise ValueError(
-                "no log is kept; give a FarmState log=True, or an environment the config episode.log"
-            )
-        return cls(**cls._parts(farm, farm.recording, farm.world))
-
     @staticmethod
-    def _parts(farm: FarmState, recording: StampBuffer, loaded: World) -> dict[str, Any]:
+    def _parts(farm: "FarmState", recording: StampBuffer, loaded: World) -> dict[str, Any]:
+        step = int(farm.record.physics_step)
         return {
             "world": farm.world,
             "world_source": loaded.source,
@@ -134,16 +128,14 @@ class FarmLog:
             "start": recording.start,
             "stamps": recording.all_stamps(),
             "operations": tuple(recording.operations),
-            "ending": FinalState(
-                physics_step=int(farm.record.physics_step), clock_s=farm.time_s, digest=farm.digest()
-            ),
+            "ending": FinalState(physics_step=step, clock_s=farm.time_s, digest=farm.digest()),
             "version_1_rules": False,
         }
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.stamps):,} stamps, {len(self.operations):,} operations>"
 
-    def replay(self, fresh: bool = False) -> FarmState:
+    def replay(self, fresh: bool = False) -> "FarmState":
         """A new farm that went through the log. `fresh` leaves out the marks that the log started with."""
         return self._play(fresh, None)
 
@@ -151,22 +143,21 @@ class FarmLog:
         """An `Event` row for each change, in order of time."""
         return self.replay_with_events()[1]
 
-    def replay_with_events(self, fresh: bool = False) -> tuple[FarmState, Table]:
+    def replay_with_events(self, fresh: bool = False) -> tuple["FarmState", Table]:
         found: list[Table] = []
         farm = self._play(fresh, found)
         rows = np.frombuffer(b"".join(part.view(np.uint8).data for part in found), events.Event.dtype)
         # A fleet's vehicles take turns to drive through the same half second.
         return farm, rows[np.argsort(rows["physics_step"], kind="stable")]
 
-    def matches(self, farm: FarmState) -> bool:
+    def matches(self, farm: "FarmState") -> bool:
         """Whether a farm is identical to the logged one at the log's end."""
         return farm.digest() == self.ending.digest
 
-    def _play(self, fresh: bool, found: list[Table] | None) -> FarmState:
-        farm, first = (
-            FarmState.from_marks(self.world, self.ground, _unmarked(self.start) if fresh else self.start),
-            0,
-        )
+    def _play(self, fresh: bool, found: list[Table] | None) -> "FarmState":
+        # A `FarmState` makes logs and a log makes one, so this side takes it from the package at run time.
+        start = _unmarked(self.start) if fresh else self.start
+        farm, first = acres_env.FarmState.from_marks(self.world, self.ground, start), 0
 
         def reach(last: int, moment: Operation | FinalState) -> None:
             if found is not None:
@@ -187,7 +178,7 @@ class FarmLog:
             farm.record.version_1, farm.record.grown_s = False, farm.record.clock_s
         return farm
 
-    def write_geojson(self, path: PathLike, farm: FarmState | None = None, overwrite: bool = False) -> None:
+    def write_geojson(self, path: PathLike, farm: "FarmState | None" = None, overwrite: bool = False) -> None:
         """Write the tracks, and the damage of `farm` or of a replay, in their true location."""
         from acres_env.farm.log import geojson
         from acres_env.world.geography import write_geojson
@@ -233,10 +224,8 @@ class FarmLog:
         found = _world_of(stored, world, folder / LOG_FILE)
         ground, start = read_state(folder / START_FOLDER, found)
         stamps = stamps_file.unpacked(stored.stamps.read(folder / STAMPS_FILE, stamps_file.ROW))
-        try:
+        with errors_from(folder / STAMPS_FILE):
             check_stamps(stamps)
-        except ValueError as error:
-            raise ValueError(f"{folder / STAMPS_FILE}: {error}") from None
         return {
             "world": found,
             "world_source": stored.world_source,

@@ -1,69 +1,52 @@
 """What each of many stamps changed, found by comparing the pages near it before and after."""
 
 import math
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from acres_env.compiled.jit import device_function, inline, unchecked_kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.compiled.records import I32, I64, U8, Record
-from acres_env.farm.core import FarmCore
+from acres_env.farm.layers import CELLS_WORKED, CROP, LAYERS, RUTS, locate_plane
 from acres_env.farm.memory.page_table import find_page
-from acres_env.farm.memory.records import (
-    CELLS_WORKED,
-    CROP,
-    PAGE_WORDS,
-    PRINT,
-    RUTS,
-    TOOL,
-    WHEEL,
-    Farm,
-    Pool,
-    Soils,
-    Stamp,
-)
-from acres_env.farm.queries.window import RUT_PAGE
-from acres_env.farm.stamping import spare_pages
+from acres_env.farm.memory.pool import spare_pages
+from acres_env.farm.memory.records import PAGE_WORDS, PRINT, TOOL, WHEEL, Farm, Pool, Soils, Stamp
 from acres_env.farm.stamps.dispatch import apply
 from acres_env.typing import Array, Table
+from acres_env.vehicle.geometry import half_extents
 from acres_env.vehicle.tools import harvests, work_of
 from acres_env.world.arrays import WorldArrays
-from acres_env.world.lattice import CELL_M, PAGE, PAGE_X_M, PAGE_Y_M
+from acres_env.world.lattice import CELL_M, PAGE
+
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
 
 RUT_STEP_MM = 5  # A rut counts as changed when it passes a multiple of this.
 _NEAR_M = 0.01
+_PAGE_M = tuple((layer.side * layer.pitch_x_m, layer.side * CELL_M) for layer in LAYERS)
+_RUT_SIDE = LAYERS[RUTS].side
 
 
 class Change(Record):
     """Of one patch of CROP, or one cell of another layer."""
 
-    line: I64  # The stamp that made it.
+    stamp: I64  # The stamp that made it.
     column: I32
     row: I32
     value: I32  # The patch's changed samples, the cell's new work bits, or its rut in mm.
     layer: U8
 
 
-def apply_and_compare(farm: FarmCore, lines: Table) -> Table:
+def apply_and_compare(farm: "FarmState", stamps: Table) -> Table:
     """Apply checked stamps, and return their changes in order."""
-    spare = spare_pages(lines)
+    spare = spare_pages(stamps)
     places, before = np.empty((spare, 3), np.int64), np.empty((spare, PAGE_WORDS), np.uint32)
-    changes, (line, watched, count) = Change.table(2 * len(lines) + 256), (0, 0, 0)
-    while line < len(lines):
+    changes, (number, watched, count) = Change.table(2 * len(stamps) + 256), (0, 0, 0)
+    while number < len(stamps):
         farm.pool.reserve(spare)
-        line, watched, count = _run(
-            farm.world.arrays,
-            farm.soils,
-            farm.pool.arrays,
-            farm.index,
-            lines,
-            places,
-            before,
-            changes,
-            line,
-            watched,
-            count,
-        )
+        work = places, before, changes
+        number, watched, count = _run(*farm.kernel_args, stamps, work, (number, watched, count))
         if watched:
             changes, earlier = Change.table(2 * len(changes)), changes
             changes[:count] = earlier[:count]
@@ -72,52 +55,46 @@ def apply_and_compare(farm: FarmCore, lines: Table) -> Table:
 
 @unchecked_kernel
 def _run(
-    world: WorldArrays,
-    soils: Soils,
-    pool: Pool,
-    index: int,
-    lines: Table,
-    places: Array,
-    before: Array,
-    changes: Table,
-    line: int,
-    watched: int,
-    count: int,
+    world: WorldArrays, soils: Soils, pool: Pool, index: int, stamps: Table, work: Any, start: Any
 ) -> tuple[int, int, int]:
-    """Stops where pages or `changes` run short. With `watched` pages, `line` has only to be compared."""
+    """Stops where pages or `changes` run short. With `watched` pages, `number` has only to be compared."""
     world, soils, pool = by_reference(world), by_reference(soils), by_reference(pool)
-    farm = pool.farms[index]
-    while line < len(lines) and pool.cursor[0].free >= len(places):
+    farm, (places, before, changes), (number, watched, count) = pool.farms[index], work, start
+    while number < len(stamps) and pool.cursor[0].free >= len(places):
         if not watched:
-            watched = _watch(pool, farm, lines[line], places, before)
-            apply(world, soils, pool, farm, lines[line])
+            watched = _watch(pool, farm, stamps[number], places, before)
+            apply(world, soils, pool, farm, stamps[number])
         end = count
         for item in range(watched):
             layer, column, row = places[item, 0], places[item, 1], places[item, 2]
             page = find_page(pool, farm, layer, column, row)
             if page:
-                end = _compare(before[item], pool.words[page], changes, end, line, layer, column, row)
+                end = _compare(before[item], pool.words[page], changes, end, number, layer, column, row)
         if end > len(changes):
             break
-        line, watched, count = line + 1, 0, end
-    return line, watched, count
+        number, watched, count = number + 1, 0, end
+    return number, watched, count
 
 
 @device_function
-def _watch(pool: Pool, farm: Farm, line: Stamp, places: Array, before: Array) -> int:
+def _watch(pool: Pool, farm: Farm, stamp: Stamp, places: Array, before: Array) -> int:
     """Copy the pages that a stamp can change; count them."""
-    reach_x = (abs(line.along_x) * line.length_m + abs(line.along_y) * line.width_m) / 2 + _NEAR_M
-    reach_y = (abs(line.along_y) * line.length_m + abs(line.along_x) * line.width_m) / 2 + _NEAR_M
-    soil = RUTS if line.kind == WHEEL else -1
-    if line.kind == TOOL and not harvests(line.tool):
-        soil = CELLS_WORKED + (work_of(line.tool) >> 1)
-    count, soil_m = 0, (RUT_PAGE if soil == RUTS else PAGE) * CELL_M
-    for part in range(0 if line.kind >= PRINT else 1 if soil < 0 else 2):
-        layer, page_x_m, page_y_m = (soil, soil_m, soil_m) if part else (CROP, PAGE_X_M, PAGE_Y_M)
-        west, east = math.floor((line.x_m - reach_x) / page_x_m), math.floor((line.x_m + reach_x) / page_x_m)
+    reach_x, reach_y = half_extents(stamp.along_x, stamp.along_y, stamp.length_m, stamp.width_m)
+    reach_x, reach_y = reach_x + _NEAR_M, reach_y + _NEAR_M
+    soil = RUTS if stamp.kind == WHEEL else -1
+    if stamp.kind == TOOL and not harvests(stamp.tool):
+        soil = locate_plane(CELLS_WORKED, work_of(stamp.tool))[0]
+    count = 0
+    for part in range(0 if stamp.kind >= PRINT else 1 if soil < 0 else 2):
+        layer = soil if part else CROP
+        page_x_m, page_y_m = _PAGE_M[layer]
+        west, east = (
+            math.floor((stamp.x_m - reach_x) / page_x_m),
+            math.floor((stamp.x_m + reach_x) / page_x_m),
+        )
         south, north = (
-            math.floor((line.y_m - reach_y) / page_y_m),
-            math.floor((line.y_m + reach_y) / page_y_m),
+            math.floor((stamp.y_m - reach_y) / page_y_m),
+            math.floor((stamp.y_m + reach_y) / page_y_m),
         )
         for row in range(south, north + 1):
             for column in range(west, east + 1):
@@ -130,16 +107,22 @@ def _watch(pool: Pool, farm: Farm, line: Stamp, places: Array, before: Array) ->
 
 
 @inline
-def _add(changes: Table, count: int, line: int, layer: int, column: int, row: int, value: int) -> int:
+def _add(changes: Table, count: int, number: int, layer: int, column: int, row: int, value: int) -> int:
     if count < len(changes):
         change: Change = changes[count]
-        change.line, change.layer, change.column, change.row, change.value = line, layer, column, row, value
+        change.stamp, change.layer, change.column, change.row, change.value = (
+            number,
+            layer,
+            column,
+            row,
+            value,
+        )
     return count + 1
 
 
 @device_function
 def _compare(
-    old: Array, new: Array, changes: Table, count: int, line: int, layer: int, column: int, row: int
+    old: Array, new: Array, changes: Table, count: int, number: int, layer: int, column: int, row: int
 ) -> int:
     differing = 0
     for word in range(PAGE_WORDS):
@@ -150,24 +133,24 @@ def _compare(
         for patch in range(64):
             bits = _changed_samples(old, new, patch & 7, patch >> 3)
             if bits:
-                count = _add(
-                    changes, count, line, CROP, column * 8 + (patch & 7), row * 8 + (patch >> 3), bits
-                )
+                at = column * 8 + (patch & 7), row * 8 + (patch >> 3)
+                count = _add(changes, count, number, CROP, at[0], at[1], bits)
         return count
     for word in range(PAGE_WORDS):
         was, now = int(old[word]), int(new[word])
         if was != now and layer == RUTS:
-            for cell in range(4):
+            for cell in range(4):  # A word holds four cells, a byte each.
                 depth_mm = now >> 8 * cell & 255
                 if depth_mm // RUT_STEP_MM > (was >> 8 * cell & 255) // RUT_STEP_MM:
-                    at = column * RUT_PAGE + (word & 3) * 4 + cell, row * RUT_PAGE + (word >> 2)
-                    count = _add(changes, count, line, RUTS, at[0], at[1], depth_mm)
+                    at = column * _RUT_SIDE + (word & 3) * 4 + cell, row * _RUT_SIDE + (word >> 2)
+                    count = _add(changes, count, number, RUTS, at[0], at[1], depth_mm)
         elif was != now:
+            # The inverse of `locate_plane`, as a bit.
             work = 1 << 2 * (layer - CELLS_WORKED) + word // PAGE
             for cell in range(PAGE):
                 if (now & ~was) >> cell & 1:
                     at = column * PAGE + cell, row * PAGE + word % PAGE
-                    count = _add(changes, count, line, CELLS_WORKED, at[0], at[1], work)
+                    count = _add(changes, count, number, CELLS_WORKED, at[0], at[1], work)
     return count
 
 
@@ -175,7 +158,7 @@ def _compare(
 def _changed_samples(old: Array, new: Array, column: int, row: int) -> int:
     """Of a page's patch, in either plane: a crushed potato that is lifted was gone already."""
     bits = 0
-    for line in range(4):
-        at = 4 * row + line
-        bits |= (int((old[at] ^ new[at]) | (old[PAGE + at] ^ new[PAGE + at])) >> 4 * column & 15) << 4 * line
+    for j in range(4):  # The four bits of the patch in its row j go to bits 4j to 4j + 3.
+        at = 4 * row + j
+        bits |= (int((old[at] ^ new[at]) | (old[PAGE + at] ^ new[PAGE + at])) >> 4 * column & 15) << 4 * j
     return bits

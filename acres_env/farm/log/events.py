@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from acres_env.compiled.records import F64, I16, I32, I64, U8, Record
-from acres_env.farm.core import BY_HAND, FarmCore, Operation
+from acres_env.farm.layers import CROP, RUTS
+from acres_env.farm.log.buffer import Operation
 from acres_env.farm.log.changes import apply_and_compare
-from acres_env.farm.memory.records import CELLS_WORKED, CROP, RUTS, TOOL
+from acres_env.farm.memory.records import BY_HAND, TOOL
 from acres_env.farm.queries.lookup import sample_fields
 from acres_env.io.atomic import write_text
 from acres_env.typing import Array, Table
@@ -17,12 +18,14 @@ from acres_env.vehicle.tools import harvests
 from acres_env.world.lattice import CELL_M, CELL_M2, PATCH_X_M, PATCH_Y_M, SAMPLE_M2
 from acres_env.world.world import World
 
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
+
 CSV_FILE = "farm-events.csv"
 # The first five kinds are the specification's.
 CRUSHED, HARVESTED, WORKED, RUT, RESTORED, RESEEDED, LOADED, DUG, TIPPED = range(1, 10)
-KINDS = dict(
-    enumerate(("crushed", "harvested", "worked", "rut", "restored", "reseeded", "loaded", "dug", "tipped"), 1)
-)
+_NAMES = "crushed", "harvested", "worked", "rut", "restored", "reseeded", "loaded", "dug", "tipped"
+KINDS = dict(enumerate(_NAMES, 1))
 _OPERATION_KINDS = {"restore_field": RESTORED, "sow": RESEEDED, "load": LOADED, "dig": DUG, "spoil": TIPPED}
 _ACTIONS = {
     CRUSHED: "crush_m2",
@@ -48,30 +51,28 @@ class Event(Record):
 
 
 def _patch_numbers(world: World, fields: Array, columns: Array, rows: Array) -> Array:
-    """-1 for the slots of fields that the world leaves empty."""
+    """-1 for the patches of fields that the world leaves empty."""
     if not (len(fields) and len(world.patch_field)):
         return np.full(len(fields), -1)
     first, last = np.searchsorted(world.patch_field, (fields.min(), fields.max() + 1))
     cells = world.patch_cells[first:last]
-    keys = np.append(
-        np.column_stack([world.patch_field[first:last], cells[:, ::-1]]) @ (2**44, 2**22, 1), 2**62
-    )
+    # The product packs field, row and column into one number that sorts as they do.
+    keys = np.column_stack([world.patch_field[first:last], cells[:, ::-1]]) @ (2**44, 2**22, 1)
+    keys = np.append(keys, 2**62)
     wanted = np.column_stack([fields, rows, columns]) @ (2**44, 2**22, 1)
     found = np.searchsorted(keys, wanted)
     return np.where(keys[found] == wanted, found + first, -1)
 
 
-def stamp_events(farm: FarmCore, lines: Table) -> Table:
+def stamp_events(farm: "FarmState", stamps: Table) -> Table:
     """Apply checked stamps, and return their events."""
-    world, changes = farm.world, apply_and_compare(farm, np.require(lines, requirements=("C", "W", "A")))
-    events, line, value = Event.table(len(changes)), changes["line"], changes["value"]
+    world, changes = farm.world, apply_and_compare(farm, np.require(stamps, requirements=("C", "W", "A")))
+    events, source, value = Event.table(len(changes)), changes["stamp"], changes["value"]
     for key in ("agent", "physics_step", "clock_s"):
-        events[key] = lines[key][line]
+        events[key] = stamps[key][source]
     crop, rut = changes["layer"] == CROP, changes["layer"] == RUTS
-    harvest = crop & ((lines["kind"] == TOOL) & harvests(lines["tool"].astype(int)))[line]
-    events["kind"] = np.select(
-        [harvest, crop, changes["layer"] == CELLS_WORKED], [HARVESTED, CRUSHED, WORKED], RUT
-    )
+    harvest = crop & ((stamps["kind"] == TOOL) & harvests(stamps["tool"].astype(int)))[source]
+    events["kind"] = np.select([harvest, crop, rut], [HARVESTED, CRUSHED, RUT], WORKED)
     events["x_m"] = (changes["column"] + 0.5) * np.where(crop, PATCH_X_M, CELL_M)
     events["y_m"] = (changes["row"] + 0.5) * np.where(crop, PATCH_Y_M, CELL_M)
     events["field"], events["patch"] = world.field_at(events["x_m"], events["y_m"]), -1
@@ -106,8 +107,8 @@ def write_csv(path: Path, events: Table) -> None:
         _texts(events["field"], str),
         _texts(events["quantity"].round(6), "{:.10g}".format),
     )
-    lines = ["environment_time_s,action,field,quantity", *map(",".join, zip(*columns, strict=True)), ""]
-    write_text(path, "\n".join(lines))
+    rows = ["environment_time_s,action,field,quantity", *map(",".join, zip(*columns, strict=True)), ""]
+    write_text(path, "\n".join(rows))
 
 
 def _texts(values: Array, text: Callable[[Any], str]) -> Array:

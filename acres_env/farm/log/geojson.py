@@ -1,18 +1,21 @@
 """Tracks and damage as shapes in world metres, for `geography.write_geojson`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from acres_env.farm.core import BY_HAND, FarmCore
-from acres_env.farm.memory.records import CROP, RUT_AREA_MM, WHEEL
+from acres_env.farm.layers import CROP, CRUSHED, RUTS
+from acres_env.farm.memory.records import BY_HAND, RUT_AREA_MM, WHEEL
 from acres_env.farm.queries.lookup import sample_fields
-from acres_env.farm.queries.tiles import bit_tiles, rut_tiles
+from acres_env.farm.queries.tiles import Tiles
 from acres_env.typing import Array, Table
 from acres_env.world.lattice import CELL_M, SAMPLE_X_M
+
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
 
 Feature = tuple[BaseGeometry, dict[str, Any]]
 _TRACK_TOLERANCE_M = 0.02
@@ -31,16 +34,15 @@ def tracks(stamps: Table) -> Iterator[Feature]:
             yield simple, {"kind": "track", "agent": agent, "length_m": round(line.length, 2)}
 
 
-def damage(farm: FarmCore) -> Iterator[Feature]:
+def damage(farm: "FarmState") -> Iterator[Feature]:
     """Each field's crushed crop, and its ruts deeper than 1 cm. Field 0 is the land between the fields."""
     marks, world = farm.marks(), farm.world
-    columns, rows, _ = bit_tiles(marks, CROP, 1).marked()
+    columns, rows, _ = Tiles(marks, CROP, CRUSHED).marked()
     yield from _areas("crushed", columns, rows, sample_fields(world.arrays, columns, rows), SAMPLE_X_M)
-    ruts = rut_tiles(marks)
-    columns, rows, _ = ruts._replace(values=ruts.values > RUT_AREA_MM).marked()
-    yield from _areas(
-        "rut", columns, rows, world.field_at((columns + 0.5) * CELL_M, (rows + 0.5) * CELL_M), CELL_M
-    )
+    columns, rows, depth_mm = Tiles(marks, RUTS).marked()
+    columns, rows = columns[depth_mm > RUT_AREA_MM], rows[depth_mm > RUT_AREA_MM]
+    fields = world.field_at((columns + 0.5) * CELL_M, (rows + 0.5) * CELL_M)
+    yield from _areas("rut", columns, rows, fields, CELL_M)
 
 
 def _areas(kind: str, columns: Array, rows: Array, fields: Array, pitch_x_m: float) -> Iterator[Feature]:

@@ -10,7 +10,8 @@ from typing import Any
 from acres_env.compiled.jit import device_function, inline, kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.compiled.simd import LANES, load, store, words
-from acres_env.farm.memory.records import CACHE_ENTRIES, CHUNK, LAYERS, NO_TAG, PAGE_WORDS, Farm, Pool
+from acres_env.farm.layers import LAYER_COUNT
+from acres_env.farm.memory.records import CACHE_ENTRIES, CHUNK, NO_TAG, PAGE_WORDS, Farm, Pool
 from acres_env.typing import Array
 
 KEY, NEXT_IN_BUCKET, NEXT_OF_FARM = range(3)
@@ -129,7 +130,7 @@ def free_pages(pool: Pool, farm: Farm) -> None:
         farm.pages.first_chunk, pool.chunks[chunk] = pool.chunks[chunk], cursor.first_free
         cursor.first_free, cursor.free = chunk, cursor.free + CHUNK
     farm.pages.next_page = 0
-    for recent in range(4 * LAYERS):
+    for recent in range(4 * LAYER_COUNT):
         farm.pages.recent[2 * recent] = NO_TAG
     invalidate_caches(farm)
 

@@ -179,3 +179,8 @@ def write_many(farms: Sequence[tuple[PagePool, int]], marks: FarmSnapshot) -> li
             pool.arrays.farms[key][rows] = value
         written.append((pool.arrays, rows))
     return written
+
+
+def spare_pages(stamps: Table) -> int:
+    """The most pages that one of `stamps` can add."""
+    return pages_near(float((stamps["length_m"] + stamps["width_m"]).max(initial=0)) / 2)

@@ -6,25 +6,15 @@ import numpy as np
 
 from acres_env.compiled.prefetch import PrefetchQueue
 from acres_env.compiled.records import F32, F64, I16, I32, I64, U8, U32, Flag, Record
+from acres_env.farm.layers import LAYER_COUNT
 from acres_env.typing import Array, Table
 
 PAGE_BYTES = 256
 PAGE_WORDS = PAGE_BYTES // 4
 CHUNK = 16  # Pages.
 
-# Layers of pages. A page of bits is two planes of 32 words: a word per row, bit c for column c.
-CROP = 0  # Samples: gone (crushed or harvested), then crushed.
-SAMPLES_WORKED = 1  # Samples: tilled and seeded; the next layer has sprayed and seeded late.
-CELLS_WORKED = 3  # The same for 0.25 m cells.
-RUTS = 5  # 16 x 16 cells, a byte of millimetres each.
-HEIGHTS = 6  # 8 x 8 cells, float32 metres of pits and spoil.
-FIELD_STATES, PASSES, PRINTS = 7, 8, 9  # Lists of records.
-SAVED_LAYERS = 10
-COVERAGE = 10  # Samples that this job has worked, where the farm holds earlier work too.
-LAYERS = 11
-
-SEEDED_LATE = 3  # Of samples only: seed put among a crop that has come up, which is no plant yet.
-
+BY_HAND = -1  # The agent of what a Python call did.
+NOT_PLANTED_YET = -1.0  # The `gdd_c` of a field that waits for its planting date.
 
 STAMPS = ("wheel", "body", "tool", "print", "probe")
 WHEEL, BODY, TOOL, PRINT, PROBE = range(5)
@@ -76,7 +66,9 @@ class PageTable(Record):
     first_directory: I64
     first_chunk: I64
     next_page: I64  # In that chunk, which is the newest.
-    recent: Annotated[Array, (np.uint32, 8 * LAYERS)]  # For each layer, four times: a tag, its directory.
+    recent: Annotated[
+        Array, (np.uint32, 8 * LAYER_COUNT)
+    ]  # For each layer, four times: a tag, its directory.
 
 
 class LocalCache(Record):

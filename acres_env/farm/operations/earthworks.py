@@ -2,30 +2,34 @@
 
 import math
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from acres_env.checks import number_within
-from acres_env.farm.core import FarmCore
-from acres_env.farm.memory.records import HEIGHTS, PAGE_WORDS
+from acres_env.farm.layers import HEIGHTS, HIGHEST_M, LAYERS
+from acres_env.farm.limits import FARTHEST_M, checked_area
+from acres_env.farm.memory.records import PAGE_WORDS
 from acres_env.farm.queries.lookup import read_pages
-from acres_env.farm.queries.window import FARTHEST_M, HEIGHT_PAGE, Window
+from acres_env.farm.queries.window import Window
 from acres_env.farm.queries.worked_surface import soil_at
-from acres_env.farm.stamping import checked_area
-from acres_env.farm.validation import HIGHEST_M
 from acres_env.fieldwork.tillage import REPOSE_RAD, spoil_cone_radius_m, spoil_volume_m3
 from acres_env.typing import Array
 from acres_env.world.lattice import CELL_M, CELL_M2
 from acres_env.world.lookup import ground_at
 
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
+
 WIDEST_PIT_M, DEEPEST_CUT_M, HEAVIEST_KG = 50.0, 5.0, 1e8
-_PAGE_M = HEIGHT_PAGE * CELL_M
+_SIDE = LAYERS[HEIGHTS].side
+_PAGE_M = _SIDE * CELL_M
 
 
-class _Site:
+class _Excavation:
     """The heights of whole pages round a point, with the soil that lies at that point."""
 
-    def __init__(self, farm: FarmCore, x_m: float, y_m: float, radius_m: float) -> None:
+    def __init__(self, farm: "FarmState", x_m: float, y_m: float, radius_m: float) -> None:
         west, south = (math.floor((middle - radius_m) / _PAGE_M) * _PAGE_M for middle in (x_m, y_m))
         east, north = (math.ceil((middle + radius_m) / _PAGE_M) * _PAGE_M for middle in (x_m, y_m))
         window = Window(farm, west, south, east, north)
@@ -47,8 +51,8 @@ class _Site:
         return heights_m
 
     def write(self, height_m: Array) -> None:
-        columns, rows = np.broadcast_arrays(*self.cells.pages(HEIGHT_PAGE))
-        tiles = height_m.astype(np.float32).reshape(len(rows), HEIGHT_PAGE, -1, HEIGHT_PAGE).swapaxes(1, 2)
+        columns, rows = np.broadcast_arrays(*self.cells.pages(_SIDE))
+        tiles = height_m.astype(np.float32).reshape(len(rows), _SIDE, -1, _SIDE).swapaxes(1, 2)
         words = tiles.reshape(*rows.shape, PAGE_WORDS).view(np.uint32)
         changed = (words != read_pages(self.farm, HEIGHTS, columns, rows)).any(axis=2)
         places = np.column_stack([np.full(changed.sum(), HEIGHTS), rows[changed], columns[changed]])
@@ -61,22 +65,19 @@ def _require_bounded(height_m: Array) -> None:
 
 
 def dig(
-    farm: FarmCore, x: float, y: float, heading: float, width: float, length: float, depth: float
+    farm: "FarmState", x: float, y: float, heading: float, width: float, length: float, depth: float
 ) -> float:
     width, length = (number_within(*side, 0, WIDEST_PIT_M) for side in (("width", width), ("length", length)))
     depth = number_within("depth", depth, 0, DEEPEST_CUT_M)
     x, y, along_x, along_y, _, _ = checked_area(x, y, heading, length, width)
-    site = _Site(farm, x, y, math.hypot(width, length) / 2 + CELL_M)
+    site = _Excavation(farm, x, y, math.hypot(width, length) / 2 + CELL_M)
     ahead_m, left_m = (
         site.east_m * along_x + site.north_m * along_y,
         site.north_m * along_x - site.east_m * along_y,
     )
     surfaces = ground_at(farm.world.arrays, *np.meshgrid(site.cells.x_m, site.cells.y_m))["surface"]
-    dug = (
-        (np.abs(ahead_m) <= length / 2)
-        & (np.abs(left_m) <= width / 2)
-        & farm.soils.templates["soil"][surfaces]
-    )
+    dug = (np.abs(ahead_m) <= length / 2) & (np.abs(left_m) <= width / 2)
+    dug &= farm.soils.templates["soil"][surfaces]
     height_m = (site.height_m - depth * dug).astype(np.float32).astype(np.float64)
     _require_bounded(height_m)
     farm.note("dig", x=x, y=y, heading=float(heading), width=width, length=length, depth=depth)
@@ -84,12 +85,12 @@ def dig(
     return 0.0 - site.added_kg(height_m)
 
 
-def spoil(farm: FarmCore, x: float, y: float, kg: float) -> float:
+def spoil(farm: "FarmState", x: float, y: float, kg: float) -> float:
     x, y = number_within("x", x, -FARTHEST_M, FARTHEST_M), number_within("y", y, -FARTHEST_M, FARTHEST_M)
     kg = number_within("kg", kg, 0, HEAVIEST_KG)
-    radius_m = spoil_cone_radius_m(kg / _Site(farm, x, y, CELL_M).loose_kg_m3) + 2 * CELL_M
+    radius_m = spoil_cone_radius_m(kg / _Excavation(farm, x, y, CELL_M).loose_kg_m3) + 2 * CELL_M
     while True:  # On an earlier heap or in a pit, the foot lies farther out.
-        site = _Site(farm, x, y, radius_m)
+        site = _Excavation(farm, x, y, radius_m)
         height_m = site.heap(_apex_m(lambda apex_m: site.added_kg(site.heap(apex_m)), kg))  # noqa: B023
         _require_bounded(height_m)
         raised = height_m > site.height_m

@@ -1,50 +1,43 @@
 """Advancing a farm's time: the weather of each day, the fields' water, and growth by degree-days."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from acres_env.compiled.jit import device_function, kernel
-from acres_env.farm.core import DAY_S, FarmCore
-from acres_env.farm.memory.pool import as_records
-from acres_env.farm.memory.records import FIELD_STATES, FIELD_STATES_PER_PAGE, FieldState
-from acres_env.farm.queries.lookup import read_pages
-from acres_env.farm.validation import NOT_PLANTED_YET
+from acres_env.farm.layers import FIELD_STATES
+from acres_env.farm.limits import DAY_S
+from acres_env.farm.memory.records import NOT_PLANTED_YET, FieldState
+from acres_env.farm.queries.lookup import read_list
 from acres_env.typing import Array, Table
 from acres_env.world.crops import degree_days, growth, water_stress
+from acres_env.world.description import planting_day
 from acres_env.world.lattice import NO_CROP, SOYBEAN
 from acres_env.world.weather.water_balance import water_day
 from acres_env.world.world import World
+
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
 
 _STEP_S = 900.0  # Steps end on multiples of this, so it hardly matters how a span is cut up.
 _water_day = device_function(water_day)
 
 
-def growth_of(world: World, states: Table) -> Array:
-    """The growth of each `FieldState`; 0 without a crop."""
-    maturity_gdd_c = world.arrays.crops["maturity_gdd_c"][states["crop"]]
-    return np.where(states["crop"] == NO_CROP, 0.0, growth(states["gdd_c"], maturity_gdd_c))
-
-
 def _planting_days(world: World) -> Array:
-    from acres_env.world.description import planting_day
-
     return np.array([0, *map(planting_day, world.fields)], np.int64)
 
 
-def states_to_change(farm: FarmCore) -> Table:
+def states_to_change(farm: "FarmState") -> Table:
     """All fields. Once overridden, a field can no longer tell from the world that it is not planted yet."""
     states = farm.field_states()
     if farm.record.growth < 0:
-        numbers = np.arange(len(states) // FIELD_STATES_PER_PAGE + 1)
-        stored = as_records(read_pages(farm, FIELD_STATES, numbers & 7, numbers >> 3), FieldState)
-        untouched = ~stored["present"].reshape(-1)[: len(states)]
+        untouched = ~read_list(farm, FIELD_STATES, FieldState, len(states))["present"]
         states["gdd_c"][untouched & (_planting_days(farm.world) > farm.record.day)] = NOT_PLANTED_YET
     return states
 
 
-def grow_until(farm: FarmCore, end_s: float) -> None:
+def grow_until(farm: "FarmState", end_s: float) -> None:
     """Water and grow every field from where that last stopped, and set the clock."""
     world, now_s = farm.world, float(farm.record.clock_s if farm.record.version_1 else farm.record.grown_s)
     states, planting_days = states_to_change(farm), _planting_days(world)
@@ -78,14 +71,3 @@ def _grow(states: Table, soils: Table, crops: Table, weather: Any, now_s: float,
             state.theta, state.pond_m = _water_day(
                 state.theta, state.pond_m, soil, grown, rain_mm, evaporation_mm, days
             )
-
-
-def evaporation_since(farm: FarmCore, since_s: Array) -> tuple[Array, Array]:
-    """The seconds from moments of the farm's clock until now, and their mean potential evaporation a day."""
-    now_s, first_day = float(farm.record.clock_s), int(farm.record.day)
-    days = np.arange(math.floor(now_s / DAY_S) + 2)
-    daily_mm = [farm.world.season.weather(first_day + day).evaporation_mm for day in days[:-1].tolist()]
-    total_mm = np.cumsum([0.0, *daily_mm])
-    since_s = np.minimum(since_s.astype(np.float64), now_s)
-    lost_mm = np.interp(now_s / DAY_S, days, total_mm) - np.interp(since_s / DAY_S, days, total_mm)
-    return now_s - since_s, lost_mm * DAY_S / np.maximum(now_s - since_s, 1e-9)

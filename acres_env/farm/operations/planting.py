@@ -1,32 +1,34 @@
 """Giving a field a new crop, and taking a field's marks away."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from acres_env.farm.core import FarmCore
-from acres_env.farm.memory.pool import FarmSnapshot, as_records
-from acres_env.farm.memory.records import (
+from acres_env.farm.layers import (
     CELLS_WORKED,
     CROP,
     PASSES,
-    RUT_AREA_MM,
-    RUT_CELLS,
+    RASTERS,
+    RUTS,
     SAMPLES_WORKED,
     SEEDED_LATE,
-    Pass,
+    packed,
+    page_values,
 )
+from acres_env.farm.memory.pool import FarmSnapshot, as_records
+from acres_env.farm.memory.records import RUT_AREA_MM, RUT_CELLS, Pass
 from acres_env.farm.operations.advancing import catch_up
-from acres_env.farm.operations.growth import growth_of
-from acres_env.farm.queries.lookup import packed, read_pages
-from acres_env.farm.queries.tiles import Tiles, bit_tiles, height_tiles, rut_tiles
+from acres_env.farm.queries.fields import crop_name, growth_of
+from acres_env.farm.queries.lookup import read_pages
+from acres_env.farm.queries.tiles import Tiles
 from acres_env.farm.stamps.clearing import clear_field_masks
 from acres_env.typing import Array
-from acres_env.vehicle.tools import SEEDED, SPRAYED, TILLED, tools_for
+from acres_env.vehicle.tools import SEEDED, TILLED, tools_for
 from acres_env.world.crops import CRUSH_GROWTH
-from acres_env.world.lattice import CELL_M, CROPS, NO_CROP, PAGE
+from acres_env.world.lattice import CELL_M, CROPS, NO_CROP
 
-
-def crop_name(kind: int) -> str:
-    return "empty" if kind == NO_CROP else CROPS[kind]
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
 
 
 def _crop_kind(crop: str, names: tuple[str, ...]) -> int:
@@ -36,7 +38,7 @@ def _crop_kind(crop: str, names: tuple[str, ...]) -> int:
     return NO_CROP if name == "empty" else CROPS.index(name)
 
 
-def sow(farm: FarmCore, field: int, crop: str, drilled: bool = False) -> None:
+def sow(farm: "FarmState", field: int, crop: str, drilled: bool = False) -> None:
     """A `drilled` crop stands only where the drill passes; any other fills the field."""
     ids, kind = np.array([farm.world.field(field).id]), _crop_kind(crop, (*CROPS, "empty"))
     farm.note("sow", field=field, crop=crop_name(kind), drilled=bool(drilled))
@@ -50,7 +52,7 @@ def sow(farm: FarmCore, field: int, crop: str, drilled: bool = False) -> None:
     farm.set_field_states(ids, states)
 
 
-def clear_crop(farm: FarmCore, field: int, drilled_kind: int) -> None:
+def clear_crop(farm: "FarmState", field: int, drilled_kind: int) -> None:
     """Take a field's plants away before it is tilled (NO_CROP) or drilled, and keep its masks and ruts.
 
     The masks go when a new crop comes up. Seed of `drilled_kind` that has not come up yet stays.
@@ -69,22 +71,15 @@ def clear_crop(farm: FarmCore, field: int, drilled_kind: int) -> None:
     farm.set_field_states(ids, states)
 
 
-def _clear_seed(farm: FarmCore, field: int) -> None:
+def _clear_seed(farm: "FarmState", field: int) -> None:
     """The old crop's seed must not come up again."""
     marks = farm.marks()
-    planes = [(SAMPLES_WORKED, SEEDED), (SAMPLES_WORKED, SEEDED_LATE), (CELLS_WORKED, SEEDED)]
-    _clear_work(farm, marks, field, planes)
+    for plane in (SAMPLES_WORKED, SEEDED), (SAMPLES_WORKED, SEEDED_LATE), (CELLS_WORKED, SEEDED):
+        _clear(farm, Tiles(marks, *plane), field)
     farm.pool.put(farm.index, marks.places, marks.contents)
 
 
-def replant(farm: FarmCore, field: int) -> None:
-    kind = farm.field_states(np.array([farm.world.field(field).id]))["crop"][0]
-    if kind == NO_CROP:
-        raise ValueError(f"field {field} has no crop to replant; give it one with sow()")
-    sow(farm, field, crop_name(kind))
-
-
-def begin_drilling(farm: FarmCore, x_m: float, y_m: float, crop: str) -> None:
+def begin_drilling(farm: "FarmState", x_m: float, y_m: float, crop: str) -> None:
     """Give the field at a point a drilled crop, unless that one is growing there already."""
     kind, field = _crop_kind(crop, CROPS), int(farm.world.field_at(x_m, y_m))
     states = farm.field_states(np.array([field]))
@@ -93,26 +88,26 @@ def begin_drilling(farm: FarmCore, x_m: float, y_m: float, crop: str) -> None:
         sow(farm, field, crop, drilled=True)
 
 
-def restore_field(farm: FarmCore, field: int) -> int:
+def restore_field(farm: "FarmState", field: int) -> int:
     states, marks = farm.field_states(np.array([farm.world.field(field).id])), farm.marks()
     farm.note("restore_field", field=field)
-    planes = [(layer, work) for layer in (SAMPLES_WORKED, CELLS_WORKED) for work in (TILLED, SEEDED, SPRAYED)]
+    planes = [(layer, plane) for layer in RASTERS if RASTERS[layer].dtype is bool for plane in (0, 1)]
     if states["drilled"][0] and growth_of(farm.world, states)[0] > CRUSH_GROWTH:
         planes.remove((SAMPLES_WORKED, SEEDED))  # That seed has become the crop,
         _reseed_gone(farm, marks, field)  # and tillage may have buried some of it.
-    _clear_work(farm, marks, field, [*planes, (SAMPLES_WORKED, SEEDED_LATE)])
+    for layer, plane in planes:
+        if layer != CROP:  # A kernel clears that, and keeps the counts of its zones.
+            _clear(farm, Tiles(marks, layer, plane), field)
     _level_passes(farm, marks, field)
-    ruts, heights = rut_tiles(marks), height_tiles(marks)
-    rutted, dug = _in_field(farm, ruts, field), _in_field(farm, heights, field)
-    farm.record.counts[RUT_CELLS] -= np.count_nonzero(ruts.values[rutted] > RUT_AREA_MM)
-    removed = np.count_nonzero(ruts.values[rutted]) + np.count_nonzero(heights.values[dug])
-    ruts.values[rutted], heights.values[dug] = 0, 0
+    ruts = Tiles(marks, RUTS)
+    farm.record.counts[RUT_CELLS] -= np.count_nonzero(ruts.values[_in_field(farm, ruts, field)] > RUT_AREA_MM)
+    removed = sum(_clear(farm, Tiles(marks, at), field) for at in RASTERS if RASTERS[at].dtype is not bool)
     farm.pool.put(farm.index, marks.places, marks.contents)
     clear_field_masks(farm.world.arrays, farm.pool.arrays, farm.index, int(field))
-    return int(removed)
+    return removed
 
 
-def _level_passes(farm: FarmCore, marks: FarmSnapshot, field: int) -> None:
+def _level_passes(farm: "FarmState", marks: FarmSnapshot, field: int) -> None:
     """Tillage that is undone must not count as the deepest pass when the field is tilled again."""
     passes = as_records(marks.layer(PASSES)[1], Pass)
     middles = (passes[f"{axis}_m"] + passes[f"along_{axis}"] * passes["length_m"] / 2 for axis in "xy")
@@ -120,26 +115,23 @@ def _level_passes(farm: FarmCore, marks: FarmSnapshot, field: int) -> None:
     passes["depth_mm"][undone & ~farm.record.version_1] = 0
 
 
-def _in_field(farm: FarmCore, tiles: Tiles, field: int) -> Array:
+def _in_field(farm: "FarmState", tiles: Tiles, field: int) -> Array:
     """Which of the tiles' values lie in a field."""
     side, (west, south, east, north) = tiles.values.shape[-1], farm.world.field(field).polygon.bounds
     centres = tiles.places[..., np.newaxis] * side + np.arange(side) + 0.5
     x_m, y_m = centres[:, 1] * tiles.pitch_x_m, centres[:, 0] * CELL_M
-    near = (
-        (x_m[:, -1] > west - 1) & (x_m[:, 0] < east + 1) & (y_m[:, -1] > south - 1) & (y_m[:, 0] < north + 1)
-    )
+    near = (x_m[:, -1] > west - 1) & (x_m[:, 0] < east + 1)
+    near &= (y_m[:, -1] > south - 1) & (y_m[:, 0] < north + 1)
     inside = np.zeros(tiles.values.shape, bool)
     inside[near] = farm.world.field_at(x_m[near, np.newaxis, :], y_m[near, :, np.newaxis]) == field
     return inside
 
 
-def _clear_work(farm: FarmCore, marks: FarmSnapshot, field: int, planes: list[tuple[int, int]]) -> None:
-    for layer, work in planes:
-        words = marks.layer(layer + (work >> 1))[1][:, (work & 1) * PAGE :][:, :PAGE]
-        words &= ~packed(_in_field(farm, bit_tiles(marks, layer, work), field))
+def _clear(farm: "FarmState", tiles: Tiles, field: int) -> int:
+    return tiles.clear(_in_field(farm, tiles, field))
 
 
-def _reseed_gone(farm: FarmCore, marks: FarmSnapshot, field: int) -> None:
-    places, words = marks.layer(SAMPLES_WORKED)
-    inside = packed(_in_field(farm, bit_tiles(marks, SAMPLES_WORKED, SEEDED), field))
-    words[:, PAGE:] |= read_pages(farm, CROP, places[:, 1], places[:, 0])[:, :PAGE] & inside
+def _reseed_gone(farm: "FarmState", marks: FarmSnapshot, field: int) -> None:
+    seed = Tiles(marks, SAMPLES_WORKED, SEEDED)
+    gone = page_values(read_pages(farm, CROP, *seed.places.T[::-1]), CROP)
+    seed.bits |= packed(gone & _in_field(farm, seed, field))

@@ -1,20 +1,21 @@
 """What a farm holds at single points."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acres_env.farm.core import FarmCore
-from acres_env.farm.memory.records import CELLS_WORKED, CROP, HEIGHTS, RUTS, SAMPLES_WORKED
-from acres_env.farm.operations.growth import growth_of
-from acres_env.farm.queries.lookup import page_numbers, sample_fields
-from acres_env.farm.queries.window import FARTHEST_M, HEIGHT_PAGE, RUT_PAGE
+from acres_env.farm.layers import CELLS_WORKED, CROP, CRUSHED, GONE, HEIGHTS, RUTS, SAMPLES_WORKED
+from acres_env.farm.limits import checked_points
+from acres_env.farm.queries.fields import growth_of
+from acres_env.farm.queries.lookup import sample_fields, values_at
 from acres_env.farm.queries.worked_surface import WorkedSurface
-from acres_env.typing import Array
 from acres_env.vehicle.tools import SEEDED, SPRAYED, TILLED
 from acres_env.world.crops import plant_height_m
-from acres_env.world.lattice import CELL_M, NO_CROP, PAGE, SAMPLE_X_M
+from acres_env.world.lattice import CELL_M, NO_CROP, SAMPLE_X_M
+
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
 
 
 class PointState(NamedTuple):
@@ -41,45 +42,17 @@ class PointState(NamedTuple):
     emergence: Any
 
 
-def _checked_points(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
-    try:
-        x_m, y_m = np.broadcast_arrays(np.asarray(x, np.float64), np.asarray(y, np.float64))
-    except (TypeError, ValueError):
-        raise ValueError(f"x and y must be numbers of matching shapes, got {x!r:.40} and {y!r:.40}") from None
-    if not ((np.abs(x_m) <= FARTHEST_M) & (np.abs(y_m) <= FARTHEST_M)).all():
-        raise ValueError(f"x and y must be finite and within {FARTHEST_M:g} m of the world's corner")
-    return x_m, y_m
-
-
-def _bits(farm: FarmCore, layer: int, plane: int, columns: Array, rows: Array) -> Array:
-    pages = page_numbers(farm, layer + (plane >> 1), columns // PAGE, rows // PAGE)
-    bits: Array = farm.pool.arrays.words[pages, (plane & 1) * PAGE + rows % PAGE] >> columns % PAGE & 1 == 1
-    return bits
-
-
-def _cells(farm: FarmCore, layer: int, side: int, dtype: Any, columns: Array, rows: Array) -> Array:
-    pages = page_numbers(farm, layer, columns // side, rows // side)
-    values: Array = farm.pool.arrays.words.view(dtype)[pages, rows % side * side + columns % side]
-    return values
-
-
-def query(farm: FarmCore, x: ArrayLike, y: ArrayLike) -> PointState:
-    world, points = farm.world, _checked_points(x, y)
+def query(farm: "FarmState", x: ArrayLike, y: ArrayLike) -> PointState:
+    world, points = farm.world, checked_points(x, y)
     x_m, y_m = (values.reshape(-1) for values in points)
-    sample, cell, row = (
-        np.floor(place).astype(np.int64) for place in (x_m / SAMPLE_X_M, x_m / CELL_M, y_m / CELL_M)
-    )
-    state, surface = (
-        farm.field_states().take(sample_fields(world.arrays, sample, row)),
-        WorkedSurface(farm, x_m, y_m),
-    )
-    gone, crushed = _bits(farm, CROP, 0, sample, row), _bits(farm, CROP, 1, sample, row)
-    sown = ~state["drilled"] | gone | _bits(farm, SAMPLES_WORKED, SEEDED, sample, row)
+    sample, row = (np.floor(place).astype(np.int64) for place in (x_m / SAMPLE_X_M, y_m / CELL_M))
+    state = farm.field_states().take(sample_fields(world.arrays, sample, row))
+    surface = WorkedSurface(farm, x_m, y_m)
+    gone, crushed = (values_at(farm, CROP, x_m, y_m, plane) for plane in (GONE, CRUSHED))
+    sown = ~state["drilled"] | gone | values_at(farm, SAMPLES_WORKED, x_m, y_m, SEEDED)
     crop, growth = np.where(sown, state["crop"], NO_CROP), growth_of(world, state) * sown
     standing = (crop != NO_CROP) & ~gone
-    tilled, seeded, sprayed = (
-        _bits(farm, CELLS_WORKED, work, cell, row) for work in (TILLED, SEEDED, SPRAYED)
-    )
+    tilled, seeded, sprayed = (values_at(farm, CELLS_WORKED, x_m, y_m, w) for w in (TILLED, SEEDED, SPRAYED))
     saturation, nothing = surface.crust_saturation, np.zeros((3, len(x_m)))
     found = PointState(
         field=world.field_at(x_m, y_m),
@@ -92,8 +65,8 @@ def query(farm: FarmCore, x: ArrayLike, y: ArrayLike) -> PointState:
         harvested=gone & ~crushed,
         theta=surface.state["theta"],
         pond_m=surface.state["pond_m"],
-        rut_m=_cells(farm, RUTS, RUT_PAGE, np.uint8, cell, row) / 1000,
-        height_m=_cells(farm, HEIGHTS, HEIGHT_PAGE, np.float32, cell, row).astype(np.float64),
+        rut_m=values_at(farm, RUTS, x_m, y_m) / 1000,
+        height_m=values_at(farm, HEIGHTS, x_m, y_m).astype(np.float64),
         tilled=tilled,
         seeded=seeded,
         sprayed=sprayed,

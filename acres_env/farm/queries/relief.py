@@ -5,23 +5,18 @@ The implements' sizes are estimates. Their spacings are whole numbers of pixels,
 
 import dataclasses
 import math
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from acres_env.checks import number_within
 from acres_env.compiled.jit import kernel
 from acres_env.compiled.maths import clip01
-from acres_env.farm.core import FarmCore
-from acres_env.farm.queries.window import (
-    FARTHEST_M,
-    Bounds,
-    Window,
-    WindowGrid,
-    all_passes,
-    all_prints,
-    grid_over,
-)
+from acres_env.farm.layers import PRINTS
+from acres_env.farm.limits import FARTHEST_M, Bounds
+from acres_env.farm.memory.records import Print
+from acres_env.farm.queries.lookup import read_list
+from acres_env.farm.queries.window import Window, WindowGrid, grid_over
 from acres_env.farm.queries.worked_surface import (
     BOOMS,
     DRILLS,
@@ -38,6 +33,9 @@ from acres_env.fieldwork.tillage import SPOIL, TINE, tillage_surface
 from acres_env.typing import Array, Table
 from acres_env.vehicle.tyres import REBOUND_M
 from acres_env.world.lattice import CELL_M
+
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
 
 PIXEL_M = 0.0625
 MAX_PIXELS = 4096**2
@@ -61,7 +59,7 @@ class Relief(NamedTuple):
     spray_film_m: Array
 
 
-def relief(farm: FarmCore, bounds: Bounds, pixel_m: float = PIXEL_M) -> Relief:
+def relief(farm: "FarmState", bounds: Bounds, pixel_m: float = PIXEL_M) -> Relief:
     pixel_m = number_within("pixel_m", pixel_m, 0.001, CELL_M)
     grid = grid_over(bounds, pixel_m, pixel_m)
     if grid.rows * grid.columns > MAX_PIXELS:
@@ -97,7 +95,7 @@ def _neighbours(cells: Array) -> Array:
 class _Pixels:
     """From the values of cells to those of a grid of pixels."""
 
-    def __init__(self, farm: FarmCore, grid: WindowGrid) -> None:
+    def __init__(self, farm: "FarmState", grid: WindowGrid) -> None:
         self.farm = farm
         self.x_m, self.y_m = grid.x_m, grid.y_m[:, np.newaxis]
         edges = np.array([grid.x_m[0], grid.y_m[0], grid.x_m[-1], grid.y_m[-1]])
@@ -123,13 +121,11 @@ class _Pixels:
     def outlined(self, cells: Array, rectangles: Array) -> Array:
         """`smooth`, but a mark's edge follows the rectangles that made it, not the steps of its cells."""
         values, around = self.smooth(cells), _neighbours(cells)
-        rows, columns = np.nonzero(self.near((around.max(axis=0) > 0) & (around.min(axis=0) == 0)))
+        highest = around.max(axis=0)
+        rows, columns = np.nonzero(self.near((highest > 0) & (around.min(axis=0) == 0)))
         if len(rows):
             _, outside_m = latest_over(rectangles, self.x_m[columns], self.y_m[rows, 0])
-            inside = (
-                clip01(1 - outside_m / _SHOULDER_M)
-                * around.max(axis=0)[self.rows[rows], self.columns[columns]]
-            )
+            inside = clip01(1 - outside_m / _SHOULDER_M) * highest[self.rows[rows], self.columns[columns]]
             # Such as the ruts of the front tyres in a bend.
             unrecorded = cells * (latest_over(rectangles, *self.centres)[1] > _SHOULDER_M / 2)
             values[rows, columns] = np.maximum(inside, self.smooth(unrecorded)[rows, columns])
@@ -150,12 +146,12 @@ class _Pixels:
 class _Ground(_Pixels):
     """What a pass left is worked out for each cell, and its shape for each pixel."""
 
-    def __init__(self, farm: FarmCore, grid: WindowGrid) -> None:
+    def __init__(self, farm: "FarmState", grid: WindowGrid) -> None:
         super().__init__(farm, grid)
-        self.surface, self.passes = WorkedSurface(farm, *self.centres), all_passes(farm)
+        self.surface = WorkedSurface(farm, *self.centres)
 
     def worked(self, cells: Array, tools: tuple[int, ...]) -> Array:
-        return self.outlined(cells, pass_rectangles(self.passes, tools)[1])
+        return self.outlined(cells, pass_rectangles(self.surface.passes, tools)[1])
 
     def seedbed_m(self) -> Array:
         """Furrows or roller grooves, with clods."""
@@ -182,7 +178,7 @@ class _Ground(_Pixels):
 
     def ruts_m(self) -> tuple[Array, Array]:
         """Their depth, and the height of the tread's print in them."""
-        prints = all_prints(self.farm)
+        prints = read_list(self.farm, PRINTS, Print, int(self.farm.record.prints))
         tyres, rolled_m = _tyres(prints)
         rut_m, found = self.outlined(self.window.rut_mm, tyres) / 1000, latest_over(tyres, *self.centres)[0]
         if not len(prints):

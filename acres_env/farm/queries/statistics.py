@@ -1,22 +1,32 @@
 """The ground truth of each field. The cost follows the marks, not the size of the world."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from acres_env.farm.core import FarmCore
+from acres_env.farm.layers import (
+    CELLS_WORKED,
+    CROP,
+    CRUSHED,
+    GONE,
+    HEIGHTS,
+    RUTS,
+    SAMPLES_WORKED,
+    page_values,
+)
 from acres_env.farm.memory.pool import FarmSnapshot
-from acres_env.farm.memory.records import CELLS_WORKED, CROP, RUT_AREA_MM, SAMPLES_WORKED
-from acres_env.farm.operations.growth import growth_of
-from acres_env.farm.operations.planting import crop_name
-from acres_env.farm.queries.lookup import patch_fields, read_pages, unpacked
-from acres_env.farm.queries.tiles import Tiles, bit_tiles, height_tiles, rut_tiles
-from acres_env.farm.queries.window import all_passes
+from acres_env.farm.memory.records import RUT_AREA_MM
+from acres_env.farm.queries.fields import crop_name, growth_of
+from acres_env.farm.queries.lookup import all_passes, patch_fields, read_pages
+from acres_env.farm.queries.tiles import Tiles
 from acres_env.farm.queries.worked_surface import DRILLS, emergence, latest_passes
 from acres_env.typing import Array
 from acres_env.vehicle.tools import SEEDED, WORKS
 from acres_env.world.crops import plant_height_m
-from acres_env.world.lattice import CELL_M2, NO_CROP, PAGE, SAMPLE_M2
+from acres_env.world.lattice import CELL_M2, NO_CROP, SAMPLE_M2
+
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
 
 
 class FieldStats(NamedTuple):
@@ -45,18 +55,18 @@ class FieldStats(NamedTuple):
     spoil_m3: float
 
 
-def _samples(farm: FarmCore, tiles: Tiles) -> Array:
-    """How many of the marked samples each field's slots hold."""
-    slots = patch_fields(farm.world.arrays, tiles.places[:, 1], tiles.places[:, 0])
+def _samples(farm: "FarmState", tiles: Tiles) -> Array:
+    """How many of the marked samples each field's patches hold."""
+    patches = patch_fields(farm.world.arrays, tiles.places[:, 1], tiles.places[:, 0])
     marked = tiles.values.reshape(-1, 8, 4, 8, 4).sum(axis=(2, 4))
-    return np.bincount(slots.reshape(-1), marked.reshape(-1), len(farm.world.arrays.fields))
+    return np.bincount(patches.reshape(-1), marked.reshape(-1), len(farm.world.arrays.fields))
 
 
-def _crop_columns(farm: FarmCore, marks: FarmSnapshot) -> dict[str, Array]:
+def _crop_columns(farm: "FarmState", marks: FarmSnapshot) -> dict[str, Array]:
     world, states = farm.world, farm.field_states()
-    gone, crushed = (_samples(farm, bit_tiles(marks, CROP, plane)) for plane in (0, 1))
-    seed = bit_tiles(marks, SAMPLES_WORKED, SEEDED)
-    seed.values[unpacked(read_pages(farm, CROP, seed.places[:, 1], seed.places[:, 0])[:, :PAGE])] = False
+    gone, crushed = (_samples(farm, Tiles(marks, CROP, plane)) for plane in (GONE, CRUSHED))
+    seed = Tiles(marks, SAMPLES_WORKED, SEEDED)
+    seed.values[page_values(read_pages(farm, CROP, *seed.places.T[::-1]), CROP)] = False
     standing = np.where(states["drilled"], _samples(farm, seed), 16 * world.arrays.fields["patches"] - gone)
     cropped, crops, growth = (
         states["crop"] != NO_CROP,
@@ -80,19 +90,19 @@ def _crop_columns(farm: FarmCore, marks: FarmSnapshot) -> dict[str, Array]:
     }
 
 
-def _soil_columns(farm: FarmCore, marks: FarmSnapshot) -> dict[str, Array]:
+def _soil_columns(farm: "FarmState", marks: FarmSnapshot) -> dict[str, Array]:
     """A cell belongs to the field whose polygon holds it."""
 
     def total(x_m: Array, y_m: Array, values: Array) -> Array:
         return np.bincount(farm.world.field_at(x_m, y_m), values, len(farm.world.arrays.fields)) * CELL_M2
 
-    cells = {name: bit_tiles(marks, CELLS_WORKED, work).points() for work, name in enumerate(WORKS)}
+    cells = {name: Tiles(marks, CELLS_WORKED, work).points() for work, name in enumerate(WORKS)}
     columns = {f"{name}_m2": total(*points) for name, points in cells.items()}
     x_m, y_m, _ = cells["seeded"]
     thermal_c = farm.field_states()["thermal_c"][farm.world.field_at(x_m, y_m)]
     emerged_m2 = total(x_m, y_m, emergence(latest_passes(all_passes(farm), DRILLS, x_m, y_m), thermal_c))
-    *rutted, depth_mm = rut_tiles(marks).points()
-    *moved, height_m = height_tiles(marks).points()
+    *rutted, depth_mm = Tiles(marks, RUTS).points()
+    *moved, height_m = Tiles(marks, HEIGHTS).points()
     return columns | {
         "emergence": emerged_m2 / np.maximum(columns["seeded_m2"], CELL_M2),
         "rut_m2": total(rutted[0], rutted[1], depth_mm > RUT_AREA_MM),
@@ -101,7 +111,7 @@ def _soil_columns(farm: FarmCore, marks: FarmSnapshot) -> dict[str, Array]:
     }
 
 
-def statistics(farm: FarmCore) -> dict[int, FieldStats]:
+def statistics(farm: "FarmState") -> dict[int, FieldStats]:
     marks, kinds = farm.marks(), farm.field_states()["crop"].tolist()
     columns = _crop_columns(farm, marks) | _soil_columns(farm, marks)
     rows = np.column_stack([columns[key] for key in FieldStats._fields[2:]]).tolist()

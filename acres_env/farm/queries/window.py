@@ -3,35 +3,32 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acres_env.checks import number_within
-from acres_env.compiled.records import Record
-from acres_env.farm.core import FarmCore
-from acres_env.farm.memory.pool import as_records
-from acres_env.farm.memory.records import (
+from acres_env.farm.layers import (
     CELLS_WORKED,
     CROP,
+    CRUSHED,
+    GONE,
     HEIGHTS,
-    PAGE_BYTES,
-    PAGE_WORDS,
-    PASSES,
-    PRINTS,
+    RASTERS,
     RUTS,
     SAMPLES_WORKED,
-    Pass,
-    Print,
+    locate_plane,
+    page_values,
 )
-from acres_env.farm.queries.lookup import page_numbers, patch_fields, read_pages, unpacked
-from acres_env.typing import Array, Table
+from acres_env.farm.limits import Bounds, checked_bounds
+from acres_env.farm.memory.records import PAGE_WORDS
+from acres_env.farm.queries.lookup import page_numbers, patch_fields
+from acres_env.typing import Array
 from acres_env.vehicle.tools import SEEDED, SPRAYED, TILLED
 from acres_env.world.lattice import CELL_M, NO_CROP, PAGE, SAMPLE_X_M, SAMPLE_Y_M
 
-FARTHEST_M = 1e6
-LARGEST_WINDOW_M2 = 2.5e7
-RUT_PAGE, HEIGHT_PAGE = 16, 8  # Cells along each side of a page.
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
 
 
 @dataclass(frozen=True)
@@ -77,24 +74,15 @@ class WindowGrid:
         return whole[row : row + self.rows, column : column + self.columns]
 
 
-Bounds = tuple[float, float, float, float]  # West, south, east and north, in metres.
-
-
-def checked_bounds(west: float, south: float, east: float, north: float) -> Bounds:
-    edges = {"west": west, "south": south, "east": east, "north": north}
-    west, south, east, north = (number_within(*edge, -FARTHEST_M, FARTHEST_M) for edge in edges.items())
-    if not (west < east and south < north):
-        raise ValueError(f"a window needs west < east and south < north, got {edges}")
-    if max(east - west, 8) * max(north - south, 8) > LARGEST_WINDOW_M2:
-        raise ValueError(f"a window covers at most {LARGEST_WINDOW_M2 / 1e6:g} km2, got {edges}")
-    return west, south, east, north
-
-
 def grid_over(bounds: Bounds, pitch_x_m: float, pitch_y_m: float) -> WindowGrid:
     west, south, east, north = bounds
     column, row = math.floor(west / pitch_x_m), math.floor(south / pitch_y_m)
     columns, rows = math.ceil(east / pitch_x_m) - column, math.ceil(north / pitch_y_m) - row
     return WindowGrid(column, row, max(columns, 1), max(rows, 1), pitch_x_m, pitch_y_m)
+
+
+def _raster(layer: int, plane: int = 0) -> "cached_property[Array]":
+    return cached_property(lambda window: window.raster(layer, plane))
 
 
 class Window:
@@ -103,96 +91,49 @@ class Window:
     `field` and the crop's layers lie on the grid `samples`, and the soil's on `cells`.
     """
 
-    def __init__(self, farm: FarmCore, west: float, south: float, east: float, north: float) -> None:
+    _gone, crushed = _raster(CROP, GONE), _raster(CROP, CRUSHED)
+    tilled, seeded, sprayed = (_raster(CELLS_WORKED, work) for work in (TILLED, SEEDED, SPRAYED))
+    rut_mm = _raster(RUTS)  # uint8
+    height_m = _raster(HEIGHTS)  # float32: negative in pits and positive on spoil.
+
+    def __init__(self, farm: "FarmState", west: float, south: float, east: float, north: float) -> None:
         self._world, self.bounds = farm.world.arrays, checked_bounds(west, south, east, north)
         self.samples = grid_over(self.bounds, SAMPLE_X_M, SAMPLE_Y_M)
         self.cells = grid_over(self.bounds, CELL_M, CELL_M)
         self.field_states = farm.field_states()
-        places = {
-            **dict.fromkeys((CROP, SAMPLES_WORKED), self.samples.pages(PAGE)),
-            **dict.fromkeys((CELLS_WORKED, CELLS_WORKED + 1), self.cells.pages(PAGE)),
-            RUTS: self.cells.pages(RUT_PAGE),
-            HEIGHTS: self.cells.pages(HEIGHT_PAGE),
-        }
-        self._copies: dict[int, tuple[Array, Array]] = {}  # Which pages a layer has, and their words.
-        for layer, (columns, rows) in places.items():
-            numbers = page_numbers(farm, layer, columns, rows)
-            self._copies[layer] = numbers > 0, farm.pool.arrays.words[numbers[numbers > 0]]
+        self._copies: dict[int, tuple[WindowGrid, Array, Array]] = {}  # With the pages that exist, and words.
+        for number, layer in RASTERS.items():
+            grid = grid_over(self.bounds, layer.pitch_x_m, CELL_M)
+            pages = page_numbers(farm, number, *grid.pages(layer.side))
+            self._copies[number] = grid, pages > 0, farm.pool.arrays.words[pages[pages > 0]]
 
-    def _pages(self, layer: int) -> Array:
-        present, contents = self._copies[layer]
+    def raster(self, layer: int, plane: int = 0) -> Array:
+        """Any raster of `farm.layers`, or one of its bit planes."""
+        layer, first_word = locate_plane(layer, plane)
+        grid, present, contents = self._copies[layer]
         words = np.zeros((*present.shape, PAGE_WORDS), np.uint32)
         words[present] = contents
-        return words
-
-    def _plane(self, grid: WindowGrid, layer: int, plane: int) -> Array:
-        words = self._pages(layer + (plane >> 1))
-        return grid.joined(unpacked(words[..., (plane & 1) * PAGE :][..., :PAGE]))
+        return grid.joined(page_values(words, layer, first_word))
 
     @cached_property
     def field(self) -> Array:
-        """The field whose patch slot holds each sample, planted or not; 0 elsewhere."""
-        slots = patch_fields(self._world, *self.samples.pages(PAGE))
-        return self.samples.joined(slots.repeat(4, axis=2).repeat(4, axis=3))
+        """The field whose patch holds each sample, planted or not; 0 elsewhere."""
+        patches = patch_fields(self._world, *self.samples.pages(PAGE))
+        return self.samples.joined(patches.repeat(4, axis=2).repeat(4, axis=3))
 
     @cached_property
     def planted(self) -> Array:
         """Samples that hold a plant, or did until it was crushed or harvested."""
         planted: Array = (self.field_states["crop"] != NO_CROP)[self.field]
         if self.field_states["drilled"].any():
-            sown = self._plane(self.samples, SAMPLES_WORKED, SEEDED) | self._gone
+            sown = self.raster(SAMPLES_WORKED, SEEDED) | self._gone
             planted &= sown | ~self.field_states["drilled"][self.field]
         return planted
 
     @cached_property
-    def _gone(self) -> Array:
-        return self._plane(self.samples, CROP, 0)
-
-    @cached_property
     def standing(self) -> Array:
-        return self.planted & ~self._gone
-
-    @cached_property
-    def crushed(self) -> Array:
-        return self._plane(self.samples, CROP, 1)
+        return np.asarray(self.planted & ~self._gone)
 
     @cached_property
     def harvested(self) -> Array:
-        return self._gone & ~self.crushed
-
-    @cached_property
-    def tilled(self) -> Array:
-        return self._plane(self.cells, CELLS_WORKED, TILLED)
-
-    @cached_property
-    def seeded(self) -> Array:
-        return self._plane(self.cells, CELLS_WORKED, SEEDED)
-
-    @cached_property
-    def sprayed(self) -> Array:
-        return self._plane(self.cells, CELLS_WORKED, SPRAYED)
-
-    @cached_property
-    def rut_mm(self) -> Array:
-        """uint8"""
-        words = self._pages(RUTS)
-        return self.cells.joined(words.view(np.uint8).reshape(*words.shape[:2], RUT_PAGE, RUT_PAGE))
-
-    @cached_property
-    def height_m(self) -> Array:
-        """float32: negative in pits and positive on spoil."""
-        words = self._pages(HEIGHTS)
-        return self.cells.joined(words.view(np.float32).reshape(*words.shape[:2], HEIGHT_PAGE, HEIGHT_PAGE))
-
-
-def _listed(farm: FarmCore, layer: int, layout: type[Record], count: int) -> Table:
-    numbers = np.arange(-(-count // (PAGE_BYTES // layout.dtype.itemsize)))
-    return as_records(read_pages(farm, layer, numbers & 7, numbers >> 3), layout).reshape(-1)[:count]
-
-
-def all_passes(farm: FarmCore) -> Table:
-    return _listed(farm, PASSES, Pass, int(farm.record.passes))
-
-
-def all_prints(farm: FarmCore) -> Table:
-    return _listed(farm, PRINTS, Print, int(farm.record.prints))
+        return np.asarray(self._gone & ~self.crushed)

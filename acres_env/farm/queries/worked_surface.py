@@ -4,17 +4,18 @@ The cell bits say where work was done. How and when it was done is in the latest
 """
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from acres_env.compiled.jit import kernel
-from acres_env.farm.core import FarmCore
 from acres_env.farm.memory.records import Pass
-from acres_env.farm.operations.growth import evaporation_since
-from acres_env.farm.queries.window import all_passes
+from acres_env.farm.queries.fields import evaporation_since
+from acres_env.farm.queries.lookup import all_passes
 from acres_env.fieldwork import ageing, tillage
 from acres_env.fieldwork.tillage import TillagePattern, TillageSurface
 from acres_env.typing import Array, Table
+from acres_env.vehicle.geometry import half_extents
 from acres_env.vehicle.tools import (
     NO_TOOL,
     SEEDED,
@@ -25,6 +26,9 @@ from acres_env.vehicle.tools import (
 )
 from acres_env.world.lookup import ground_at
 
+if TYPE_CHECKING:
+    from acres_env.farm.state import FarmState
+
 TILLAGE, DRILLS, BOOMS = map(tools_for, (TILLED, SEEDED, SPRAYED))
 PATTERNS = np.array([TillagePattern[tool.tillage.upper()] for tool in TOOLS])
 SPRAY_M3_M2 = 1.5e-5  # 150 L/ha.
@@ -32,7 +36,7 @@ _MARGIN_M = 0.4  # A record also describes the ground this near it, where no oth
 _BAND_M, _BAND_KEY = 4.0, 2.0**23  # Points are sorted by bands from south to north, then from west to east.
 
 
-def soil_at(farm: FarmCore, x_m: Array, y_m: Array) -> tuple[Table, Table]:
+def soil_at(farm: "FarmState", x_m: Array, y_m: Array) -> tuple[Table, Table]:
     """The `Soil` row and the `FieldState` at each point."""
     ground = ground_at(farm.world.arrays, x_m, y_m)
     chosen = farm.soils.field_classes[ground["field"]]
@@ -60,8 +64,8 @@ def _cover(rectangles: Array, points: Array, least_m: Array, latest: Array) -> N
     keys = points[0]
     for number in range(len(rectangles)):
         x_m, y_m, along_x, along_y, length_m, width_m = rectangles[number]
-        reach_x = (abs(along_x) * length_m + abs(along_y) * width_m) / 2 + _MARGIN_M
-        reach_y = (abs(along_y) * length_m + abs(along_x) * width_m) / 2 + _MARGIN_M
+        reach_x, reach_y = half_extents(along_x, along_y, length_m, width_m)
+        reach_x, reach_y = reach_x + _MARGIN_M, reach_y + _MARGIN_M
         for band in range(int((y_m - reach_y) // _BAND_M), int((y_m + reach_y) // _BAND_M) + 1):
             point = np.searchsorted(keys, band * _BAND_KEY + x_m - reach_x)
             while point < len(keys) and keys[point] <= band * _BAND_KEY + x_m + reach_x:
@@ -96,24 +100,24 @@ def emergence(drilled: Table, thermal_c: Array) -> Array:
 class WorkedSurface:
     """Each value holds only where the point's cell has the bit of that work."""
 
-    def __init__(self, farm: FarmCore, x_m: Array, y_m: Array) -> None:
+    def __init__(self, farm: "FarmState", x_m: Array, y_m: Array) -> None:
         self.farm, self._points, (self.soil, self.state) = farm, (x_m, y_m), soil_at(farm, x_m, y_m)
 
     @cached_property
-    def _passes(self) -> Table:
+    def passes(self) -> Table:
         return all_passes(self.farm)
 
     @cached_property
     def tilled(self) -> Table:
-        return latest_passes(self._passes, TILLAGE, *self._points)
+        return latest_passes(self.passes, TILLAGE, *self._points)
 
     @cached_property
     def drilled(self) -> Table:
-        return latest_passes(self._passes, DRILLS, *self._points)
+        return latest_passes(self.passes, DRILLS, *self._points)
 
     @cached_property
     def sprayed(self) -> Table:
-        return latest_passes(self._passes, BOOMS, *self._points)
+        return latest_passes(self.passes, BOOMS, *self._points)
 
     @cached_property
     def seedbed(self) -> TillageSurface:
@@ -129,10 +133,9 @@ class WorkedSurface:
             )
 
         # Soil that is loose already rises no more, so the deepest pass gives the rise of them all.
-        by_depth = self._passes[np.argsort(self._passes["depth_mm"], kind="stable")]
-        return left_by(tilled)._replace(
-            rise_m=left_by(latest_passes(by_depth, TILLAGE, *self._points)).rise_m
-        )
+        by_depth = self.passes[np.argsort(self.passes["depth_mm"], kind="stable")]
+        deepest = latest_passes(by_depth, TILLAGE, *self._points)
+        return left_by(tilled)._replace(rise_m=left_by(deepest).rise_m)
 
     @cached_property
     def inner_saturation(self) -> Array:
@@ -146,14 +149,11 @@ class WorkedSurface:
 
     @cached_property
     def turned_saturation(self) -> Array:
-        span, drying = (
-            self.soil.theta_s - self.soil.theta_r,
-            evaporation_since(self.farm, self.tilled["clock_s"]),
+        ends = self.seedbed.saturation, self.crust_saturation
+        drying = evaporation_since(self.farm, self.tilled["clock_s"])
+        return np.asarray(
+            ageing.turned_soil_saturation(*ends, self.soil.theta_s - self.soil.theta_r, *drying)
         )
-        saturation: Array = ageing.turned_soil_saturation(
-            self.seedbed.saturation, self.crust_saturation, span, *drying
-        )
-        return saturation
 
     @cached_property
     def spray_film_m(self) -> Array:

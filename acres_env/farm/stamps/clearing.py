@@ -3,8 +3,9 @@
 from acres_env.compiled.jit import device_function, kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.compiled.simd import LANES, andnot, load, store
+from acres_env.farm.layers import CROP
 from acres_env.farm.memory.page_table import find_page, free_pages, invalidate_caches
-from acres_env.farm.memory.records import COUNTS, CROP, PAGE_WORDS, Farm, Pool
+from acres_env.farm.memory.records import COUNTS, PAGE_WORDS, Farm, Pool
 from acres_env.farm.stamps.crop import count_zones
 from acres_env.farm.stamps.local_cache import part_of, patch_samples
 from acres_env.world.arrays import WorldArrays

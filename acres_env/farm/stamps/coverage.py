@@ -24,8 +24,9 @@ from acres_env.compiled.simd import (
     where,
     words,
 )
+from acres_env.farm.layers import COVERAGE, CROP, HEIGHTS, SAMPLES_WORKED, locate_plane
 from acres_env.farm.memory.page_table import has_layer, invalidate_caches, writable_page
-from acres_env.farm.memory.records import COVERAGE, CROP, HEIGHTS, SAMPLES_WORKED, Farm, Pool
+from acres_env.farm.memory.records import Farm, Pool
 from acres_env.farm.stamps.local_cache import coverage_bits, coverage_planes, part_of, patch_samples
 from acres_env.farm.stamps.rasterise import row_bits, single_rect
 from acres_env.vehicle.geometry import Rectangle
@@ -110,7 +111,7 @@ def cover_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) -
     """Count all of the job outside a rectangle as done already, for practice at ending it."""
     field = world.fields[farm.coverage.field]
     work, rects = work_of(farm.coverage.tool), single_rect(pool.scratch[0].rects, kept)
-    layer = CROP if harvests(farm.coverage.tool) else SAMPLES_WORKED + (work >> 1)
+    layer = CROP if harvests(farm.coverage.tool) else locate_plane(SAMPLES_WORKED, work)[0]
     covers = farm.coverage.repeats and layer != CROP
     for row in range(field.page_row, field.page_row + field.page_rows):
         for column in range(field.page_column, field.page_column + field.page_columns):

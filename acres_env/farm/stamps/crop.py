@@ -19,8 +19,9 @@ from acres_env.compiled.simd import (
     where,
     words,
 )
+from acres_env.farm.layers import CROP
 from acres_env.farm.memory.page_table import find_page, writable_page
-from acres_env.farm.memory.records import CROP, PAGE_WORDS, Bunker, Farm, Pool, RectBatch
+from acres_env.farm.memory.records import PAGE_WORDS, Bunker, Farm, Pool, RectBatch
 from acres_env.farm.stamps.coverage import mark_covered, mark_lost
 from acres_env.farm.stamps.field_state import cache_field
 from acres_env.farm.stamps.local_cache import cache_offset, entry_of, page_number, patch_samples

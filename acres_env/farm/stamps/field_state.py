@@ -2,8 +2,9 @@
 
 from acres_env.compiled.jit import device_function, inline, kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
+from acres_env.farm.layers import FIELD_STATES
 from acres_env.farm.memory.page_table import find_page, invalidate_caches, writable_page
-from acres_env.farm.memory.records import FIELD_STATES, FIELD_STATES_PER_PAGE, Farm, FieldState, Pool
+from acres_env.farm.memory.records import FIELD_STATES_PER_PAGE, Farm, FieldState, Pool
 from acres_env.typing import Array, Table
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import growth

@@ -6,8 +6,9 @@ import numpy as np
 
 from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.simd import Lanes, andnot, doubles, floor, gather, iota, lane, where, words
+from acres_env.farm.layers import CELLS_WORKED, HEIGHTS, RUTS, locate_plane
 from acres_env.farm.memory.page_table import find_page
-from acres_env.farm.memory.records import CELLS_WORKED, HEIGHTS, RUTS, Farm, Pool, Soils
+from acres_env.farm.memory.records import Farm, Pool, Soils
 from acres_env.farm.stamps.field_state import soil_water_and_thermal_time
 from acres_env.farm.stamps.local_cache import page_number
 from acres_env.vehicle.tools import TILLED
@@ -72,6 +73,7 @@ def _paved_cells(world: WorldArrays, soils: Soils, page: int, first: int) -> Lan
         soils.paved_pages[page] = found
     starts, bits = words(floor((iota() + first) * 0.5) + page * GROUND_PAGE) * GROUND_PAGE, words(0)
     for column in range(GROUND_PAGE):
+        # Times 3 makes a flag two bits, one for each cell across.
         bits = bits | gather(soils.paved, gather(world.ground_pages, starts + column)) * 3 << 2 * column
     return bits
 
@@ -88,8 +90,9 @@ def tilled_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> bool:
 @inline
 def bit_at(pool: Pool, farm: Farm, layer: int, plane: int, column: int, row: int) -> bool:
     """One sample's or cell's bit in a plane of CROP, SAMPLES_WORKED or CELLS_WORKED."""
-    page = find_page(pool, farm, layer + (plane >> 1), column >> 5, row >> 5)
-    return int(pool.words[page, (plane & 1) * PAGE + (row & PAGE - 1)]) >> (column & PAGE - 1) & 1 == 1
+    holder, first_word = locate_plane(layer, plane)
+    page = find_page(pool, farm, holder, column >> 5, row >> 5)
+    return int(pool.words[page, first_word + (row & PAGE - 1)]) >> (column & PAGE - 1) & 1 == 1
 
 
 @inline

@@ -11,19 +11,9 @@ import numpy as np
 from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.records import U64
 from acres_env.compiled.simd import LANES, Lanes, andnot, any_bit, floor, iota, load, store, words
+from acres_env.farm.layers import COVERAGE, CROP, SAMPLES_WORKED, SEEDED_LATE, locate_plane
 from acres_env.farm.memory.page_table import find_page
-from acres_env.farm.memory.records import (
-    CACHE_COLUMNS,
-    CACHE_ENTRIES,
-    CACHE_ROWS,
-    COVERAGE,
-    CROP,
-    PAGE_WORDS,
-    SAMPLES_WORKED,
-    SEEDED_LATE,
-    Farm,
-    Pool,
-)
+from acres_env.farm.memory.records import CACHE_COLUMNS, CACHE_ENTRIES, CACHE_ROWS, PAGE_WORDS, Farm, Pool
 from acres_env.farm.stamps.field_state import cache_field
 from acres_env.vehicle.tools import (
     NO_TOOL,
@@ -141,7 +131,8 @@ def patch_samples(patches: U64, first: int) -> Lanes:
 @inline
 def work_offset(pool: Pool, farm: Farm, layer: int, work: int, column: int, row: int) -> int:
     """Where the plane of one kind of work begins in the pool's words."""
-    return find_page(pool, farm, layer + (work >> 1), column, row) * PAGE_WORDS + (work & 1) * PAGE
+    holder, first_word = locate_plane(layer, work)
+    return find_page(pool, farm, holder, column, row) * PAGE_WORDS + first_word
 
 
 @inline
@@ -156,7 +147,7 @@ def sown(pool: Pool, farm: Farm, samples: Lanes, column: int, row: int, first: i
 
 @inline
 def coverage_planes(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int) -> CoveragePlanes:
-    """Where planes of a page begin in the pool's words: the job's marks, their limit or -1, and late seed.
+    """Where planes of a page begin in the pool's words: the tool's marks, their limit or -1, and late seed.
 
     A harvest is limited to the samples that hold a crop, and a repeated job to its own coverage.
     """

@@ -5,22 +5,25 @@ from typing import Any
 
 from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.simd import Lanes, andnot, any_bit, byte_flags, load, popcount, store, where, words
-from acres_env.farm.memory.page_table import find_page, writable_page
-from acres_env.farm.memory.records import (
+from acres_env.farm.layers import (
     CELLS_WORKED,
     COVERAGE,
-    NO_TAG,
-    PAGE_BYTES,
-    PAGE_WORDS,
     PASSES,
-    PASSES_PER_PAGE,
     PRINTS,
-    PRINTS_PER_PAGE,
-    RUT_AREA_MM,
-    RUT_CELLS,
     RUTS,
     SAMPLES_WORKED,
     SEEDED_LATE,
+    locate_plane,
+)
+from acres_env.farm.memory.page_table import find_page, writable_page
+from acres_env.farm.memory.records import (
+    NO_TAG,
+    PAGE_BYTES,
+    PAGE_WORDS,
+    PASSES_PER_PAGE,
+    PRINTS_PER_PAGE,
+    RUT_AREA_MM,
+    RUT_CELLS,
     WORKED_SAMPLES,
     Farm,
     Pass,
@@ -130,7 +133,8 @@ def _set_bits(pool: Pool, at: int, bits: Lanes) -> int:
 def _set_work(
     pool: Pool, farm: Farm, layer: int, kind: int, column: int, row: int, first: int, bits: Lanes
 ) -> int:
-    at = writable_page(pool, farm, layer + (kind >> 1), column, row) * PAGE_WORDS + (kind & 1) * PAGE + first
+    holder, first_word = locate_plane(layer, kind)
+    at = writable_page(pool, farm, holder, column, row) * PAGE_WORDS + first_word + first
     fresh = _set_bits(pool, at, bits)
     if kind == TILLED:  # Turning the soil buries seed and spray.
         for other in range(SEEDED, SEEDED_LATE + 1):

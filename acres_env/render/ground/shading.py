@@ -1,6 +1,6 @@
-"""The kernels that paint a square of ground: read its cells, light them, and give them texture.
+"""The kernels that paint a tile of ground: read its cells, light them, and give them texture.
 
-Cells lie on a grid from the world's corner, and so do pixels, so neighbouring squares join exactly.
+Cells lie on a grid from the world's corner, and so do pixels, so neighbouring tiles join exactly.
 Rows of both run from south to north here.
 """
 
@@ -8,9 +8,11 @@ import math
 from typing import NamedTuple
 
 from acres_env.compiled.jit import device_function, inline, kernel
+from acres_env.compiled.maths import clip01
 from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.compiled.simd import LANES, Lanes, floats, load, store
-from acres_env.farm.memory.records import CROP, SAMPLES_WORKED, Farm, Pool
+from acres_env.farm.layers import CROP, CRUSHED, GONE, HEIGHTS, LAYERS, RUTS, SAMPLES_WORKED
+from acres_env.farm.memory.records import Farm, Pool
 from acres_env.farm.stamps.ground import bit_at, earthwork_m_at, ground_at, patch_field_at, rut_mm_at
 from acres_env.render.ground import materials as m
 from acres_env.render.ground.textures import FINEST_ROWS_M, SIDE, Pattern
@@ -30,10 +32,13 @@ from acres_env.world.lattice import (
 )
 from acres_env.world.terrain import height_m
 
-TILE = 64  # Pixels along a side of a square.
-_BLEND, _LONGEST_SHADOW = 2, 4  # Cells round a square that its pixels blend, and that shade those.
+TILE = 64  # Pixels along a side of a tile.
+_BLEND, _LONGEST_SHADOW = 2, 4  # Cells round a tile that its pixels blend, and that shade those.
 CELLS = TILE + 2 * (_BLEND + _LONGEST_SHADOW) + 2
-RUTS_SHOW_M, PITS_SHOW_M = 2.0, 0.5  # Coarser pixels show none.
+RUTS_SHOW_M, PITS_SHOW_M = (
+    LAYERS[RUTS].drawn_below_m,
+    LAYERS[HEIGHTS].drawn_below_m,
+)  # Coarser pixels show none.
 _ASPHALT, _CONCRETE, _GRAVEL = map(SURFACES.index, ("asphalt", "concrete", "gravel"))
 _SPREAD = ((0.125, 0.625), (0.375, 0.125), (0.625, 0.875), (0.875, 0.375))  # Where a coarse cell is read.
 _DRIFT_M = 0.07
@@ -54,7 +59,7 @@ def _shadow_cells(cell_m: float) -> int:
 
 @inline
 def reach_m_for(pixel_m: float) -> float:
-    """How far beyond a square lies ground that can change it."""
+    """How far beyond a tile lies ground that can change it."""
     cell_m = max(pixel_m, CELL_M)
     return (_BLEND + _shadow_cells(cell_m) + 1) * cell_m
 
@@ -81,7 +86,8 @@ def _read_point(
     cover, tall_m, field = floats(0), 0.0, patch_field_at(world, column, row)
     look = paints.looks[field]
     if field and look.crop != NO_CROP and (seeded or not look.drilled):
-        gone, crushed = bit_at(pool, farm, CROP, 0, column, row), bit_at(pool, farm, CROP, 1, column, row)
+        gone = bit_at(pool, farm, CROP, GONE, column, row)
+        crushed = bit_at(pool, farm, CROP, CRUSHED, column, row)
         tall_m = world.crops[look.crop].height_m * height_scale(look.growth, crushed, gone and not crushed)
         if not gone:
             cover = load(look.plants, 0) if look.growth > 0 else cover
@@ -153,11 +159,6 @@ def _light_cells(world: WorldArrays, cells: Array, cell_m: float, box: tuple[int
 
 
 @inline
-def _unit(value: float) -> float:
-    return min(max(value, 0.0), 1.0)
-
-
-@inline
 def _mix_cells(paints: Paints, east: float, north: float) -> None:
     """Set `paints.mixed` to the blend of the four cells round a place."""
     column, row = int(east), int(north)
@@ -174,31 +175,31 @@ def _mix_cells(paints: Paints, east: float, north: float) -> None:
 def _shade_pixel(mixed: Array, pattern: Pattern, close: bool, pixel: Array) -> None:
     soil = 1 + 0.014 * pattern.mottle + mixed[m.GRAIN] * pattern.grain + mixed[m.CLODS] * pattern.clods
     soil += mixed[m.STRAW] * pattern.straw + mixed[m.STUBBLE] * (0.5 - pattern.row)
-    water = 0.85 * _unit(4 * (2.4 * mixed[m.WATER] - 2.4 - pattern.mottle)) if mixed[m.WATER] > 0 else 0.0
+    water = 0.85 * clip01(4 * (2.4 * mixed[m.WATER] - 2.4 - pattern.mottle)) if mixed[m.WATER] > 0 else 0.0
     cover, shown, leaf = mixed[LANES + m.COVER], 0.0, 0.0
     if cover > 0.01:
         per_cover = 1 / cover
         spread, crowns = mixed[LANES + m.SPREAD] * per_cover, mixed[LANES + m.CROWNS] * per_cover
         detail = pattern.leaves + mixed[LANES + m.BLADES] * per_cover * (pattern.blades - pattern.leaves)
-        planted = _unit(2.5 - spread)  # Thickets and roofs have no rows.
+        planted = clip01(2.5 - spread)  # Thickets and roofs have no rows.
         leaf = 1 + 0.018 * pattern.mottle + crowns * (pattern.crowns + 0.4 * detail)
         leaf = (leaf + planted * (0.085 * detail + 0.2 * (0.5 - pattern.row))) * per_cover
         if close:
-            edge = _unit(0.5 + 3 * (cover - 0.5) + 0.35 * detail)
-            shown = edge * _unit(0.5 + 3 * (spread - pattern.row) + 0.55 * detail)
+            edge = clip01(0.5 + 3 * (cover - 0.5) + 0.35 * detail)
+            shown = edge * clip01(0.5 + 3 * (spread - pattern.row) + 0.55 * detail)
         else:
-            shown = cover * _unit(0.15 + spread)
-        soil *= 1 - 0.3 * cover * _unit(spread)
+            shown = cover * clip01(0.15 + spread)
+        soil *= 1 - 0.3 * cover * clip01(spread)
     for channel in range(3):
         ground = mixed[channel] * soil * (1 - water) + WATER[channel] * water
         pixel[channel] = min(max(ground + (mixed[LANES + channel] * leaf - ground) * shown, 0.0), 255.0)
 
 
 @kernel
-def paint_squares(
-    world: WorldArrays, pool: Pool, index: int, paints: Paints, pixel_m: float, places: Array, squares: Array
+def paint_tiles(
+    world: WorldArrays, pool: Pool, index: int, paints: Paints, pixel_m: float, places: Array, tiles: Array
 ) -> None:
-    """Paint the square at each (column, row) of `places`, with north up."""
+    """Paint the tile at each (column, row) of `places`, with north up."""
     world, pool, paints = by_reference(world), by_reference(pool), by_reference(paints)
     cell_m = max(pixel_m, CELL_M)
     margin = _BLEND + _shadow_cells(cell_m)
@@ -211,8 +212,9 @@ def paint_squares(
         _light_cells(world, paints.cells, cell_m, box)
         for y in range(south, south + TILE):
             for x in range(west, west + TILE):
+                # ~y counts down from the top, and the mask wraps round, as SIDE is a power of two.
                 pattern = paints.patterns[~y & SIDE - 1, x & SIDE - 1]
                 east = (x + 0.5) * ratio - 0.5 - box[0] + drift * pattern.drift_x
                 north = (y + 0.5) * ratio - 0.5 - box[1] + drift * pattern.drift_y
                 _mix_cells(paints, east, north)
-                _shade_pixel(paints.mixed, pattern, close, squares[item, south + TILE - 1 - y, x - west])
+                _shade_pixel(paints.mixed, pattern, close, tiles[item, south + TILE - 1 - y, x - west])

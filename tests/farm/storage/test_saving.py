@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from farm.drives import drive, drives, starts
 from hypothesis import given, settings
-from marks.drives import drive, drives, starts
 
 from acres_env import FarmState
 from acres_env.farm import storage
+from acres_env.farm.layers import CROP, FIELD_STATES, HEIGHTS, PASSES
 from acres_env.farm.memory.pool import as_records
-from acres_env.farm.memory.records import CROP, FIELD_STATES, HEIGHTS, PASSES, FieldState, Pass
+from acres_env.farm.memory.records import FieldState, Pass
 
 
 @settings(max_examples=25)

@@ -8,8 +8,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import shapely
+from farm.drives import drive, drives, starts
 from hypothesis import given, settings
-from marks.drives import drive, drives, starts
 from world.drawn import small_farm
 
 from acres_env import FarmState

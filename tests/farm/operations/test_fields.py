@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from farm.drives import drive, drives, starts
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from marks.drives import drive, drives, starts
 from world.drawn import small_farm
 
 from acres_env import FarmState

@@ -3,17 +3,23 @@
 import numpy as np
 
 from acres_env.compiled.records import Record
-from acres_env.farm.core import BY_HAND, LATEST_S
-from acres_env.farm.memory.pool import FarmSnapshot, as_records
-from acres_env.farm.memory.records import (
+from acres_env.farm.layers import (
     CROP,
     FIELD_STATES,
-    FIELD_STATES_PER_PAGE,
-    HEIGHTS,
-    PAGE_BYTES,
+    LAYERS,
     PASSES,
     PRINTS,
-    SAVED_LAYERS,
+    RASTERS,
+    SAVED,
+    unpacked,
+)
+from acres_env.farm.limits import FARTHEST_M, FASTEST_MPS, LATEST_S, LONGEST_STAMP_M
+from acres_env.farm.memory.pool import FarmSnapshot, as_records
+from acres_env.farm.memory.records import (
+    BY_HAND,
+    FIELD_STATES_PER_PAGE,
+    NOT_PLANTED_YET,
+    PAGE_BYTES,
     STAMPS,
     TOOL,
     FieldState,
@@ -21,17 +27,12 @@ from acres_env.farm.memory.records import (
     Print,
     Stamp,
 )
-from acres_env.farm.queries.lookup import patch_fields, unpacked
-from acres_env.farm.queries.window import FARTHEST_M
+from acres_env.farm.queries.lookup import patch_fields
+from acres_env.farm.queries.tiles import Tiles
 from acres_env.typing import Array, Table
 from acres_env.vehicle.tools import TOOLS
 from acres_env.world.lattice import CROPS, NO_CROP, PAGE
 from acres_env.world.world import World
-
-LONGEST_STAMP_M = 1000.0
-HIGHEST_M = 100.0  # Of spoil, and the depth of a pit.
-FASTEST_MPS = 100.0
-NOT_PLANTED_YET = -1.0  # The `gdd_c` of a field that waits for its planting date.
 
 Ranges = dict[str, tuple[float, float]]
 _FARTHEST_PAGE = 2**20
@@ -86,37 +87,43 @@ def _all_within(what: str, records: Table, ranges: Ranges, chosen: Array | slice
         _within(f"the {key} of {what}", records[key][chosen], least, most)
 
 
-def check_stamps(lines: Table) -> None:
-    if not isinstance(lines, np.ndarray) or lines.dtype != Stamp.dtype or lines.ndim != 1:
-        raise ValueError(f"stamps must be an array of Stamp rows, got {lines!r:.60}")
-    _all_within("a stamp", lines, _STAMP)
-    _within("the length of a stamp's direction", np.hypot(lines["along_x"], lines["along_y"]), 0.999, 1.001)
-    _within("the z_m of a stamp", lines["z_m"][~np.isnan(lines["z_m"])], -_LARGEST, _LARGEST)
-    _all_within("a stamp", lines, {"tool": (1, len(TOOLS) - 1)}, lines["kind"] == TOOL)
+def check_stamps(stamps: Table) -> None:
+    if not isinstance(stamps, np.ndarray) or stamps.dtype != Stamp.dtype or stamps.ndim != 1:
+        raise ValueError(f"stamps must be an array of Stamp rows, got {stamps!r:.60}")
+    _all_within("a stamp", stamps, _STAMP)
+    _within("the length of a stamp's direction", np.hypot(stamps["along_x"], stamps["along_y"]), 0.999, 1.001)
+    _within("the z_m of a stamp", stamps["z_m"][~np.isnan(stamps["z_m"])], -_LARGEST, _LARGEST)
+    _all_within("a stamp", stamps, {"tool": (1, len(TOOLS) - 1)}, stamps["kind"] == TOOL)
 
 
 def check_marks(world: World, marks: FarmSnapshot) -> None:
     """The header's types and fixed ranges are the file reader's to check."""
     _within("the day", np.array([marks.header["day"]]), 0, len(world.arrays.days) - 1)
     _within("grown_s", np.array([marks.header["grown_s"]]), 0, marks.header["clock_s"])
-    _within("the layer of a page", marks.places[:, 0], 0, SAVED_LAYERS - 1)
+    _within("the layer of a page", marks.places[:, 0], 0, SAVED[-1])
+    if not np.isin(marks.places[:, 0], SAVED).all():
+        raise ValueError("the layer of a page is out of range: that layer is never saved")
     _within("the place of a page", marks.places[:, 1:], -_FARTHEST_PAGE, _FARTHEST_PAGE)
+    # The product packs layer, row and column into one number that sorts as they do.
     if (np.diff(marks.places @ (2**44, 2**22, 1)) <= 0).any():
         raise ValueError("the pages are out of order, or one appears twice")
     _check_crop(world, marks)
     _check_field_states(world, marks)
-    _within("the height of a pit or heap", marks.layer(HEIGHTS)[1].view(np.float32), -HIGHEST_M, HIGHEST_M)
-    _all_within("a pass", _checked_list(marks, "passes", PASSES, Pass), _PASS)
-    _all_within("a print", _checked_list(marks, "prints", PRINTS, Print), _PRINT)
+    for number, layer in RASTERS.items():
+        if layer.dtype is not bool:
+            _within(f"the {layer.name}", Tiles(marks, number).values, -layer.limit, layer.limit)
+    _all_within("a pass", _checked_list(marks, PASSES, Pass), _PASS)
+    _all_within("a print", _checked_list(marks, PRINTS, Print), _PRINT)
 
 
 def _check_crop(world: World, marks: FarmSnapshot) -> None:
     places, words = marks.layer(CROP)
     if (words[:, PAGE:] & ~words[:, :PAGE]).any():
         raise ValueError("a crushed sample is marked as standing, which is out of range")
-    patches = unpacked(np.bitwise_or.reduce(words[:, :PAGE].reshape(-1, 8, 4), axis=2))
-    slots = patch_fields(world.arrays, places[:, 1], places[:, 0]) > 0
-    if (patches & ~slots.repeat(4, axis=2)).any() or not slots.any(axis=(1, 2)).all():
+    # Four rows of samples make a row of patches.
+    marked = unpacked(np.bitwise_or.reduce(words[:, :PAGE].reshape(-1, 8, 4), axis=2))
+    patches = patch_fields(world.arrays, places[:, 1], places[:, 0]) > 0
+    if (marked & ~patches.repeat(4, axis=2)).any() or not patches.any(axis=(1, 2)).all():
         raise ValueError("a crushed or harvested sample is out of range: it lies in no field")
 
 
@@ -137,7 +144,8 @@ def _check_field_states(world: World, marks: FarmSnapshot) -> None:
     _within("the crop outside the fields", states["crop"][states["present"] & (ids == 0)], NO_CROP, NO_CROP)
 
 
-def _checked_list(marks: FarmSnapshot, what: str, layer: int, layout: type[Record]) -> Table:
+def _checked_list(marks: FarmSnapshot, layer: int, layout: type[Record]) -> Table:
+    what = LAYERS[layer].name
     numbers, count = _list_numbers(what, marks.layer(layer)[0]), marks.header[what]
     needed = -(-count // (PAGE_BYTES // layout.dtype.itemsize))
     if len(numbers) != needed or (numbers != np.arange(needed)).any():

@@ -9,13 +9,14 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from acres_env.checks import Settings
+from acres_env.checks import Settings, errors_from
 from acres_env.farm.config import GroundConfig
-from acres_env.farm.core import LATEST_S
+from acres_env.farm.limits import LATEST_S
 from acres_env.farm.memory.pool import HEADER, FarmSnapshot
 from acres_env.farm.memory.records import COUNTS, PAGE_WORDS
-from acres_env.farm.validation import check_marks
+from acres_env.farm.storage.validation import check_marks
 from acres_env.io.atomic import replacing
+from acres_env.io.integrity import require_size
 from acres_env.io.json_files import read_model, write_json
 from acres_env.typing import Array
 from acres_env.world.world import World
@@ -26,7 +27,7 @@ _PENDING_FILE = "farm-field.bin.new"
 _PAGE = np.dtype([("place", "<i4", 3), ("words", "<u4", PAGE_WORDS)])
 
 
-def _share_or_dated(value: float) -> float:
+def _fraction_or_dated(value: float) -> float:
     if value != -1 and not 0 <= value <= 1:
         raise ValueError("it is out of range: it must be from 0 to 1, or -1 to follow the date")
     return value
@@ -47,12 +48,7 @@ class TableMeta(Settings):
         return cls(rows=len(table), crc32=zlib.crc32(table.reshape(-1).view(np.uint8).data))
 
     def read(self, path: Path, dtype: np.dtype[Any]) -> Array:
-        if not path.is_file():
-            raise ValueError(f"{path}: there is no such file")
-        found, expected = path.stat().st_size, self.rows * dtype.itemsize
-        if found != expected:
-            fault = "cut short" if found < expected else "too long"
-            raise ValueError(f"{path}: it is {fault}: it has {found:,} bytes instead of {expected:,}")
+        require_size(path, self.rows * dtype.itemsize)
         table = np.fromfile(path, dtype)
         if TableMeta.of(table) != self:
             raise ValueError(f"{path}: it is damaged or from another save: its checksum does not match")
@@ -82,8 +78,8 @@ class _Stored(Settings):
     clock_s: Clock
     grown_s: Clock
     day: Count
-    growth: Annotated[float, AfterValidator(_share_or_dated)]
-    wetness: Annotated[float, AfterValidator(_share_or_dated)]
+    growth: Annotated[float, AfterValidator(_fraction_or_dated)]
+    wetness: Annotated[float, AfterValidator(_fraction_or_dated)]
     counts: list[Count] = Field(min_length=COUNTS, max_length=COUNTS)
     passes: Count
     prints: Count
@@ -157,8 +153,6 @@ def read_state(path: Path, world: World) -> tuple[GroundConfig, FarmSnapshot]:
         pages = stored.pages.read(path.parent / FIELD_FILE, _PAGE)
     header = {key: getattr(stored, key) for key in HEADER}
     marks = FarmSnapshot(header, pages["place"].astype(np.int64), pages["words"].astype(np.uint32))
-    try:
+    with errors_from(path.parent):
         check_marks(world, marks)
-    except ValueError as error:
-        raise ValueError(f"{path.parent}: {error}") from None
     return stored.ground, marks
