@@ -49,9 +49,8 @@ def soils_for(world: World, ground: GroundConfig) -> Soils:
         templates = templates[[TEMPLATES.index(ground.surface)] * len(SURFACES)]
     field_classes = np.full(len(world.arrays.fields), -1, np.int32)
     if ground.soil_class != "auto":
-        field_classes[:] = (
-            CONSTANT_SOIL if ground.soil_class == "constant" else SOIL_CLASSES.index(ground.soil_class)
-        )
+        constant = ground.soil_class == "constant"
+        field_classes[:] = CONSTANT_SOIL if constant else SOIL_CLASSES.index(ground.soil_class)
         field_classes[[field.id for field in world.fields if field.soil in SOIL_CLASSES]] = -1
     paved = (~templates["soil"][world.arrays.grounds["surface"]]).astype(np.uint8)
     paved_pages = np.zeros(len(world.arrays.ground_pages), np.uint8)

@@ -30,16 +30,16 @@ def checked_bounds(west: float, south: float, east: float, north: float) -> Boun
 Area = tuple[float, float, float, float, float, float]  # The values of a `Rectangle`.
 
 
+def checked_point(x: float, y: float) -> tuple[float, float]:
+    return number_within("x", x, -FARTHEST_M, FARTHEST_M), number_within("y", y, -FARTHEST_M, FARTHEST_M)
+
+
 def checked_area(x: float, y: float, heading: float, length: float, width: float) -> Area:
     heading = number_within("heading", heading)
-    return (
-        number_within("x", x, -FARTHEST_M, FARTHEST_M),
-        number_within("y", y, -FARTHEST_M, FARTHEST_M),
-        math.cos(heading),
-        math.sin(heading),
-        number_within("length", length, 0, LONGEST_STAMP_M),
-        number_within("width", width, 0, LONGEST_STAMP_M),
-    )
+    x, y = checked_point(x, y)
+    length = number_within("length", length, 0, LONGEST_STAMP_M)
+    width = number_within("width", width, 0, LONGEST_STAMP_M)
+    return x, y, math.cos(heading), math.sin(heading), length, width
 
 
 def checked_points(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:

@@ -11,36 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from acres_env.checks import number_within, validated
-from acres_env.farm import storage
+from acres_env.farm import limits, storage
 from acres_env.farm.config import DEFAULT_WETNESS, GroundConfig, soils_for
 from acres_env.farm.layers import SAVED
-from acres_env.farm.limits import (
-    DAY_S,
-    FASTEST_MPS,
-    LATEST_S,
-    LONGEST_STAMP_M,
-    Area,
-    checked_area,
-    checked_bounds,
-)
+from acres_env.farm.limits import Area
 from acres_env.farm.locking import locked
 from acres_env.farm.log import FarmLog
 from acres_env.farm.log.buffer import Operation, StampBuffer
+from acres_env.farm.memory import records
 from acres_env.farm.memory.pool import FarmSnapshot, PagePool, pages_near, spare_pages
-from acres_env.farm.memory.records import (
-    BODY,
-    BY_HAND,
-    PAGE_WORDS,
-    PRINT,
-    PROBE,
-    TOOL,
-    WHEEL,
-    Farm,
-    FieldState,
-    Pool,
-    Soils,
-    Stamp,
-)
+from acres_env.farm.memory.records import Farm, FieldState, Pool, Soils, Stamp
 from acres_env.farm.operations import advancing, earthworks, planting
 from acres_env.farm.queries.lookup import terrain_height_m
 from acres_env.farm.queries.points import PointState, query
@@ -147,20 +127,20 @@ class FarmState:
 
         The rut's depth follows from the ground, unless `rut` gives it.
         """
-        width = number_within("width", width, 1e-6, LONGEST_STAMP_M)
+        width = number_within("width", width, 1e-6, limits.LONGEST_STAMP_M)
         diameter = number_within("diameter", diameter, 0.1, 10)
         contact_area = number_within("contact_area", contact_area, 0)
         pressure = number_within("pressure", pressure, 0)
         speed, dt = number_within("speed", speed), number_within("dt", dt, 0)
-        area = checked_area(x, y, heading, footprint_length_m(contact_area, width, speed, dt), width)
+        area = limits.checked_area(x, y, heading, footprint_length_m(contact_area, width, speed, dt), width)
         if rut is None:
             tyre = pressure * contact_area, width, diameter
             rut = dispatch.rut_under(*self.kernel_args, *area[:2], tyre)
         rut = number_within("rut", rut, 0, 10)
         z_m = self._height_m(area, z)
-        crushed_m2, deeper = self._stamp(WHEEL, area, z_m, pressure_pa=pressure, rut_m=rut)
+        crushed_m2, deeper = self._stamp(records.WHEEL, area, z_m, pressure_pa=pressure, rut_m=rut)
         if deeper:
-            self._stamp(PRINT, area, diameter_m=diameter)
+            self._stamp(records.PRINT, area, diameter_m=diameter)
         return crushed_m2
 
     def body(
@@ -175,8 +155,11 @@ class FarmState:
         z: float | None = None,
     ) -> float:
         """A moving body crushes what is taller than `clearance`; returns the m2 newly crushed."""
-        area, clearance = checked_area(x, y, heading, length, width), number_within("clearance", clearance, 0)
-        return self._stamp(BODY, area, self._height_m(area, z), clearance_m=clearance)[0]
+        area, clearance = (
+            limits.checked_area(x, y, heading, length, width),
+            number_within("clearance", clearance, 0),
+        )
+        return self._stamp(records.BODY, area, self._height_m(area, z), clearance_m=clearance)[0]
 
     def cut(
         self,
@@ -189,7 +172,7 @@ class FarmState:
         z: float | None = None,
     ) -> float:
         """The cutter takes ripe corn and soybean while it fits; returns the kg."""
-        return self._harvest("cutter", checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
+        return self._harvest("cutter", limits.checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
 
     def lift(
         self,
@@ -202,7 +185,7 @@ class FarmState:
         z: float | None = None,
     ) -> float:
         """The digger takes ripe potatoes, crushed ones too; returns the kg."""
-        return self._harvest("digger", checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
+        return self._harvest("digger", limits.checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
 
     def till(
         self,
@@ -219,9 +202,12 @@ class FarmState:
         """Turn the soil, which levels its ruts; returns the m2 newly tilled."""
         if tool not in (names := [each.name for each in TOOLS if each.work == TILLED]):
             raise ValueError(f"tool must be {' or '.join(map(repr, names))}, got {tool!r}")
-        speed, depth = number_within("speed", speed, 0, FASTEST_MPS), number_within("depth", depth, 0, 1)
-        area = checked_area(x, y, heading, length, width)
-        return self._stamp(TOOL, area, tool=tool_code(tool), speed_mps=speed, depth_m=depth)[0]
+        speed, depth = (
+            number_within("speed", speed, 0, limits.FASTEST_MPS),
+            number_within("depth", depth, 0, 1),
+        )
+        area = limits.checked_area(x, y, heading, length, width)
+        return self._stamp(records.TOOL, area, tool=tool_code(tool), speed_mps=speed, depth_m=depth)[0]
 
     @locked
     def drill(
@@ -240,19 +226,21 @@ class FarmState:
         `crop` replaces the crop of the field at (x, y) with one that stands only where the drill passes,
         unless the field already has that drilled crop and it is not ripe yet.
         """
-        area, depth = checked_area(x, y, heading, length, width), number_within("depth", depth, 0, 1)
+        area, depth = limits.checked_area(x, y, heading, length, width), number_within("depth", depth, 0, 1)
         if crop is not None:
             planting.begin_drilling(self, area[0], area[1], crop)
-        return self._stamp(TOOL, area, tool=tool_code("drill"), speed_mps=_WORKING_MPS, depth_m=depth)[0]
+        return self._stamp(
+            records.TOOL, area, tool=tool_code("drill"), speed_mps=_WORKING_MPS, depth_m=depth
+        )[0]
 
     def spray(self, x: float, y: float, heading: float, width: float = 18.0, length: float = 1.2) -> float:
         """Returns the m2 newly sprayed."""
-        area = checked_area(x, y, heading, length, width)
-        return self._stamp(TOOL, area, tool=tool_code("boom"), speed_mps=_WORKING_MPS)[0]
+        area = limits.checked_area(x, y, heading, length, width)
+        return self._stamp(records.TOOL, area, tool=tool_code("boom"), speed_mps=_WORKING_MPS)[0]
 
     def blocks(self, x: float, y: float, heading: float, length: float, width: float) -> bool:
         """Whether an obstacle or the world's edge lies in a rectangle."""
-        return self._stamp(PROBE, checked_area(x, y, heading, length, width))[0] > 0
+        return self._stamp(records.PROBE, limits.checked_area(x, y, heading, length, width))[0] > 0
 
     @locked
     def apply(self, stamps: Table) -> tuple[float, bool]:
@@ -275,13 +263,13 @@ class FarmState:
     @property
     def date(self) -> datetime.date:
         """Today. A farm that was given no date starts on the first day of the season."""
-        return self.world.season.date(self.record.day + int(self.time_s // DAY_S))
+        return self.world.season.date(self.record.day + int(self.time_s // limits.DAY_S))
 
     @locked
     def advance(self, days: float = 0.0, seconds: float = 0.0) -> None:
         """Let the season's weather water, dry and grow every field, for the time spent driving too."""
-        days = number_within("days", days, 0, (LATEST_S - self.time_s) / DAY_S)
-        advancing.advance(self, days * DAY_S + number_within("seconds", seconds, 0))
+        days = number_within("days", days, 0, (limits.LATEST_S - self.time_s) / limits.DAY_S)
+        advancing.advance(self, days * limits.DAY_S + number_within("seconds", seconds, 0))
 
     @locked
     def set_wetness(self, wetness: float, field: int | None = None) -> None:
@@ -364,7 +352,7 @@ class FarmState:
         self, west: float, south: float, east: float, north: float, pixel_m: float = PIXEL_M
     ) -> Relief:
         """The height and the reflectance of the soil in a rectangle."""
-        return relief(self, checked_bounds(west, south, east, north), pixel_m)
+        return relief(self, limits.checked_bounds(west, south, east, north), pixel_m)
 
     def digest(self) -> str:
         """A hash that is the same for identical states."""
@@ -416,9 +404,9 @@ class FarmState:
         """A copy of the whole state as plain arrays."""
         marks = self.pool.read(self.index)
         saved = np.isin(marks.places[:, 0], SAVED)
-        return (
-            marks if saved.all() else FarmSnapshot(marks.header, marks.places[saved], marks.contents[saved])
-        )
+        if saved.all():
+            return marks
+        return FarmSnapshot(marks.header, marks.places[saved], marks.contents[saved])
 
     def note(self, name: str, **arguments: Any) -> None:
         """Add an operation that begins at this moment to the log, if one is kept."""
@@ -451,7 +439,9 @@ class FarmState:
 
     def _harvest(self, tool: str, area: Area, room_kg: float, z: float | None) -> float:
         room_kg = number_within("room_kg", room_kg, 0, math.inf)
-        return self._stamp(TOOL, area, self._height_m(area, z), tool=tool_code(tool), room_kg=room_kg)[0]
+        return self._stamp(
+            records.TOOL, area, self._height_m(area, z), tool=tool_code(tool), room_kg=room_kg
+        )[0]
 
     @cached_property
     def _steep(self) -> bool:
@@ -474,13 +464,13 @@ class FarmState:
     @locked
     def _stamp(self, kind: int, area: Area, z_m: float = math.nan, **values: float) -> tuple[float, bool]:
         stamp = self._one_stamp
-        stamp[0] = kind, 0, BY_HAND, *self._moment.item(), *area, z_m, *_NO_VALUES
+        stamp[0] = kind, 0, records.BY_HAND, *self._moment.item(), *area, z_m, *_NO_VALUES
         for name, value in values.items():
             stamp[name] = value
         result = self._repeat(stamp, pages_near((area[4] + area[5]) / 2))
-        if self.recording and kind != PROBE:
+        if self.recording and kind != records.PROBE:
             self.recording.add_stamps(stamp)
-        if kind == TOOL and self.record.coverage.field:
+        if kind == records.TOOL and self.record.coverage.field:
             self._recount_coverage()
         return result
 
@@ -494,4 +484,4 @@ class FarmState:
 
     def _recount_coverage(self) -> None:
         """Another tool than an episode's own can undo its work. Putting pages drops all that is cached."""
-        self.pool.put(self.index, np.empty((0, 3)), np.empty((0, PAGE_WORDS)))
+        self.pool.put(self.index, np.empty((0, 3)), np.empty((0, records.PAGE_WORDS)))

@@ -57,9 +57,7 @@ class Canvas:
         middles, steps = middles[steps != 0], steps[steps != 0]
         shapes = np.tile((0, 0, 0, 0, 0, width / 2, 0, math.inf, 1, opacity, *colour), (len(steps), 1))
         along = steps / abs(steps)
-        shapes[:, :5] = np.column_stack(
-            [middles.real, middles.imag, along.real, along.imag, abs(steps) / 2 + 0.2]
-        )
+        shapes[:, :5].T[:] = middles.real, middles.imag, along.real, along.imag, abs(steps) / 2 + 0.2
         _paint(self.pixels(), shapes)
 
     def text(self, place: complex, text: str, size: float, colour: Colour, align: float = 0.0) -> None:
@@ -111,15 +109,11 @@ class Pen(NamedTuple):
 def _glyph(character: str, size: int) -> tuple[Array, float]:
     """A letter's mask and advance. It is drawn large and shrunk, which spaces small text evenly."""
     raised = character == "²"  # The font has no such letter.
-    character, font = (
-        character.replace("²", "2"),
-        ImageFont.load_default(_FINE * size * (0.7 if raised else 1)),
-    )
+    font = ImageFont.load_default(_FINE * size * (0.7 if raised else 1))
     image = Image.new("L", (2 * _FINE * size,) * 2)
-    ImageDraw.Draw(image).text(
-        (_FINE, _FINE * size * (0.75 if raised else 1)), character, 255, font, anchor="lm"
-    )
-    return np.array(image.reduce(_FINE)), font.getlength(character) / _FINE + 0.02 * size
+    place = _FINE, _FINE * size * (0.75 if raised else 1)
+    ImageDraw.Draw(image).text(place, "2" if raised else character, 255, font, anchor="lm")
+    return np.array(image.reduce(_FINE)), font.getlength("2" if raised else character) / _FINE + 0.02 * size
 
 
 @lru_cache(1024)

@@ -25,5 +25,4 @@ def shade(relief: Relief, sun_heading: float = 2.2, sun_height: float = 0.6) -> 
     light = (_AMBIENT + (1 - _AMBIENT) * sun) * sky
     cover = relief.seedlings[..., np.newaxis]
     colour = _DRY_SOIL * relief.reflectance[..., np.newaxis] * (1 - cover) + _SEEDLING * cover
-    picture: Array = (colour * light[..., np.newaxis])[::-1].clip(0, 255).astype(np.uint8)
-    return picture
+    return np.asarray((colour * light[..., np.newaxis])[::-1].clip(0, 255).astype(np.uint8))

@@ -5,17 +5,7 @@ import cmath
 import numpy as np
 
 from acres_env.render.canvas import Pen
-from acres_env.render.palette import (
-    BLACK,
-    BRIGHT_STEEL,
-    GLASS,
-    GRAIN,
-    SPRAY,
-    STEEL,
-    TYRE,
-    WHITE,
-    Colour,
-)
+from acres_env.render.palette import BLACK, BRIGHT_STEEL, GLASS, GRAIN, SPRAY, STEEL, TYRE, WHITE, Colour
 from acres_env.vehicle.records import VehicleParams, VehicleState
 from acres_env.vehicle.tools import NO_TOOL, SEEDED, SPRAYED, harvests, work_of
 
@@ -36,9 +26,8 @@ def draw_vehicle(
     shade.box(0.1, complex(length_m + 0.6, machine.body_width_m), BLACK, 0.42, 0.6, 0.6)
     if machine.tool != NO_TOOL:
         # An enlarged boom would claim far more ground than it sprays.
-        _draw_tool(
-            pen, machine, vehicle, colour, max(machine.tool_width_m / zoom, min(machine.tool_width_m, 4))
-        )
+        width_m = max(machine.tool_width_m / zoom, min(machine.tool_width_m, 4))
+        _draw_tool(pen, machine, vehicle, colour, width_m)
     _draw_wheels(pen, machine, vehicle)
     if machine.tyre_diameter_m[2] >= _TRACTOR_TYRE_M:
         _draw_tractor(pen, machine, colour)
@@ -66,15 +55,13 @@ def _draw_tractor(pen: Pen, machine: VehicleParams, colour: Colour) -> None:
     base_m, track_m = machine.wheelbase_m, machine.track_m
     nose_m = base_m / 2 + machine.overhang_m
     pen.box(nose_m - 0.2, complex(0.4, 0.36 * track_m), STEEL, corner_m=0.1)
-    pen.box(
-        (nose_m - 0.3) / 2, complex(nose_m - 0.1, 0.5 * track_m), _tint(colour, BLACK, 0.2), corner_m=0.28
-    )
+    bonnet = complex(nose_m - 0.1, 0.5 * track_m)
+    pen.box((nose_m - 0.3) / 2, bonnet, _tint(colour, BLACK, 0.2), corner_m=0.28)
     pen.box((nose_m - 0.4) / 2, complex(nose_m - 0.3, 0.32 * track_m), colour, corner_m=0.2)
     pen.box(0.5 * nose_m, complex(0.55 * nose_m, 0.06 * track_m), WHITE, 0.3)
     for side in (0.42j, -0.42j):
-        pen.box(
-            -0.46 * base_m + side * track_m, complex(0.42 * base_m, 0.26 * track_m), colour, corner_m=0.14
-        )
+        mudguard = complex(0.42 * base_m, 0.26 * track_m)
+        pen.box(-0.46 * base_m + side * track_m, mudguard, colour, corner_m=0.14)
     pen.box(-0.27 * base_m, complex(0.72 * base_m, 0.74 * track_m), GLASS, corner_m=0.3)
     pen.box(-0.32 * base_m, complex(0.54 * base_m, 0.64 * track_m), _tint(WHITE, STEEL, 0.1), corner_m=0.22)
     pen.box(-0.3 * base_m, complex(0.24 * base_m, 0.32 * track_m), STEEL, 0.16, corner_m=0.1)

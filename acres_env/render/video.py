@@ -35,15 +35,8 @@ def write_gif(path: Path, frames: Iterable[Array], colours: int = 255) -> None:
             for number in range(count)
         )
     durations_ms = [1000 // FRAMES_PER_S] * len(rest) + [_LAST_FRAME_MS]
-    first.save(
-        path,
-        "GIF",
-        save_all=True,
-        append_images=rest,
-        duration=durations_ms if rest else 0,
-        loop=0,
-        optimize=True,
-    )
+    duration = durations_ms if rest else 0
+    first.save(path, "GIF", save_all=True, append_images=rest, duration=duration, loop=0, optimize=True)
 
 
 def few_colours(picture: Array, colours: int) -> Image.Image:

@@ -1,6 +1,7 @@
 """A map of a whole world, drawn from its polygons, so that its size hardly matters."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -18,6 +19,7 @@ from acres_env.world.geometry import largest
 from acres_env.world.layout import Field, Layout
 from acres_env.world.world import World
 
+_Key = tuple[str, Colour | None, Colour | None]  # Of the legend: a label, a fill and an outline.
 MIN_PX, MAX_PX = 200, 6000
 _FINE = 2  # The map is drawn this many times as large, then shrunk to smooth its edges.
 _MARGIN_PX, _TITLE_PX, _LEGEND_PX, _LINE_PX = 16, 30, 150, 20
@@ -75,9 +77,8 @@ def _land(layout: Layout, pixel_m: float) -> Image.Image:
 def _rings(shapes: Iterable[BaseGeometry], grid: RasterGrid) -> list[Array]:
     """The outer rings, in pixels."""
     rings = shapely.get_exterior_ring(shapely.get_parts(np.array(list(shapes), dtype=object)))
-    return [
-        shapely.get_coordinates(ring) / (grid.pitch_x_m, -grid.pitch_y_m) + (0, grid.rows) for ring in rings
-    ]
+    scale = grid.pitch_x_m, -grid.pitch_y_m
+    return [shapely.get_coordinates(ring) / scale + (0, grid.rows) for ring in rings]
 
 
 def _write_ids(image: Image.Image, fields: Sequence[Field], pixel_m: float) -> None:
@@ -94,31 +95,21 @@ def _write_ids(image: Image.Image, fields: Sequence[Field], pixel_m: float) -> N
             draw.text((x_m / pixel_m, image.height - y_m / pixel_m), str(field.id), INK, font, anchor="mm")
 
 
-def _legend_keys(layout: Layout) -> list[tuple[str, Colour | None, Colour | None]]:
-    """The label, fill and outline of each kind of thing that the map shows."""
-    crops, splits = [field.crop for field in layout.fields], [field.split for field in layout.fields]
-    surfaces = {each.surface for each in layout.surfaces}
+def _legend_keys(layout: Layout) -> list[_Key]:
+    """A key for each kind of thing that the map shows."""
+    crops, splits = Counter(f.crop for f in layout.fields), Counter(f.split for f in layout.fields)
+    surfaces, gap = {each.surface for each in layout.surfaces}, ("", None, None)
     return [
-        *(
-            (f"{crop} ({crops.count(crop)})", fill, None)
-            for crop, fill in CROP_COLOURS.items()
-            if crop in crops
-        ),
-        ("", None, None),
-        *(
-            (f"{name} ({splits.count(name)})", None, line)
-            for name, line in SPLIT_COLOURS.items()
-            if name in splits
-        ),
-        ("", None, None),
+        *((f"{crop} ({crops[crop]})", fill, None) for crop, fill in CROP_COLOURS.items() if crops[crop]),
+        gap,
+        *((f"{name} ({splits[name]})", None, line) for name, line in SPLIT_COLOURS.items() if splits[name]),
+        gap,
         *((name.replace("_", " "), fill, None) for name, fill in SURFACE_COLOURS.items() if name in surfaces),
         *([("obstacle", palette.OBSTACLE, None)] if layout.obstacles else []),
     ]
 
 
-def _draw_legend(
-    draw: ImageDraw.ImageDraw, keys: list[tuple[str, Colour | None, Colour | None]], left: int, top: int
-) -> None:
+def _draw_legend(draw: ImageDraw.ImageDraw, keys: list[_Key], left: int, top: int) -> None:
     font = ImageFont.load_default(13)
     for line, (label, fill, outline) in enumerate(keys):
         y = top + line * _LINE_PX

@@ -4,6 +4,7 @@ import json
 import gymnasium as gym
 import numpy as np
 import pytest
+from farm.drives import drawn_world
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,6 +17,16 @@ from acres_env.farm.log import events
 LOGGED = {"episode.log": True}
 IN_THE_CORN = {"field": 1, "pose": (12, 20, 0.1)}
 AHEAD, STAND = np.array([0.0, 1.0, 1.0]), np.array([0.0, -0.5, -1.0])
+
+
+@pytest.fixture(scope="module")
+def world():
+    return drawn_world("corn")
+
+
+@pytest.fixture(scope="module")
+def potato_world():
+    return drawn_world("potato")
 
 
 def make(task, world, config=None):

@@ -1,12 +1,22 @@
 """Random sequences of calls on a farm of the hand-drawn world."""
 
 import math
+from dataclasses import replace
 
 from hypothesis import strategies as st
+from world.drawn import small_farm
+
+from acres_env.world.build import build_world
 
 x, y, heading = st.floats(-3, 103), st.floats(-3, 83), st.floats(-math.pi, math.pi)
 size, field = st.floats(0.2, 12), st.integers(1, 3)
 crop = st.sampled_from(["corn", "soybean", "potato"])
+
+
+def drawn_world(crop):
+    """Field 1 has `crop`, 2 is soybean and 3 is empty."""
+    layout = small_farm()
+    return build_world(replace(layout, fields=(replace(layout.fields[0], crop=crop), *layout.fields[1:])))
 
 
 def call(name, *args, **keywords):

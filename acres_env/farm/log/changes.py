@@ -88,14 +88,10 @@ def _watch(pool: Pool, farm: Farm, stamp: Stamp, places: Array, before: Array) -
     for part in range(0 if stamp.kind >= PRINT else 1 if soil < 0 else 2):
         layer = soil if part else CROP
         page_x_m, page_y_m = _PAGE_M[layer]
-        west, east = (
-            math.floor((stamp.x_m - reach_x) / page_x_m),
-            math.floor((stamp.x_m + reach_x) / page_x_m),
-        )
-        south, north = (
-            math.floor((stamp.y_m - reach_y) / page_y_m),
-            math.floor((stamp.y_m + reach_y) / page_y_m),
-        )
+        west = math.floor((stamp.x_m - reach_x) / page_x_m)
+        east = math.floor((stamp.x_m + reach_x) / page_x_m)
+        south = math.floor((stamp.y_m - reach_y) / page_y_m)
+        north = math.floor((stamp.y_m + reach_y) / page_y_m)
         for row in range(south, north + 1):
             for column in range(west, east + 1):
                 page = find_page(pool, farm, layer, column, row)
@@ -110,13 +106,8 @@ def _watch(pool: Pool, farm: Farm, stamp: Stamp, places: Array, before: Array) -
 def _add(changes: Table, count: int, number: int, layer: int, column: int, row: int, value: int) -> int:
     if count < len(changes):
         change: Change = changes[count]
-        change.stamp, change.layer, change.column, change.row, change.value = (
-            number,
-            layer,
-            column,
-            row,
-            value,
-        )
+        change.stamp, change.layer, change.value = number, layer, value
+        change.column, change.row = column, row
     return count + 1
 
 

@@ -79,10 +79,8 @@ def stamp_events(farm: "FarmState", stamps: Table) -> Table:
     columns, rows = (changes[key][crop].astype(np.int64) for key in ("column", "row"))
     fields = sample_fields(world.arrays, 4 * columns, 4 * rows)
     events["field"][crop], events["patch"][crop] = fields, _patch_numbers(world, fields, columns, rows)
-    events["bits"], events["area_m2"] = (
-        value * ~rut,
-        np.where(crop, np.bitwise_count(value) * SAMPLE_M2, CELL_M2),
-    )
+    events["bits"] = value * ~rut
+    events["area_m2"] = np.where(crop, np.bitwise_count(value) * SAMPLE_M2, CELL_M2)
     yield_kg_m2 = world.arrays.crops["yield_kg_m2"][farm.field_states()["crop"]][events["field"]]
     events["quantity"] = np.where(rut, value / 1000, events["area_m2"] * np.where(harvest, yield_kg_m2, 1.0))
     return events

@@ -49,9 +49,8 @@ def _areas(kind: str, columns: Array, rows: Array, fields: Array, pitch_x_m: flo
     for field in np.unique(fields).tolist():
         # Whole numbers until the end, so that the sides of neighbours meet exactly.
         area = shapely.union_all(_boxes(columns[fields == field], rows[fields == field]))
-        area = shapely.transform(
-            shapely.simplify(area, 0, preserve_topology=False), lambda xy: xy * (pitch_x_m, CELL_M)
-        )
+        area = area.simplify(0, preserve_topology=False)
+        area = shapely.transform(area, lambda xy: xy * (pitch_x_m, CELL_M))
         yield area, {"kind": kind, "field": field, "area_m2": round(area.area, 4)}
 
 

@@ -9,9 +9,8 @@ from acres_env.typing import Array, Table
 from acres_env.vehicle.tools import TOOLS
 
 _COMMON = list(Stamp.names()[: Stamp.names().index("z_m") + 1])
-ROW = np.dtype(
-    [*((name, Stamp.dtype[name]) for name in _COMMON), ("first", "f8"), ("second", "f8")], align=True
-)
+_OWN = [("first", "f8"), ("second", "f8")]
+ROW = np.dtype([*((name, Stamp.dtype[name]) for name in _COMMON), *_OWN], align=True)
 
 
 def _columns(stamps: Table) -> Iterator[tuple[Array, str, str]]:

@@ -27,6 +27,7 @@ def _key(farm: Farm, layer: int, column: int, row: int) -> int:
 
 @inline
 def _bucket(pool: Pool, key: int) -> int:
+    """A multiplicative hash of the key's three parts; the number of buckets is a power of two."""
     mixed = (key & _MASK) * 40503 + (key >> _BITS & _MASK) * 2654435761 + (key >> 2 * _BITS) * 2246822519
     return (mixed ^ mixed >> 17) & (len(pool.buckets) - 1)
 
@@ -49,12 +50,11 @@ def recent_place(layer: int, column: Any, row: Any) -> Any:
 @inline
 def find_page(pool: Pool, farm: Farm, layer: int, column: int, row: int) -> int:
     """The page at a place of a layer; the blank page 0 if the farm has none there."""
+    # The tag is the rest of the column and the row, 16 bits of each.
     tag, recent = (column >> 4 & 0xFFFF) << 16 | row >> 4 & 0xFFFF, recent_place(layer, column, row) & 127
     if farm.pages.recent[recent - 1] != tag:
-        farm.pages.recent[recent - 1], farm.pages.recent[recent] = (
-            tag,
-            _search(pool, _key(farm, layer, column, row)),
-        )
+        farm.pages.recent[recent] = _search(pool, _key(farm, layer, column, row))
+        farm.pages.recent[recent - 1] = tag
     return int(pool.words[farm.pages.recent[recent], (row & 7) * 8 + (column & 7)])
 
 
@@ -71,11 +71,8 @@ def _blank_page(pool: Pool, farm: Farm) -> int:
         cursor = pool.cursor[0]
         chunk = cursor.first_free
         cursor.first_free, cursor.free = pool.chunks[chunk], cursor.free - CHUNK
-        pool.chunks[chunk], farm.pages.first_chunk, farm.pages.next_page = (
-            farm.pages.first_chunk,
-            chunk,
-            chunk * CHUNK,
-        )
+        pool.chunks[chunk], farm.pages.first_chunk = farm.pages.first_chunk, chunk
+        farm.pages.next_page = chunk * CHUNK
     page = farm.pages.next_page
     farm.pages.next_page += 1
     for word in range(0, PAGE_WORDS, LANES):

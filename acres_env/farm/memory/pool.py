@@ -9,13 +9,9 @@ import numpy as np
 
 from acres_env.compiled.jit import unchecked_kernel
 from acres_env.compiled.records import Record
-from acres_env.farm.memory import page_table
+from acres_env.farm.memory import page_table, records
 from acres_env.farm.memory.page_table import put_pages
 from acres_env.farm.memory.records import (
-    CHUNK,
-    NO_TAG,
-    PAGE_BYTES,
-    PAGE_WORDS,
     Cursor,
     Farm,
     FarmHeader,
@@ -55,7 +51,9 @@ class FarmSnapshot(NamedTuple):
 def as_records(words: Array, layout: type[Record]) -> Table:
     """Pages viewed as rows of records."""
     size = layout.dtype.itemsize
-    return np.ndarray((len(words), PAGE_BYTES // size), layout.dtype, words, strides=(PAGE_BYTES, size))
+    return np.ndarray(
+        (len(words), records.PAGE_BYTES // size), layout.dtype, words, strides=(records.PAGE_BYTES, size)
+    )
 
 
 class PagePool:
@@ -71,11 +69,11 @@ class PagePool:
         table = Farm.table(farms)
         table["index"] = np.arange(farms)
         table["cache"][["field", "water_field", "box"]] = -1
-        table["cache"]["tags"] = table["pages"]["recent"][:, ::2] = NO_TAG
-        blank = np.zeros((CHUNK, PAGE_WORDS), np.uint32)
+        table["cache"]["tags"] = table["pages"]["recent"][:, ::2] = records.NO_TAG
+        blank = np.zeros((records.CHUNK, records.PAGE_WORDS), np.uint32)
         self.arrays = Pool(
             **self._views(blank),
-            links=np.zeros((CHUNK, 3), np.int64),
+            links=np.zeros((records.CHUNK, 3), np.int64),
             buckets=np.zeros(1, np.uint32),
             chunks=np.zeros(1, np.uint32),
             cursor=Cursor.table(1),
@@ -98,8 +96,8 @@ class PagePool:
         used, free = len(old.words), int(old.cursor[0].free)
         if free >= count:
             return
-        added = -(-max(count, used // 2, _FIRST_PAGES) // CHUNK)
-        size, first = used + added * CHUNK, used // CHUNK
+        added = -(-max(count, used // 2, _FIRST_PAGES) // records.CHUNK)
+        size, first = used + added * records.CHUNK, used // records.CHUNK
         words, links = _aligned_pages(size), np.empty((size, 3), np.int64)
         words[:used], links[:used] = old.words, old.links
         chunks = np.concatenate([old.chunks, np.arange(first + 1, first + added), old.cursor["first_free"]])
@@ -110,26 +108,23 @@ class PagePool:
             chunks=chunks.astype(np.uint32),
             cursor=old.cursor.copy(),
         )
-        new.cursor["first_free"], new.cursor["free"] = first, free + added * CHUNK
+        new.cursor["first_free"], new.cursor["free"] = first, free + added * records.CHUNK
         if old.farms["pages"]["first_directory"].any():
             page_table.rehash(new)
         self.arrays = new  # Last and at once, so that Ctrl-C leaves a whole pool.
 
     def listing(self, index: int) -> Array:
         """(layer, row, column, page) of each of a farm's pages."""
-        listing = np.empty(
-            (page_table.list_pages(self.arrays, index, np.empty((0, 4), np.int64)), 4), np.int64
-        )
+        count = page_table.list_pages(self.arrays, index, np.empty((0, 4), np.int64))
+        listing = np.empty((count, 4), np.int64)
         page_table.list_pages(self.arrays, index, listing)
         return listing
 
     def read(self, index: int) -> FarmSnapshot:
         listing = self.listing(index)
         listing = listing[np.lexsort(listing.T[2::-1])]
-        farm = self.arrays.farms[index]
-        return FarmSnapshot(
-            {key: farm[key].tolist() for key in HEADER}, listing[:, :3], self.arrays.words[listing[:, 3]]
-        )
+        header = {key: self.arrays.farms[index][key].tolist() for key in HEADER}
+        return FarmSnapshot(header, listing[:, :3], self.arrays.words[listing[:, 3]])
 
     def write(self, index: int, marks: FarmSnapshot) -> None:
         """Make a farm equal to `marks`."""
@@ -140,16 +135,14 @@ class PagePool:
 
     def put(self, index: int, places: Array, contents: Array, clear: bool = False) -> None:
         self.reserve(2 * len(places))
-        page_table.put_pages(
-            self.arrays, index, np.array(places, np.int64), np.array(contents, np.uint32), clear
-        )
+        put_pages(self.arrays, index, np.array(places, np.int64), np.array(contents, np.uint32), clear)
 
 
 def _aligned_pages(count: int) -> Array:
     """Pages whose chunks start on the system's own pages. They take memory only when they are used."""
-    raw = np.empty((count + CHUNK) * PAGE_WORDS, np.uint32)
-    skip = -raw.ctypes.data % (CHUNK * PAGE_BYTES) // 4
-    return raw[skip : skip + count * PAGE_WORDS].reshape(count, PAGE_WORDS)
+    raw = np.empty((count + records.CHUNK) * records.PAGE_WORDS, np.uint32)
+    skip = -raw.ctypes.data % (records.CHUNK * records.PAGE_BYTES) // 4
+    return raw[skip : skip + count * records.PAGE_WORDS].reshape(count, records.PAGE_WORDS)
 
 
 def pages_near(reach_m: float) -> int:

@@ -66,9 +66,8 @@ class PageTable(Record):
     first_directory: I64
     first_chunk: I64
     next_page: I64  # In that chunk, which is the newest.
-    recent: Annotated[
-        Array, (np.uint32, 8 * LAYER_COUNT)
-    ]  # For each layer, four times: a tag, its directory.
+    # For each layer, four times: a tag, its directory.
+    recent: Annotated[Array, (np.uint32, 8 * LAYER_COUNT)]
 
 
 class LocalCache(Record):

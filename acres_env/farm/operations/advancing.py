@@ -5,11 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from acres_env.checks import number_within
-from acres_env.farm.layers import (
-    SAMPLES_WORKED,
-    SEEDED_LATE,
-    packed,
-)
+from acres_env.farm.layers import SAMPLES_WORKED, SEEDED_LATE, packed
 from acres_env.farm.limits import LATEST_S
 from acres_env.farm.memory.pool import FarmSnapshot
 from acres_env.farm.operations.growth import grow_until, states_to_change

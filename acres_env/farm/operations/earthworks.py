@@ -1,14 +1,13 @@
 """Pits and spoil. Soil is firm below the old surface and loose above it, so heights give masses."""
 
 import math
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from acres_env.checks import number_within
 from acres_env.farm.layers import HEIGHTS, HIGHEST_M, LAYERS
-from acres_env.farm.limits import FARTHEST_M, checked_area
+from acres_env.farm.limits import checked_area, checked_point
 from acres_env.farm.memory.records import PAGE_WORDS
 from acres_env.farm.queries.lookup import read_pages
 from acres_env.farm.queries.window import Window
@@ -47,8 +46,15 @@ class _Excavation:
 
     def heap(self, apex_m: float) -> Array:
         cone_m = apex_m - np.sqrt(self.east_m**2 + self.north_m**2) * math.tan(REPOSE_RAD)
-        heights_m: Array = np.maximum(self.height_m, cone_m)
-        return heights_m
+        return np.asarray(np.maximum(self.height_m, cone_m))
+
+    def heap_of(self, kg: float) -> Array:
+        """By bisection, the highest heap that takes no more than `kg`."""
+        low_m, high_m = -HIGHEST_M, 2 * HIGHEST_M
+        for _ in range(36):
+            apex_m = (low_m + high_m) / 2
+            low_m, high_m = (apex_m, high_m) if self.added_kg(self.heap(apex_m)) <= kg else (low_m, apex_m)
+        return self.heap(low_m)
 
     def write(self, height_m: Array) -> None:
         columns, rows = np.broadcast_arrays(*self.cells.pages(_SIDE))
@@ -71,10 +77,8 @@ def dig(
     depth = number_within("depth", depth, 0, DEEPEST_CUT_M)
     x, y, along_x, along_y, _, _ = checked_area(x, y, heading, length, width)
     site = _Excavation(farm, x, y, math.hypot(width, length) / 2 + CELL_M)
-    ahead_m, left_m = (
-        site.east_m * along_x + site.north_m * along_y,
-        site.north_m * along_x - site.east_m * along_y,
-    )
+    ahead_m = site.east_m * along_x + site.north_m * along_y
+    left_m = site.north_m * along_x - site.east_m * along_y
     surfaces = ground_at(farm.world.arrays, *np.meshgrid(site.cells.x_m, site.cells.y_m))["surface"]
     dug = (np.abs(ahead_m) <= length / 2) & (np.abs(left_m) <= width / 2)
     dug &= farm.soils.templates["soil"][surfaces]
@@ -86,12 +90,12 @@ def dig(
 
 
 def spoil(farm: "FarmState", x: float, y: float, kg: float) -> float:
-    x, y = number_within("x", x, -FARTHEST_M, FARTHEST_M), number_within("y", y, -FARTHEST_M, FARTHEST_M)
+    x, y = checked_point(x, y)
     kg = number_within("kg", kg, 0, HEAVIEST_KG)
     radius_m = spoil_cone_radius_m(kg / _Excavation(farm, x, y, CELL_M).loose_kg_m3) + 2 * CELL_M
     while True:  # On an earlier heap or in a pit, the foot lies farther out.
         site = _Excavation(farm, x, y, radius_m)
-        height_m = site.heap(_apex_m(lambda apex_m: site.added_kg(site.heap(apex_m)), kg))  # noqa: B023
+        height_m = site.heap_of(kg)
         _require_bounded(height_m)
         raised = height_m > site.height_m
         if not (raised[[0, -1]].any() or raised[:, [0, -1]].any()):
@@ -100,12 +104,3 @@ def spoil(farm: "FarmState", x: float, y: float, kg: float) -> float:
     farm.note("spoil", x=x, y=y, kg=kg)
     site.write(height_m)
     return float((height_m - site.height_m).sum()) * CELL_M2
-
-
-def _apex_m(mass_kg: Callable[[float], float], kg: float) -> float:
-    """By bisection, the highest apex that takes no more than `kg`."""
-    low_m, high_m = -HIGHEST_M, 2 * HIGHEST_M
-    for _ in range(36):
-        middle_m = (low_m + high_m) / 2
-        low_m, high_m = (middle_m, high_m) if mass_kg(middle_m) <= kg else (low_m, middle_m)
-    return low_m

@@ -4,17 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from acres_env.farm.layers import (
-    CELLS_WORKED,
-    CROP,
-    PASSES,
-    RASTERS,
-    RUTS,
-    SAMPLES_WORKED,
-    SEEDED_LATE,
-    packed,
-    page_values,
-)
+from acres_env.farm import layers
 from acres_env.farm.memory.pool import FarmSnapshot, as_records
 from acres_env.farm.memory.records import RUT_AREA_MM, RUT_CELLS, Pass
 from acres_env.farm.operations.advancing import catch_up
@@ -74,7 +64,11 @@ def clear_crop(farm: "FarmState", field: int, drilled_kind: int) -> None:
 def _clear_seed(farm: "FarmState", field: int) -> None:
     """The old crop's seed must not come up again."""
     marks = farm.marks()
-    for plane in (SAMPLES_WORKED, SEEDED), (SAMPLES_WORKED, SEEDED_LATE), (CELLS_WORKED, SEEDED):
+    for plane in (
+        (layers.SAMPLES_WORKED, SEEDED),
+        (layers.SAMPLES_WORKED, layers.SEEDED_LATE),
+        (layers.CELLS_WORKED, SEEDED),
+    ):
         _clear(farm, Tiles(marks, *plane), field)
     farm.pool.put(farm.index, marks.places, marks.contents)
 
@@ -91,17 +85,21 @@ def begin_drilling(farm: "FarmState", x_m: float, y_m: float, crop: str) -> None
 def restore_field(farm: "FarmState", field: int) -> int:
     states, marks = farm.field_states(np.array([farm.world.field(field).id])), farm.marks()
     farm.note("restore_field", field=field)
-    planes = [(layer, plane) for layer in RASTERS if RASTERS[layer].dtype is bool for plane in (0, 1)]
+    planes = [
+        (layer, plane) for layer in layers.RASTERS if layers.RASTERS[layer].dtype is bool for plane in (0, 1)
+    ]
     if states["drilled"][0] and growth_of(farm.world, states)[0] > CRUSH_GROWTH:
-        planes.remove((SAMPLES_WORKED, SEEDED))  # That seed has become the crop,
+        planes.remove((layers.SAMPLES_WORKED, SEEDED))  # That seed has become the crop,
         _reseed_gone(farm, marks, field)  # and tillage may have buried some of it.
     for layer, plane in planes:
-        if layer != CROP:  # A kernel clears that, and keeps the counts of its zones.
+        if layer != layers.CROP:  # A kernel clears that, and keeps the counts of its zones.
             _clear(farm, Tiles(marks, layer, plane), field)
     _level_passes(farm, marks, field)
-    ruts = Tiles(marks, RUTS)
+    ruts = Tiles(marks, layers.RUTS)
     farm.record.counts[RUT_CELLS] -= np.count_nonzero(ruts.values[_in_field(farm, ruts, field)] > RUT_AREA_MM)
-    removed = sum(_clear(farm, Tiles(marks, at), field) for at in RASTERS if RASTERS[at].dtype is not bool)
+    removed = sum(
+        _clear(farm, Tiles(marks, at), field) for at in layers.RASTERS if layers.RASTERS[at].dtype is not bool
+    )
     farm.pool.put(farm.index, marks.places, marks.contents)
     clear_field_masks(farm.world.arrays, farm.pool.arrays, farm.index, int(field))
     return removed
@@ -109,7 +107,7 @@ def restore_field(farm: "FarmState", field: int) -> int:
 
 def _level_passes(farm: "FarmState", marks: FarmSnapshot, field: int) -> None:
     """Tillage that is undone must not count as the deepest pass when the field is tilled again."""
-    passes = as_records(marks.layer(PASSES)[1], Pass)
+    passes = as_records(marks.layer(layers.PASSES)[1], Pass)
     middles = (passes[f"{axis}_m"] + passes[f"along_{axis}"] * passes["length_m"] / 2 for axis in "xy")
     undone = np.isin(passes["tool"], tools_for(TILLED)) & (farm.world.field_at(*middles) == field)
     passes["depth_mm"][undone & ~farm.record.version_1] = 0
@@ -132,6 +130,6 @@ def _clear(farm: "FarmState", tiles: Tiles, field: int) -> int:
 
 
 def _reseed_gone(farm: "FarmState", marks: FarmSnapshot, field: int) -> None:
-    seed = Tiles(marks, SAMPLES_WORKED, SEEDED)
-    gone = page_values(read_pages(farm, CROP, *seed.places.T[::-1]), CROP)
-    seed.bits |= packed(gone & _in_field(farm, seed, field))
+    seed = Tiles(marks, layers.SAMPLES_WORKED, SEEDED)
+    gone = layers.page_values(read_pages(farm, layers.CROP, *seed.places.T[::-1]), layers.CROP)
+    seed.bits |= layers.packed(gone & _in_field(farm, seed, field))

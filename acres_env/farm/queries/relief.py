@@ -162,8 +162,7 @@ class _Ground(_Pixels):
         furrows_m = profiles.tine_pattern(off_tine_m, TINE_SPACING_M, ridge_m, crescent_m)
         grooves_m = profiles.disc_pattern(off_ring_m, RING_WIDTH_M, GROOVE_M * (ridge_m > 0))
         pattern_m = np.where(self.near(PATTERNS[tilled["tool"]] == TINE), furrows_m, grooves_m)
-        heights_m: Array = pattern_m + self.clods_m(seedbed.clod_m, seedbed.roughness_m)
-        return heights_m
+        return np.asarray(pattern_m + self.clods_m(seedbed.clod_m, seedbed.roughness_m))
 
     def drill_rows(self) -> tuple[Array, Array]:
         """Their height, and the cover of the seedlings that are still there."""

@@ -4,16 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from acres_env.farm.layers import (
-    CELLS_WORKED,
-    CROP,
-    CRUSHED,
-    GONE,
-    HEIGHTS,
-    RUTS,
-    SAMPLES_WORKED,
-    page_values,
-)
+from acres_env.farm import layers
 from acres_env.farm.memory.pool import FarmSnapshot
 from acres_env.farm.memory.records import RUT_AREA_MM
 from acres_env.farm.queries.fields import crop_name, growth_of
@@ -64,15 +55,15 @@ def _samples(farm: "FarmState", tiles: Tiles) -> Array:
 
 def _crop_columns(farm: "FarmState", marks: FarmSnapshot) -> dict[str, Array]:
     world, states = farm.world, farm.field_states()
-    gone, crushed = (_samples(farm, Tiles(marks, CROP, plane)) for plane in (GONE, CRUSHED))
-    seed = Tiles(marks, SAMPLES_WORKED, SEEDED)
-    seed.values[page_values(read_pages(farm, CROP, *seed.places.T[::-1]), CROP)] = False
-    standing = np.where(states["drilled"], _samples(farm, seed), 16 * world.arrays.fields["patches"] - gone)
-    cropped, crops, growth = (
-        states["crop"] != NO_CROP,
-        world.arrays.crops[states["crop"]],
-        growth_of(world, states),
+    gone, crushed = (
+        _samples(farm, Tiles(marks, layers.CROP, plane)) for plane in (layers.GONE, layers.CRUSHED)
     )
+    seed = Tiles(marks, layers.SAMPLES_WORKED, SEEDED)
+    seed.values[layers.page_values(read_pages(farm, layers.CROP, *seed.places.T[::-1]), layers.CROP)] = False
+    standing = np.where(states["drilled"], _samples(farm, seed), 16 * world.arrays.fields["patches"] - gone)
+    cropped = states["crop"] != NO_CROP
+    crops = world.arrays.crops[states["crop"]]
+    growth = growth_of(world, states)
     standing *= cropped
     cleared = states["cleared_crop"].astype(int) - 1
     taken_kg_m2 = world.arrays.crops["yield_kg_m2"][np.where(cleared == NO_CROP, states["crop"], cleared)]
@@ -96,13 +87,13 @@ def _soil_columns(farm: "FarmState", marks: FarmSnapshot) -> dict[str, Array]:
     def total(x_m: Array, y_m: Array, values: Array) -> Array:
         return np.bincount(farm.world.field_at(x_m, y_m), values, len(farm.world.arrays.fields)) * CELL_M2
 
-    cells = {name: Tiles(marks, CELLS_WORKED, work).points() for work, name in enumerate(WORKS)}
+    cells = {name: Tiles(marks, layers.CELLS_WORKED, work).points() for work, name in enumerate(WORKS)}
     columns = {f"{name}_m2": total(*points) for name, points in cells.items()}
     x_m, y_m, _ = cells["seeded"]
     thermal_c = farm.field_states()["thermal_c"][farm.world.field_at(x_m, y_m)]
     emerged_m2 = total(x_m, y_m, emergence(latest_passes(all_passes(farm), DRILLS, x_m, y_m), thermal_c))
-    *rutted, depth_mm = Tiles(marks, RUTS).points()
-    *moved, height_m = Tiles(marks, HEIGHTS).points()
+    *rutted, depth_mm = Tiles(marks, layers.RUTS).points()
+    *moved, height_m = Tiles(marks, layers.HEIGHTS).points()
     return columns | {
         "emergence": emerged_m2 / np.maximum(columns["seeded_m2"], CELL_M2),
         "rut_m2": total(rutted[0], rutted[1], depth_mm > RUT_AREA_MM),

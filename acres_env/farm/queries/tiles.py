@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from acres_env.farm.layers import (
-    CROP,
-    LAYERS,
-    locate_plane,
-    packed,
-    page_values,
-)
+from acres_env.farm.layers import CROP, LAYERS, locate_plane, packed, page_values
 from acres_env.farm.memory.pool import FarmSnapshot
 from acres_env.typing import Array
 from acres_env.world.lattice import CELL_M, PAGE

@@ -8,18 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acres_env.farm.layers import (
-    CELLS_WORKED,
-    CROP,
-    CRUSHED,
-    GONE,
-    HEIGHTS,
-    RASTERS,
-    RUTS,
-    SAMPLES_WORKED,
-    locate_plane,
-    page_values,
-)
+from acres_env.farm import layers
 from acres_env.farm.limits import Bounds, checked_bounds
 from acres_env.farm.memory.records import PAGE_WORDS
 from acres_env.farm.queries.lookup import page_numbers, patch_fields
@@ -91,10 +80,10 @@ class Window:
     `field` and the crop's layers lie on the grid `samples`, and the soil's on `cells`.
     """
 
-    _gone, crushed = _raster(CROP, GONE), _raster(CROP, CRUSHED)
-    tilled, seeded, sprayed = (_raster(CELLS_WORKED, work) for work in (TILLED, SEEDED, SPRAYED))
-    rut_mm = _raster(RUTS)  # uint8
-    height_m = _raster(HEIGHTS)  # float32: negative in pits and positive on spoil.
+    _gone, crushed = _raster(layers.CROP, layers.GONE), _raster(layers.CROP, layers.CRUSHED)
+    tilled, seeded, sprayed = (_raster(layers.CELLS_WORKED, work) for work in (TILLED, SEEDED, SPRAYED))
+    rut_mm = _raster(layers.RUTS)  # uint8
+    height_m = _raster(layers.HEIGHTS)  # float32: negative in pits and positive on spoil.
 
     def __init__(self, farm: "FarmState", west: float, south: float, east: float, north: float) -> None:
         self._world, self.bounds = farm.world.arrays, checked_bounds(west, south, east, north)
@@ -102,18 +91,18 @@ class Window:
         self.cells = grid_over(self.bounds, CELL_M, CELL_M)
         self.field_states = farm.field_states()
         self._copies: dict[int, tuple[WindowGrid, Array, Array]] = {}  # With the pages that exist, and words.
-        for number, layer in RASTERS.items():
+        for number, layer in layers.RASTERS.items():
             grid = grid_over(self.bounds, layer.pitch_x_m, CELL_M)
             pages = page_numbers(farm, number, *grid.pages(layer.side))
             self._copies[number] = grid, pages > 0, farm.pool.arrays.words[pages[pages > 0]]
 
     def raster(self, layer: int, plane: int = 0) -> Array:
         """Any raster of `farm.layers`, or one of its bit planes."""
-        layer, first_word = locate_plane(layer, plane)
+        layer, first_word = layers.locate_plane(layer, plane)
         grid, present, contents = self._copies[layer]
         words = np.zeros((*present.shape, PAGE_WORDS), np.uint32)
         words[present] = contents
-        return grid.joined(page_values(words, layer, first_word))
+        return grid.joined(layers.page_values(words, layer, first_word))
 
     @cached_property
     def field(self) -> Array:
@@ -126,7 +115,7 @@ class Window:
         """Samples that hold a plant, or did until it was crushed or harvested."""
         planted: Array = (self.field_states["crop"] != NO_CROP)[self.field]
         if self.field_states["drilled"].any():
-            sown = self.raster(SAMPLES_WORKED, SEEDED) | self._gone
+            sown = self.raster(layers.SAMPLES_WORKED, SEEDED) | self._gone
             planted &= sown | ~self.field_states["drilled"][self.field]
         return planted
 

@@ -16,14 +16,7 @@ from acres_env.fieldwork import ageing, tillage
 from acres_env.fieldwork.tillage import TillagePattern, TillageSurface
 from acres_env.typing import Array, Table
 from acres_env.vehicle.geometry import half_extents
-from acres_env.vehicle.tools import (
-    NO_TOOL,
-    SEEDED,
-    SPRAYED,
-    TILLED,
-    TOOLS,
-    tools_for,
-)
+from acres_env.vehicle.tools import NO_TOOL, SEEDED, SPRAYED, TILLED, TOOLS, tools_for
 from acres_env.world.lookup import ground_at
 
 if TYPE_CHECKING:
@@ -103,21 +96,10 @@ class WorkedSurface:
     def __init__(self, farm: "FarmState", x_m: Array, y_m: Array) -> None:
         self.farm, self._points, (self.soil, self.state) = farm, (x_m, y_m), soil_at(farm, x_m, y_m)
 
-    @cached_property
-    def passes(self) -> Table:
-        return all_passes(self.farm)
-
-    @cached_property
-    def tilled(self) -> Table:
-        return latest_passes(self.passes, TILLAGE, *self._points)
-
-    @cached_property
-    def drilled(self) -> Table:
-        return latest_passes(self.passes, DRILLS, *self._points)
-
-    @cached_property
-    def sprayed(self) -> Table:
-        return latest_passes(self.passes, BOOMS, *self._points)
+    passes = cached_property(lambda self: all_passes(self.farm))
+    tilled = cached_property(lambda self: latest_passes(self.passes, TILLAGE, *self._points))
+    drilled = cached_property(lambda self: latest_passes(self.passes, DRILLS, *self._points))
+    sprayed = cached_property(lambda self: latest_passes(self.passes, BOOMS, *self._points))
 
     @cached_property
     def seedbed(self) -> TillageSurface:
@@ -128,9 +110,8 @@ class WorkedSurface:
         density_mg_m3 = soil.firm_mg_m3 + compaction * (soil.densest_mg_m3 - soil.firm_mg_m3)
 
         def left_by(passes: Table) -> TillageSurface:
-            return tillage.tillage_surface(
-                pattern, passes["depth_mm"] / 1000, tilled["speed_mps"], soil, tilled["theta"], density_mg_m3
-            )
+            depth_m, speed_mps = passes["depth_mm"] / 1000, tilled["speed_mps"]
+            return tillage.tillage_surface(pattern, depth_m, speed_mps, soil, tilled["theta"], density_mg_m3)
 
         # Soil that is loose already rises no more, so the deepest pass gives the rise of them all.
         by_depth = self.passes[np.argsort(self.passes["depth_mm"], kind="stable")]
@@ -139,8 +120,7 @@ class WorkedSurface:
 
     @cached_property
     def inner_saturation(self) -> Array:
-        saturation: Array = tillage.effective_saturation(self.soil, self.state["theta"])
-        return saturation
+        return np.asarray(tillage.effective_saturation(self.soil, self.state["theta"]))
 
     @cached_property
     def crust_saturation(self) -> Array:
@@ -151,9 +131,8 @@ class WorkedSurface:
     def turned_saturation(self) -> Array:
         ends = self.seedbed.saturation, self.crust_saturation
         drying = evaporation_since(self.farm, self.tilled["clock_s"])
-        return np.asarray(
-            ageing.turned_soil_saturation(*ends, self.soil.theta_s - self.soil.theta_r, *drying)
-        )
+        span = self.soil.theta_s - self.soil.theta_r
+        return np.asarray(ageing.turned_soil_saturation(*ends, span, *drying))
 
     @cached_property
     def spray_film_m(self) -> Array:

@@ -30,10 +30,8 @@ def clear_field_masks(world: WorldArrays, pool: Pool, index: int, field: int) ->
     box = world.fields[field]
     for row in range(box.page_row, box.page_row + box.page_rows if farm.pages.first_directory else 0):
         for column in range(box.page_column, box.page_column + box.page_columns):
-            part, marks = (
-                part_of(world, field, column, row),
-                find_page(pool, farm, CROP, column, row) * PAGE_WORDS,
-            )
+            part = part_of(world, field, column, row)
+            marks = find_page(pool, farm, CROP, column, row) * PAGE_WORDS
             for first in range(0, PAGE if part >= 0 and marks else 0, LANES):
                 samples, at = patch_samples(world.parts[part].patches, first), marks + first
                 count_zones(world, farm, column, row, first, load(pool.words, at + PAGE) & samples, -1)

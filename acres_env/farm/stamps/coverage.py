@@ -2,28 +2,10 @@
 
 import math
 
+from acres_env.compiled import simd
 from acres_env.compiled.jit import device_function, inline, kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
-from acres_env.compiled.simd import (
-    LANES,
-    Lanes,
-    andnot,
-    bitcast_i32,
-    floats,
-    floor,
-    iota,
-    lane,
-    load,
-    load_halves,
-    minimum,
-    popcount,
-    reduce_min,
-    sqrt,
-    store,
-    trailing_zeros,
-    where,
-    words,
-)
+from acres_env.compiled.simd import LANES, Lanes
 from acres_env.farm.layers import COVERAGE, CROP, HEIGHTS, SAMPLES_WORKED, locate_plane
 from acres_env.farm.memory.page_table import has_layer, invalidate_caches, writable_page
 from acres_env.farm.memory.records import Farm, Pool
@@ -43,14 +25,13 @@ _SMALL_PATCH_M = 60.0  # A page with n samples left counts as this much farther 
 @inline
 def mark_lost(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, at: int, bits: Lanes) -> int:
     """Take samples out of the work left, in the block at `at` of the cache; count those that were in it."""
-    left = load(farm.cache.remaining, at)
-    store(farm.cache.remaining, at, andnot(left, bits))
-    count = popcount(left & bits) if farm.coverage.field else 0
+    left = simd.load(farm.cache.remaining, at)
+    simd.store(farm.cache.remaining, at, simd.andnot(left, bits))
+    count = simd.popcount(left & bits) if farm.coverage.field else 0
     if count:
         field = world.fields[farm.coverage.field]
-        pool.remaining_per_page[
-            farm.index, (row - field.page_row) * field.page_columns + column - field.page_column
-        ] -= count
+        page = (row - field.page_row) * field.page_columns + column - field.page_column
+        pool.remaining_per_page[farm.index, page] -= count
         farm.coverage.remaining -= count
     return count
 
@@ -76,7 +57,7 @@ def _count_page(world: WorldArrays, pool: Pool, farm: Farm, place: int) -> tuple
     start, remaining, done_count = coverage_planes(world, pool, farm, column, row), OF_FIELD, 0
     for first in range(0, PAGE, LANES):
         left, done = coverage_bits(pool, farm, patch_samples(world.parts[part].patches, first), start, first)
-        remaining, done_count = remaining + popcount(left), done_count + popcount(done)
+        remaining, done_count = remaining + simd.popcount(left), done_count + simd.popcount(done)
     return remaining, done_count
 
 
@@ -123,10 +104,10 @@ def cover_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) -
                 start, coverage, _ = coverage_planes(world, pool, farm, column, row)
                 for first in range(0, PAGE, LANES):
                     inside = row_bits(rects, SAMPLE_X_M, column * PAGE, row * PAGE + first)
-                    outside = andnot(patch_samples(world.parts[part].patches, first), inside)
-                    store(pool.words, start + first, load(pool.words, start + first) | outside)
+                    outside = simd.andnot(patch_samples(world.parts[part].patches, first), inside)
+                    simd.store(pool.words, start + first, simd.load(pool.words, start + first) | outside)
                     if covers:
-                        store(pool.words, coverage + first, outside)
+                        simd.store(pool.words, coverage + first, outside)
     invalidate_caches(farm)
 
 
@@ -141,20 +122,20 @@ def nearest_work(world: WorldArrays, pool: Pool, farm: Farm, x_m: float, y_m: fl
         east = min(math.floor((east_m + radius_m) * (1 / PAGE_X_M)), field.page_columns - 1)
         south = max(math.ceil((north_m - radius_m) * (1 / PAGE_Y_M)), 0)
         north = min(math.floor((north_m + radius_m) * (1 / PAGE_Y_M)), field.page_rows - 1)
-        best_m, places = floats(math.inf), floor(floats(0))
+        best_m, places = simd.floats(math.inf), simd.floor(simd.floats(0))
         for column in range(west, east + 1, LANES):
-            columns = iota() + column
-            to_east_m = where(columns > floats(east), math.inf, columns * PAGE_X_M - east_m)
+            columns = simd.iota() + column
+            to_east_m = simd.where(columns > simd.floats(east), math.inf, columns * PAGE_X_M - east_m)
             for row in range(south, north + 1):
                 first = row * field.page_columns + column
-                left = floats(load_halves(remaining, first) & LEFT)
-                away_m = sqrt(to_east_m * to_east_m + (row * PAGE_Y_M - north_m) ** 2)
-                scores_m = away_m + floats(_SMALL_PATCH_M) / sqrt(left + 1e-20)
-                places = where(scores_m < best_m, floor(iota()) + first, places)
-                best_m = minimum(best_m, scores_m)
-        lowest = reduce_min(bitcast_i32(best_m))
-        if lowest <= reduce_min(bitcast_i32(floats(radius_m))):
-            place = reduce_min(where(bitcast_i32(best_m) > lowest, 1 << 30, places))
+                left = simd.floats(simd.load_halves(remaining, first) & LEFT)
+                away_m = simd.sqrt(to_east_m * to_east_m + (row * PAGE_Y_M - north_m) ** 2)
+                scores_m = away_m + simd.floats(_SMALL_PATCH_M) / simd.sqrt(left + 1e-20)
+                places = simd.where(scores_m < best_m, simd.floor(simd.iota()) + first, places)
+                best_m = simd.minimum(best_m, scores_m)
+        lowest = simd.reduce_min(simd.bitcast_i32(best_m))
+        if lowest <= simd.reduce_min(simd.bitcast_i32(simd.floats(radius_m))):
+            place = simd.reduce_min(simd.where(simd.bitcast_i32(best_m) > lowest, 1 << 30, places))
             row, column = divmod(place, field.page_columns)
             return _middle_sample(
                 world, pool, farm, field.page_column + column, field.page_row + row, remaining[place] & LEFT
@@ -168,24 +149,21 @@ def _middle_sample(
     world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, count: int
 ) -> tuple[float, float]:
     """The middle sample of the middle row of the `count` that are left in a page."""
-    patches, start = (
-        world.parts[part_of(world, farm.coverage.field, column, row)].patches,
-        coverage_planes(world, pool, farm, column, row),
-    )
-    passed, first, left = 0, 0, words(0)
+    patches = world.parts[part_of(world, farm.coverage.field, column, row)].patches
+    start = coverage_planes(world, pool, farm, column, row)
+    passed, first, left = 0, 0, simd.words(0)
     for first in range(0, PAGE, LANES):
         left, _ = coverage_bits(pool, farm, patch_samples(patches, first), start, first)
-        if 2 * (passed + popcount(left)) >= count:
+        if 2 * (passed + simd.popcount(left)) >= count:
             break
-        passed += popcount(left)
+        passed += simd.popcount(left)
     word, line = 0, 0
     for line in range(LANES):
-        word = lane(left, line)
-        passed += popcount(word)
+        word = simd.lane(left, line)
+        passed += simd.popcount(word)
         if 2 * passed >= count:
             break
-    for _ in range(popcount(word) // 2):
+    for _ in range(simd.popcount(word) // 2):
         word &= word - 1  # Clears the lowest set bit.
-    return (column * PAGE + trailing_zeros(word) + 0.5) * SAMPLE_X_M, (
-        row * PAGE + first + line + 0.5
-    ) * SAMPLE_Y_M
+    sample = column * PAGE + simd.trailing_zeros(word)
+    return (sample + 0.5) * SAMPLE_X_M, (row * PAGE + first + line + 0.5) * SAMPLE_Y_M

@@ -3,22 +3,9 @@
 import math
 from typing import Any
 
+from acres_env.compiled import simd
 from acres_env.compiled.jit import device_function, inline
-from acres_env.compiled.simd import (
-    LANES,
-    Lanes,
-    andnot,
-    any_bit,
-    floats,
-    iota,
-    lane,
-    load,
-    popcount,
-    store,
-    trailing_zeros,
-    where,
-    words,
-)
+from acres_env.compiled.simd import LANES, Lanes
 from acres_env.farm.layers import CROP
 from acres_env.farm.memory.page_table import find_page, writable_page
 from acres_env.farm.memory.records import PAGE_WORDS, Bunker, Farm, Pool, RectBatch
@@ -28,25 +15,14 @@ from acres_env.farm.stamps.local_cache import cache_offset, entry_of, page_numbe
 from acres_env.farm.stamps.rasterise import for_each_block, mask_inside, single_rect
 from acres_env.vehicle.geometry import Rectangle
 from acres_env.vehicle.tools import NO_WORK, lifts_crushed, suits, work_of
+from acres_env.world import lattice
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import plant_height_m
-from acres_env.world.lattice import (
-    CORN,
-    PAGE,
-    PATCH_X_M,
-    PATCH_Y_M,
-    POTATO,
-    SAMPLE_M2,
-    SAMPLE_X_M,
-    SOYBEAN,
-    ZONE_CROP,
-    ZONES,
-)
 from acres_env.world.terrain import height_m
 
 CUT_LENGTH_M = 0.8
 REACH_M = 1.0  # A stamp misses patches that lie farther above or below it.
-_ZONES = len(ZONES)
+_ZONES = len(lattice.ZONES)
 
 
 @device_function
@@ -57,15 +33,19 @@ def crush(
 
     `z_m` is the height of the contact, or NaN where no patch can be out of reach.
     """
-    return for_each_block(_crush_block, pool, rects, SAMPLE_X_M, 5, (world, farm, clearance_m, z_m))
+    return for_each_block(_crush_block, pool, rects, lattice.SAMPLE_X_M, 5, (world, farm, clearance_m, z_m))
 
 
 @inline
 def _crush_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, farm, clearance_m, z_m = context
-    plants = load(farm.cache.plants, cache_offset(world, pool, farm, column, row) + first)
+    plants = simd.load(farm.cache.plants, cache_offset(world, pool, farm, column, row) + first)
     hit = mask_inside(rects, column, row, first, plants)
-    return _crush_plants(world, pool, farm, column, row, first, hit, clearance_m, z_m) if any_bit(hit) else 0
+    return (
+        _crush_plants(world, pool, farm, column, row, first, hit, clearance_m, z_m)
+        if simd.any_bit(hit)
+        else 0
+    )
 
 
 @inline
@@ -87,21 +67,19 @@ def _crush_plants(
         hit = _tall_ones(world, pool, farm, page_number(world, column, row), first, hit, clearance_m)
     if not math.isnan(z_m):
         hit = _within_reach(world, column, row, first, hit, z_m)
-    if not any_bit(hit):
+    if not simd.any_bit(hit):
         return 0
-    marks, at = (
-        writable_page(pool, farm, CROP, column, row) * PAGE_WORDS + first,
-        entry_of(column, row) * PAGE + first,
-    )
-    store(pool.words, marks, load(pool.words, marks) | hit)
-    store(pool.words, marks + PAGE, load(pool.words, marks + PAGE) | hit)
-    store(farm.cache.plants, at, andnot(load(farm.cache.plants, at), hit))
+    marks = writable_page(pool, farm, CROP, column, row) * PAGE_WORDS + first
+    at = entry_of(column, row) * lattice.PAGE + first
+    simd.store(pool.words, marks, simd.load(pool.words, marks) | hit)
+    simd.store(pool.words, marks + lattice.PAGE, simd.load(pool.words, marks + lattice.PAGE) | hit)
+    simd.store(farm.cache.plants, at, simd.andnot(simd.load(farm.cache.plants, at), hit))
     if work_of(farm.coverage.tool) == NO_WORK and not lifts_crushed(farm.coverage.tool):
         mark_lost(world, pool, farm, column, row, at, hit)
     if farm.cache.has_zones >> entry_of(column, row) & 1:
         return count_zones(world, farm, column, row, first, hit, 1)
-    farm.counts[ZONE_CROP] += popcount(hit)
-    return popcount(hit)
+    farm.counts[lattice.ZONE_CROP] += simd.popcount(hit)
+    return simd.popcount(hit)
 
 
 @inline
@@ -118,7 +96,7 @@ def _tall_ones(
     while True:
         part = world.parts[number]
         if not _is_tall(world, pool, farm, int(part.field), clearance_m):
-            hit = andnot(hit, patch_samples(part.patches, first))
+            hit = simd.andnot(hit, patch_samples(part.patches, first))
         number = part.more
         if not number:
             return hit
@@ -129,42 +107,37 @@ def count_zones(
     world: WorldArrays, farm: Farm, column: int, row: int, first: int, hit: Lanes, sign: int
 ) -> int:
     """Add samples to the crushed area of their zones, or take them from it; count them."""
-    ones = load(world.planes, world.page_planes[row, column, 0] * PAGE + first)
-    twos = load(world.planes, world.page_planes[row, column, 1] * PAGE + first)
-    fours = load(world.planes, world.page_planes[row, column, 2] * PAGE + first)
-    count, rest = popcount(hit), hit & (ones | twos | fours)
-    farm.counts[ZONE_CROP] += sign * count
-    if any_bit(rest):
+    ones = simd.load(world.planes, world.page_planes[row, column, 0] * lattice.PAGE + first)
+    twos = simd.load(world.planes, world.page_planes[row, column, 1] * lattice.PAGE + first)
+    fours = simd.load(world.planes, world.page_planes[row, column, 2] * lattice.PAGE + first)
+    count, rest = simd.popcount(hit), hit & (ones | twos | fours)
+    farm.counts[lattice.ZONE_CROP] += sign * count
+    if simd.any_bit(rest):
         for zone in range(1, _ZONES):
             # A zone's code is spread over three bit planes; XOR with its own bits leaves zero where it lies.
-            members = andnot(
-                rest,
-                (ones ^ words(-(zone & 1)))
-                | (twos ^ words(-(zone >> 1 & 1)))
-                | (fours ^ words(-(zone >> 2))),
-            )
-            if any_bit(members):
-                farm.counts[zone] += sign * popcount(members)
-                farm.counts[ZONE_CROP] -= sign * popcount(members)
+            # Minus a bit of the zone's code fills a word with it, so the XOR is set where a plane differs.
+            low_bits_differ = (ones ^ simd.words(-(zone & 1))) | (twos ^ simd.words(-(zone >> 1 & 1)))
+            members = simd.andnot(rest, low_bits_differ | (fours ^ simd.words(-(zone >> 2))))
+            if simd.any_bit(members):
+                farm.counts[zone] += sign * simd.popcount(members)
+                farm.counts[lattice.ZONE_CROP] -= sign * simd.popcount(members)
     return count
 
 
 @inline
 def _with_lane(lanes: Lanes, line: int, word: int) -> Lanes:
-    return where(iota() == floats(line), word, lanes)
+    return simd.where(simd.iota() == simd.floats(line), word, lanes)
 
 
 @device_function
 def _within_reach(world: WorldArrays, column: int, row: int, first: int, hit: Lanes, z_m: float) -> Lanes:
     for line in range(LANES):
-        word = kept = lane(hit, line)
+        word = kept = simd.lane(hit, line)
         while word:
-            patch = trailing_zeros(word) >> 2
+            patch = simd.trailing_zeros(word) >> 2
             word &= ~(15 << 4 * patch)
-            x_m, y_m = (
-                (column * 8 + patch + 0.5) * PATCH_X_M,
-                (row * 8 + (first + line) // 4 + 0.5) * PATCH_Y_M,
-            )
+            x_m = (column * 8 + patch + 0.5) * lattice.PATCH_X_M
+            y_m = (row * 8 + (first + line) // 4 + 0.5) * lattice.PATCH_Y_M
             if abs(height_m(world, x_m, y_m) - z_m) > REACH_M:
                 kept &= ~(15 << 4 * patch)
         hit = _with_lane(hit, line, kept)
@@ -175,7 +148,7 @@ def _within_reach(world: WorldArrays, column: int, row: int, first: int, hit: La
 def open_bunker(bunker: Bunker, room_kg: float) -> None:
     """Start counting what `harvest` takes."""
     bunker.room_kg, bunker.refused = room_kg, False
-    bunker.taken[CORN] = bunker.taken[SOYBEAN] = bunker.taken[POTATO] = 0
+    bunker.taken[lattice.CORN] = bunker.taken[lattice.SOYBEAN] = bunker.taken[lattice.POTATO] = 0
 
 
 @inline
@@ -183,7 +156,7 @@ def taken_kg(world: WorldArrays, bunker: Bunker) -> float:
     """From whole samples, so that it does not depend on the order in which they were taken."""
     mass_kg = 0.0
     for crop in range(3):
-        mass_kg += bunker.taken[crop] * SAMPLE_M2 * world.crops[crop].yield_kg_m2
+        mass_kg += bunker.taken[crop] * lattice.SAMPLE_M2 * world.crops[crop].yield_kg_m2
     return mass_kg
 
 
@@ -192,19 +165,18 @@ def harvest(
     world: WorldArrays, pool: Pool, farm: Farm, rects: RectBatch, bunker: Bunker, tool: int, z_m: float
 ) -> None:
     """Take the ripe crop under `rects` with the cutter or the digger, while it fits in `bunker`."""
-    for_each_block(_harvest_block, pool, rects, SAMPLE_X_M, 5, (world, farm, bunker, tool, z_m))
+    for_each_block(_harvest_block, pool, rects, lattice.SAMPLE_X_M, 5, (world, farm, bunker, tool, z_m))
 
 
 @inline
 def _harvest_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, farm, bunker, tool, z_m = context
-    plants = load(farm.cache.plants, cache_offset(world, pool, farm, column, row) + first)
+    plants = simd.load(farm.cache.plants, cache_offset(world, pool, farm, column, row) + first)
     if lifts_crushed(tool):
-        plants = plants | load(
-            pool.words, find_page(pool, farm, CROP, column, row) * PAGE_WORDS + PAGE + first
-        )
+        crushed_at = find_page(pool, farm, CROP, column, row) * PAGE_WORDS + lattice.PAGE + first
+        plants = plants | simd.load(pool.words, crushed_at)
     hit = mask_inside(rects, column, row, first, plants)
-    if any_bit(hit):
+    if simd.any_bit(hit):
         _harvest_plants(world, pool, farm, column, row, first, hit, bunker, tool, z_m)
     return 0
 
@@ -229,8 +201,8 @@ def _harvest_plants(
         cache_field(world, pool, farm, only if only else world.parts[number].field)
         if farm.cache.growth >= 1 and suits(tool, farm.cache.crop):
             taken = hit if only else hit & patch_samples(world.parts[number].patches, first)
-            sample_kg = SAMPLE_M2 * world.crops[farm.cache.crop].yield_kg_m2
-            count = popcount(taken)
+            sample_kg = lattice.SAMPLE_M2 * world.crops[farm.cache.crop].yield_kg_m2
+            count = simd.popcount(taken)
             room_kg = bunker.room_kg - taken_kg(world, bunker) + 1e-9
             if count * sample_kg > room_kg:
                 count, bunker.refused = max(int(room_kg / sample_kg), 0), True
@@ -246,12 +218,12 @@ def _harvest_plants(
 @device_function
 def _first_bits(bits: Lanes, count: int) -> Lanes:
     """The first `count` set bits, row by row; within each patch that is the order of its bits."""
-    kept = words(0)
+    kept = simd.words(0)
     for line in range(LANES):
-        rest = lane(bits, line)
+        rest = simd.lane(bits, line)
         while rest and count:
             rest, count = rest & rest - 1, count - 1  # Clears the lowest set bit.
-        kept = _with_lane(kept, line, lane(bits, line) ^ rest)
+        kept = _with_lane(kept, line, simd.lane(bits, line) ^ rest)
     return kept
 
 
@@ -259,16 +231,14 @@ def _first_bits(bits: Lanes, count: int) -> Lanes:
 def _mark_harvested(
     world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int, first: int, taken: Lanes
 ) -> None:
-    marks, at = (
-        writable_page(pool, farm, CROP, column, row) * PAGE_WORDS + first,
-        entry_of(column, row) * PAGE + first,
-    )
-    crushed = load(pool.words, marks + PAGE)
-    if any_bit(crushed & taken):
-        store(pool.words, marks + PAGE, andnot(crushed, taken))
+    marks = writable_page(pool, farm, CROP, column, row) * PAGE_WORDS + first
+    at = entry_of(column, row) * lattice.PAGE + first
+    crushed = simd.load(pool.words, marks + lattice.PAGE)
+    if simd.any_bit(crushed & taken):
+        simd.store(pool.words, marks + lattice.PAGE, simd.andnot(crushed, taken))
         count_zones(world, farm, column, row, first, crushed & taken, -1)
-    store(pool.words, marks, load(pool.words, marks) | taken)
-    store(farm.cache.plants, at, andnot(load(farm.cache.plants, at), taken))
+    simd.store(pool.words, marks, simd.load(pool.words, marks) | taken)
+    simd.store(farm.cache.plants, at, simd.andnot(simd.load(farm.cache.plants, at), taken))
     if work_of(farm.coverage.tool) == NO_WORK:
         mark_covered(world, pool, farm, column, row, at, taken)
 
@@ -276,24 +246,15 @@ def _mark_harvested(
 @device_function
 def occupied(world: WorldArrays, pool: Pool, farm: Farm, area: Rectangle, plants_too: bool) -> bool:
     """Whether `area` holds an obstacle or, if asked, a plant."""
-    return (
-        for_each_block(
-            _occupied_block,
-            pool,
-            single_rect(pool.scratch[0].rects, area),
-            SAMPLE_X_M,
-            5,
-            (world, farm, plants_too),
-        )
-        > 0
-    )
+    rects = single_rect(pool.scratch[0].rects, area)
+    return for_each_block(_occupied_block, pool, rects, lattice.SAMPLE_X_M, 5, (world, farm, plants_too)) > 0
 
 
 @inline
 def _occupied_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: int, first: int) -> int:
     world, farm, plants_too = context
     at = cache_offset(world, pool, farm, column, row) + first
-    taken = load(farm.cache.plants, at) if plants_too else words(0)
-    if farm.cache.has_obstacles >> at // PAGE & 1:
-        taken = taken | load(farm.cache.obstacles, at)
-    return int(any_bit(mask_inside(rects, column, row, first, taken)))
+    taken = simd.load(farm.cache.plants, at) if plants_too else simd.words(0)
+    if farm.cache.has_obstacles >> at // lattice.PAGE & 1:
+        taken = taken | simd.load(farm.cache.obstacles, at)
+    return int(simd.any_bit(mask_inside(rects, column, row, first, taken)))

@@ -5,21 +5,12 @@ While a farm is logging, each call has one rectangle.
 """
 
 import math
+from typing import Any
 
 from acres_env.compiled.jit import device_function, inline, unchecked_kernel
 from acres_env.compiled.numba_internals.by_reference import by_reference
-from acres_env.farm.memory.records import (
-    BODY,
-    PRINT,
-    TOOL,
-    WHEEL,
-    Bunker,
-    Farm,
-    Pool,
-    RectBatch,
-    Soils,
-    Stamp,
-)
+from acres_env.farm.memory import records
+from acres_env.farm.memory.records import Bunker, Farm, Pool, RectBatch, Soils, Stamp
 from acres_env.farm.stamps.crop import crush, harvest, occupied, open_bunker, taken_kg
 from acres_env.farm.stamps.ground import contact_on, ground_at, tilled_at
 from acres_env.farm.stamps.rasterise import rect_at, single_rect
@@ -61,7 +52,7 @@ def wheel(
     `bare` promises that no plant is near.
     """
     if farm.logging:
-        stamp = _log(pool, farm, WHEEL, rect_at(rects, rects.first), z_m)
+        stamp = _log(pool, farm, records.WHEEL, rect_at(rects, rects.first), z_m)
         stamp.pressure_pa, stamp.rut_m = pressure_pa, rut_m
     crushed = crush(world, pool, farm, rects, 0.0, z_m) if pressure_pa > CRUSH_PRESSURE_PA and not bare else 0
     return crushed, press_rut(world, soils, pool, farm, rects, rut_mm(rut_m)) if rut_mm(rut_m) else 0
@@ -73,7 +64,7 @@ def body(
 ) -> int:
     """The body's footprints. Returns the samples crushed."""
     if farm.logging:
-        _log(pool, farm, BODY, rect_at(rects, rects.first), z_m).clearance_m = clearance_m
+        _log(pool, farm, records.BODY, rect_at(rects, rects.first), z_m).clearance_m = clearance_m
     return 0 if bare else crush(world, pool, farm, rects, clearance_m, z_m)
 
 
@@ -91,7 +82,7 @@ def use_tool(
 ) -> float:
     """A tool's footprints. Returns the kg in `bunker` or, for an implement, the m2 newly worked."""
     if farm.logging:
-        stamp = _log(pool, farm, TOOL, rect_at(rects, rects.first), z_m)
+        stamp = _log(pool, farm, records.TOOL, rect_at(rects, rects.first), z_m)
         stamp.tool, stamp.depth_m = tool, depth_m
         if harvests(tool):
             stamp.room_kg = max(bunker.room_kg - taken_kg(world, bunker), 0.0)
@@ -106,7 +97,7 @@ def use_tool(
 @inline
 def tyre_print(pool: Pool, farm: Farm, area: Rectangle, track_m: float, diameter_m: float) -> None:
     if farm.logging:
-        stamp = _log(pool, farm, PRINT, area, math.nan)
+        stamp = _log(pool, farm, records.PRINT, area, math.nan)
         stamp.track_m, stamp.diameter_m = track_m, diameter_m
     note_print(pool, farm, area, track_m, diameter_m)
 
@@ -117,16 +108,16 @@ def apply(world: WorldArrays, soils: Soils, pool: Pool, farm: Farm, stamp: Stamp
     area = Rectangle(stamp.x_m, stamp.y_m, stamp.along_x, stamp.along_y, stamp.length_m, stamp.width_m)
     farm.agent, farm.physics_step, farm.clock_s = stamp.agent, stamp.physics_step, stamp.clock_s
     rects, bunker, z_m = single_rect(pool.scratch[0].rects, area), pool.scratch[0].bunker, stamp.z_m
-    if stamp.kind == WHEEL:
+    if stamp.kind == records.WHEEL:
         crushed, deeper = wheel(world, soils, pool, farm, rects, z_m, stamp.pressure_pa, stamp.rut_m, False)
         return crushed * SAMPLE_M2, deeper > 0
-    if stamp.kind == BODY:
+    if stamp.kind == records.BODY:
         return body(world, pool, farm, rects, z_m, stamp.clearance_m, False) * SAMPLE_M2, False
-    if stamp.kind == TOOL:
+    if stamp.kind == records.TOOL:
         rects.speed_mps[0], rects.clock_s[0] = stamp.speed_mps, stamp.clock_s
         open_bunker(bunker, stamp.room_kg)
         return use_tool(world, soils, pool, farm, int(stamp.tool), rects, bunker, z_m, stamp.depth_m), False
-    if stamp.kind == PRINT:
+    if stamp.kind == records.PRINT:
         tyre_print(pool, farm, area, stamp.track_m, stamp.diameter_m)
         return 0.0, False
     return 1.0 if occupied(world, pool, farm, area, False) else 0.0, False
@@ -147,18 +138,11 @@ def repeat(
 
 @unchecked_kernel
 def rut_under(
-    world: WorldArrays,
-    soils: Soils,
-    pool: Pool,
-    index: int,
-    x_m: float,
-    y_m: float,
-    tyre: tuple[float, float, float],
+    world: WorldArrays, soils: Soils, pool: Pool, index: int, x_m: float, y_m: float, tyre: Any
 ) -> float:
     """The rut that a tyre of (load in N, width, diameter) leaves at a point."""
     world, soils, pool = by_reference(world), by_reference(soils), by_reference(pool)
     farm = pool.farms[index]
     ground, tilled = ground_at(world, x_m, y_m), tilled_at(pool, farm, x_m, y_m)
-    return float(
-        rut_depth_m(contact_on(world, soils, pool, farm, ground, tilled, tyre[0], tyre[1], tyre[2])[2])
-    )
+    contact = contact_on(world, soils, pool, farm, ground, tilled, tyre[0], tyre[1], tyre[2])
+    return float(rut_depth_m(contact[2]))

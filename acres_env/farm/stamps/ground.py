@@ -38,9 +38,8 @@ def ground_at(world: WorldArrays, x_m: float, y_m: float) -> int:
 @inline
 def rut_mm_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> int:
     column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
-    return int(
-        pool.octets[find_page(pool, farm, RUTS, column >> 4, row >> 4), (row & 15) * 16 + (column & 15)]
-    )
+    page = find_page(pool, farm, RUTS, column >> 4, row >> 4)
+    return int(pool.octets[page, (row & 15) * 16 + (column & 15)])
 
 
 @inline
@@ -82,9 +81,8 @@ def _paved_cells(world: WorldArrays, soils: Soils, page: int, first: int) -> Lan
 def tilled_at(pool: Pool, farm: Farm, x_m: float, y_m: float) -> bool:
     if not farm.tilled:
         return False
-    return bit_at(
-        pool, farm, CELLS_WORKED, TILLED, math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
-    )
+    column, row = math.floor(x_m * (1 / CELL_M)), math.floor(y_m * (1 / CELL_M))
+    return bit_at(pool, farm, CELLS_WORKED, TILLED, column, row)
 
 
 @inline
@@ -128,7 +126,5 @@ def contact_on(
 ) -> tuple[float, float, float, float, float, float]:
     """`tyre_contact` on a row of `world.grounds`, as wet as it is in this farm."""
     theta, pond_m, _ = soil_water_and_thermal_time(world, pool, farm, int(world.grounds[ground].field))
-    template = soils.templates[world.grounds[ground].surface]
-    return tyre_contact(
-        soil_of(world, soils, ground), template, theta, pond_m, tilled, load_n, width_m, diameter_m
-    )
+    soil, template = soil_of(world, soils, ground), soils.templates[world.grounds[ground].surface]
+    return tyre_contact(soil, template, theta, pond_m, tilled, load_n, width_m, diameter_m)

@@ -15,14 +15,7 @@ from acres_env.farm.layers import COVERAGE, CROP, SAMPLES_WORKED, SEEDED_LATE, l
 from acres_env.farm.memory.page_table import find_page
 from acres_env.farm.memory.records import CACHE_COLUMNS, CACHE_ENTRIES, CACHE_ROWS, PAGE_WORDS, Farm, Pool
 from acres_env.farm.stamps.field_state import cache_field
-from acres_env.vehicle.tools import (
-    NO_TOOL,
-    NO_WORK,
-    SEEDED,
-    harvests,
-    lifts_crushed,
-    work_of,
-)
+from acres_env.vehicle.tools import NO_TOOL, NO_WORK, SEEDED, harvests, lifts_crushed, work_of
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import CRUSH_GROWTH
 from acres_env.world.lattice import NO_CROP, PAGE, PAGE_X_M, PAGE_Y_M
@@ -86,12 +79,9 @@ def entries_near(x_m: float, y_m: float, radius_m: float) -> int:
 @inline
 def pages_within(x_m: float, y_m: float, radius_m: float) -> tuple[int, int, int, int]:
     """The west, east, south and north limits of the pages near a point."""
-    return (
-        math.floor((x_m - radius_m) * (1 / PAGE_X_M)),
-        math.floor((x_m + radius_m) * (1 / PAGE_X_M)),
-        math.floor((y_m - radius_m) * (1 / PAGE_Y_M)),
-        math.floor((y_m + radius_m) * (1 / PAGE_Y_M)),
-    )
+    west, east = math.floor((x_m - radius_m) * (1 / PAGE_X_M)), math.floor((x_m + radius_m) * (1 / PAGE_X_M))
+    south = math.floor((y_m - radius_m) * (1 / PAGE_Y_M))
+    return west, east, south, math.floor((y_m + radius_m) * (1 / PAGE_Y_M))
 
 
 @inline
@@ -139,9 +129,8 @@ def work_offset(pool: Pool, farm: Farm, layer: int, work: int, column: int, row:
 def sown(pool: Pool, farm: Farm, samples: Lanes, column: int, row: int, first: int) -> Lanes:
     """Those of the known field's samples that got seed."""
     if farm.cache.drilled:
-        return samples & load(
-            pool.words, work_offset(pool, farm, SAMPLES_WORKED, SEEDED, column, row) + first
-        )
+        seed_at = work_offset(pool, farm, SAMPLES_WORKED, SEEDED, column, row)
+        return samples & load(pool.words, seed_at + first)
     return samples
 
 
@@ -202,11 +191,8 @@ def _load_page(world: WorldArrays, pool: Pool, farm: Farm, column: int, row: int
         for first in range(0, PAGE, LANES):
             crop = load(farm.cache.plants, start + first)
             if farm.coverage.tool == NO_TOOL:  # Of the crop's two zones, the edge band has the odd code.
-                store(
-                    farm.cache.remaining,
-                    start + first,
-                    andnot(crop, load(world.planes, planes[0] * PAGE + first)),
-                )
+                crop_zone = andnot(crop, load(world.planes, planes[0] * PAGE + first))
+                store(farm.cache.remaining, start + first, crop_zone)
             left = load(farm.cache.remaining, start + first)
             plants, work, apart = plants | crop, work | left, apart | crop ^ left
     # Only a cutter, and driving without a tool, always take a sample from both planes at once.

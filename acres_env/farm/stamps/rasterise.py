@@ -49,14 +49,8 @@ _ROUNDER = 12582912.0
 @inline
 def rect_at(rects: RectBatch, at: int) -> Rectangle:
     along = rects.along_x[at] * 1.0, rects.along_y[at] * 1.0
-    return Rectangle(
-        rects.x_m[at],
-        rects.y_m[at],
-        along[0],
-        along[1],
-        rects.length_m[at] * 1.0,
-        rects.width_m[at] * 1.0,
-    )
+    size_m = rects.length_m[at] * 1.0, rects.width_m[at] * 1.0
+    return Rectangle(rects.x_m[at], rects.y_m[at], along[0], along[1], size_m[0], size_m[1])
 
 
 @inline
@@ -66,10 +60,8 @@ def compute_bounds(rects: RectBatch, first: int, last: int) -> None:
     along_x, along_y = absolute(load(rects.along_x, 0)), absolute(load(rects.along_y, 0))
     length, width = load(rects.length_m, 0) * (0.5 / CELL_M), load(rects.width_m, 0) * (0.5 / CELL_M)
     unused = where((iota() < floats(first)) | (iota() > floats(last - 1)), -1e9, floats(_BOX_SLACK))
-    reach_x, reach_y = (
-        along_x * length + along_y * width + unused,
-        along_y * length + along_x * width + unused,
-    )
+    reach_x = along_x * length + along_y * width + unused
+    reach_y = along_y * length + along_x * width + unused
     # Counted from the first one's cell, so that float32 is exact enough anywhere in the world.
     column, row = math.floor(rects.x_m[first] * (1 / CELL_M)), math.floor(rects.y_m[first] * (1 / CELL_M))
     east = floats(load(rects.x_m, 0) * (1 / CELL_M) - (column + 0.5))
@@ -101,10 +93,8 @@ def _set_edges(rects: RectBatch, pitch_m: float) -> None:
     # From the centre of the grid point (column, row) to the rectangle's.
     east, north = floats(columns - floor_float(columns)) - 0.5, floats(rows - floor_float(rows)) - 0.5
     along_x, along_y = _off_axis(load(rects.along_x, 0)), _off_axis(load(rects.along_y, 0))
-    half_length_m, half_width_m = (
-        load(rects.length_m, 0) * 0.5 + _SLACK_M,
-        load(rects.width_m, 0) * 0.5 + _SLACK_M,
-    )
+    half_length_m = load(rects.length_m, 0) * 0.5 + _SLACK_M
+    half_width_m = load(rects.width_m, 0) * 0.5 + _SLACK_M
     per_x, per_y = floats(1 / pitch_m) / along_x, floats(1 / pitch_m) / along_y
     end_slope, side_slope = along_y * per_x * -CELL_M, along_x * per_y * CELL_M
     end_middle, side_middle = east - end_slope * north, east - side_slope * north
@@ -134,10 +124,8 @@ def row_bits(rects: RectBatch, pitch_m: float, column: int, row: int) -> Lanes:
         north = rows - edges[_ROW + at]
         ends, sides = north * edges[_END_SLOPE + at], north * edges[_SIDE_SLOPE + at]
         west = maximum(ends + edges[_WEST_END + at], sides + edges[_WEST_SIDE + at]) + edges[_WEST + at]
-        east = (
-            maximum(floats(edges[_EAST_END + at]) - ends, floats(edges[_EAST_SIDE + at]) - sides)
-            + edges[_EAST + at]
-        )
+        east = maximum(floats(edges[_EAST_END + at]) - ends, floats(edges[_EAST_SIDE + at]) - sides)
+        east = east + edges[_EAST + at]
         # Both floats hold whole numbers in their low bits, so their bit patterns subtract as integers.
         skip_west = words(bitcast_i32(maximum(west, page_west)) - bitcast_i32(page_west))
         skip_east = words(bitcast_i32(maximum(east, page_east)) - bitcast_i32(page_east))
@@ -159,9 +147,9 @@ def _columns(rects: RectBatch, pitch_m: float) -> tuple[int, int]:
 def mask_inside(rects: RectBatch, column: int, row: int, first: int, samples: Lanes) -> Lanes:
     """Those of the `samples` of a block that lie in the rectangles. Most blocks have none near them."""
     west, east = _columns(rects, SAMPLE_X_M)
-    samples = samples & words(
-        _ALL << max(west - column * PAGE, 0) & _ALL >> max(column * PAGE + 31 - east, 0)
-    )
+    # Shifting all ones in from each side leaves the columns from west to east.
+    columns = _ALL << max(west - column * PAGE, 0) & _ALL >> max(column * PAGE + 31 - east, 0)
+    samples = samples & words(columns)
     if any_bit(samples):
         return samples & row_bits(rects, SAMPLE_X_M, column * PAGE, row * PAGE + first)
     return samples
@@ -177,11 +165,8 @@ def for_each_block(
     within a column of pages they go from south to north.
     """
     drain(pool.scratch[0].prefetch)
-    (west, east), south, north = (
-        _columns(rects, pitch_m),
-        rects.row - rects.box[2],
-        rects.row + rects.box[3],
-    )
+    west, east = _columns(rects, pitch_m)
+    south, north = rects.row - rects.box[2], rects.row + rects.box[3]
     column, row, total = west >> shift, south, 0
     while column <= east >> shift:
         first = min(row & (1 << shift) - 1, (1 << shift) - LANES)

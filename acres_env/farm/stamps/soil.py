@@ -5,44 +5,15 @@ from typing import Any
 
 from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.simd import Lanes, andnot, any_bit, byte_flags, load, popcount, store, where, words
-from acres_env.farm.layers import (
-    CELLS_WORKED,
-    COVERAGE,
-    PASSES,
-    PRINTS,
-    RUTS,
-    SAMPLES_WORKED,
-    SEEDED_LATE,
-    locate_plane,
-)
+from acres_env.farm import layers
+from acres_env.farm.memory import records
 from acres_env.farm.memory.page_table import find_page, writable_page
-from acres_env.farm.memory.records import (
-    NO_TAG,
-    PAGE_BYTES,
-    PAGE_WORDS,
-    PASSES_PER_PAGE,
-    PRINTS_PER_PAGE,
-    RUT_AREA_MM,
-    RUT_CELLS,
-    WORKED_SAMPLES,
-    Farm,
-    Pass,
-    Pool,
-    Print,
-    RectBatch,
-    Soils,
-)
+from acres_env.farm.memory.records import Farm, Pass, Pool, Print, RectBatch, Soils
 from acres_env.farm.stamps.coverage import mark_covered
 from acres_env.farm.stamps.crop import crush
 from acres_env.farm.stamps.field_state import cache_field, soil_water_and_thermal_time
 from acres_env.farm.stamps.ground import ground_at, on_soil
-from acres_env.farm.stamps.local_cache import (
-    cache_offset,
-    entry_of,
-    page_number,
-    patch_samples,
-    work_offset,
-)
+from acres_env.farm.stamps.local_cache import cache_offset, entry_of, page_number, patch_samples, work_offset
 from acres_env.farm.stamps.rasterise import for_each_block, rect_at, row_bits
 from acres_env.vehicle.geometry import Rectangle
 from acres_env.vehicle.tools import SEEDED, TILLED, crushes, work_of
@@ -74,31 +45,33 @@ def _press_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: i
     bits = on_soil(world, soils, farm, column * 16, row * 16 + first, bits)
     if not any_bit(bits):
         return 0
-    at = writable_page(pool, farm, RUTS, column, row) * PAGE_BYTES + first * 16
+    at = writable_page(pool, farm, layers.RUTS, column, row) * records.PAGE_BYTES + first * 16
     before = load(pool.octets, at)
     after = where(byte_flags(bits) & (before < depth_mm), depth_mm, before)
     store(pool.octets, at, after)
-    if depth_mm > RUT_AREA_MM:
-        farm.counts[RUT_CELLS] += popcount((before < RUT_AREA_MM + 1) & (after > RUT_AREA_MM))
+    if depth_mm > records.RUT_AREA_MM:
+        farm.counts[records.RUT_CELLS] += popcount(
+            (before < records.RUT_AREA_MM + 1) & (after > records.RUT_AREA_MM)
+        )
     return int(any_bit(before ^ after))
 
 
 @inline
 def _level_block(pool: Pool, rects: RectBatch, farm: Farm, column: int, row: int, first: int) -> int:
-    page = find_page(pool, farm, RUTS, column, row)
+    page = find_page(pool, farm, layers.RUTS, column, row)
     if page:
-        depths = load(pool.octets, page * PAGE_BYTES + first * 16)
+        depths = load(pool.octets, page * records.PAGE_BYTES + first * 16)
         inside = byte_flags(row_bits(rects, CELL_M, column * 16, row * 16 + first))
-        store(pool.octets, page * PAGE_BYTES + first * 16, where(inside, 0, depths))
-        farm.counts[RUT_CELLS] -= popcount(inside & (depths > RUT_AREA_MM))
+        store(pool.octets, page * records.PAGE_BYTES + first * 16, where(inside, 0, depths))
+        farm.counts[records.RUT_CELLS] -= popcount(inside & (depths > records.RUT_AREA_MM))
     return 0
 
 
 @device_function
 def note_print(pool: Pool, farm: Farm, area: Rectangle, track_m: float, diameter_m: float) -> None:
     """Remember which way tyres rolled, for the tread in their ruts; `area` is as wide as one tyre."""
-    number, place = divmod(farm.prints, PRINTS_PER_PAGE)
-    mark: Print = pool.prints[writable_page(pool, farm, PRINTS, number & 7, number >> 3), place]
+    number, place = divmod(farm.prints, records.PRINTS_PER_PAGE)
+    mark: Print = pool.prints[writable_page(pool, farm, layers.PRINTS, number & 7, number >> 3), place]
     mark.x_m, mark.y_m, mark.along_x, mark.along_y, mark.length_m, mark.tyre_width_m = area
     mark.track_m, mark.tyre_diameter_m = track_m, diameter_m
     farm.prints += 1
@@ -114,7 +87,7 @@ def work(
     if work_of(tool) == TILLED:
         farm.tilled = True
         for_each_block(_level_block, pool, rects, CELL_M, 4, farm)
-    farm.counts[WORKED_SAMPLES] += for_each_block(
+    farm.counts[records.WORKED_SAMPLES] += for_each_block(
         _work_samples, pool, rects, SAMPLE_X_M, 5, (world, farm, tool)
     )
     _note_passes(world, pool, farm, rects, tool, int(depth_m * 1000 + 0.5))
@@ -133,13 +106,13 @@ def _set_bits(pool: Pool, at: int, bits: Lanes) -> int:
 def _set_work(
     pool: Pool, farm: Farm, layer: int, kind: int, column: int, row: int, first: int, bits: Lanes
 ) -> int:
-    holder, first_word = locate_plane(layer, kind)
-    at = writable_page(pool, farm, holder, column, row) * PAGE_WORDS + first_word + first
+    holder, first_word = layers.locate_plane(layer, kind)
+    at = writable_page(pool, farm, holder, column, row) * records.PAGE_WORDS + first_word + first
     fresh = _set_bits(pool, at, bits)
     if kind == TILLED:  # Turning the soil buries seed and spray.
-        for other in range(SEEDED, SEEDED_LATE + 1):
+        for other in range(SEEDED, layers.SEEDED_LATE + 1):
             at = work_offset(pool, farm, layer, other, column, row) + first
-            if at >= PAGE_WORDS:
+            if at >= records.PAGE_WORDS:
                 store(pool.words, at, andnot(load(pool.words, at), bits))
     return fresh
 
@@ -151,7 +124,9 @@ def _work_cells(pool: Pool, rects: RectBatch, context: Any, column: int, row: in
     if crushes(tool):
         bits = on_soil(world, soils, farm, column * PAGE, row * PAGE + first, bits)
     return (
-        _set_work(pool, farm, CELLS_WORKED, work_of(tool), column, row, first, bits) if any_bit(bits) else 0
+        _set_work(pool, farm, layers.CELLS_WORKED, work_of(tool), column, row, first, bits)
+        if any_bit(bits)
+        else 0
     )
 
 
@@ -168,9 +143,9 @@ def _work_samples(pool: Pool, rects: RectBatch, context: Any, column: int, row: 
     if work_of(tool) == SEEDED and farm.aged:
         fresh = _seed_grown_farm(world, pool, farm, column, row, first, bits)
     else:
-        fresh = _set_work(pool, farm, SAMPLES_WORKED, work_of(tool), column, row, first, bits)
+        fresh = _set_work(pool, farm, layers.SAMPLES_WORKED, work_of(tool), column, row, first, bits)
     if counted and farm.coverage.repeats:
-        at = writable_page(pool, farm, COVERAGE, column, row) * PAGE_WORDS + first
+        at = writable_page(pool, farm, layers.COVERAGE, column, row) * records.PAGE_WORDS + first
         farm.coverage.newly_worked += _set_bits(pool, at, bits)
     else:
         farm.coverage.newly_worked += fresh
@@ -184,26 +159,25 @@ def _seed_grown_farm(
     """A field's plants share one growth, so seed among a drilled crop that has come up is kept apart."""
     late, number = words(0), page_number(world, column, row)
     if farm.version_1:  # There, such seed was a plant at once.
-        farm.cache.tags[entry_of(column, row)], farm.cache.box, number = NO_TAG, -1, -1
+        farm.cache.tags[entry_of(column, row)], farm.cache.box, number = records.NO_TAG, -1, -1
     while number >= 0:
         part = world.parts[number]
         cache_field(world, pool, farm, part.field)
         if farm.cache.drilled and farm.cache.growth > CRUSH_GROWTH:
             late = late | bits & patch_samples(part.patches, first)
         number = part.more if part.more else -1
-    fresh = _set_work(pool, farm, SAMPLES_WORKED, SEEDED, column, row, first, andnot(bits, late))
-    late = andnot(
-        late, load(pool.words, work_offset(pool, farm, SAMPLES_WORKED, SEEDED, column, row) + first)
-    )
+    fresh = _set_work(pool, farm, layers.SAMPLES_WORKED, SEEDED, column, row, first, andnot(bits, late))
+    seed_at = work_offset(pool, farm, layers.SAMPLES_WORKED, SEEDED, column, row)
+    late = andnot(late, load(pool.words, seed_at + first))
     if any_bit(late):
-        fresh += _set_work(pool, farm, SAMPLES_WORKED, SEEDED_LATE, column, row, first, late)
+        fresh += _set_work(pool, farm, layers.SAMPLES_WORKED, layers.SEEDED_LATE, column, row, first, late)
     return fresh
 
 
 @inline
 def _pass_at(pool: Pool, farm: Farm, index: int) -> Pass:
-    number, place = divmod(index, PASSES_PER_PAGE)
-    record: Pass = pool.passes[writable_page(pool, farm, PASSES, number & 7, number >> 3), place]
+    number, place = divmod(index, records.PASSES_PER_PAGE)
+    record: Pass = pool.passes[writable_page(pool, farm, layers.PASSES, number & 7, number >> 3), place]
     return record
 
 
@@ -238,10 +212,8 @@ def _note_passes(
             continue
         last = _pass_at(pool, farm, farm.passes)
         farm.passes += 1
-        last.x_m, last.y_m = (
-            area.x_m - area.along_x * area.length_m / 2,
-            area.y_m - area.along_y * area.length_m / 2,
-        )
+        last.x_m = area.x_m - area.along_x * area.length_m / 2
+        last.y_m = area.y_m - area.along_y * area.length_m / 2
         last.along_x, last.along_y, last.length_m, last.width_m = area[2:]
         last.tool, last.depth_mm, last.speed_mps, last.clock_s = tool, depth_mm, speed_mps, clock_s
         field = int(world.grounds[ground_at(world, area.x_m, area.y_m)].field)

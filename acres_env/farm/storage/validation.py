@@ -3,16 +3,7 @@
 import numpy as np
 
 from acres_env.compiled.records import Record
-from acres_env.farm.layers import (
-    CROP,
-    FIELD_STATES,
-    LAYERS,
-    PASSES,
-    PRINTS,
-    RASTERS,
-    SAVED,
-    unpacked,
-)
+from acres_env.farm.layers import CROP, FIELD_STATES, LAYERS, PASSES, PRINTS, RASTERS, SAVED, unpacked
 from acres_env.farm.limits import FARTHEST_M, FASTEST_MPS, LATEST_S, LONGEST_STAMP_M
 from acres_env.farm.memory.pool import FarmSnapshot, as_records
 from acres_env.farm.memory.records import (
@@ -129,8 +120,7 @@ def _check_crop(world: World, marks: FarmSnapshot) -> None:
 
 def _list_numbers(what: str, places: Array) -> Array:
     _within(f"the column of a page of {what}", places[:, 1], 0, 7)
-    numbers: Array = places[:, 0] * 8 + places[:, 1]
-    return numbers
+    return np.asarray(places[:, 0] * 8 + places[:, 1])
 
 
 def _check_field_states(world: World, marks: FarmSnapshot) -> None:

@@ -14,9 +14,8 @@ from acres_env.render.ground.shading import TILE, reach_m_for
 from acres_env.typing import Array
 from acres_env.world.lattice import CELL_M, PAGE
 
-_RASTERS = tuple(
-    (at, of.side, of.pitch_x_m, of.dtype is bool, of.drawn_below_m) for at, of in RASTERS.items()
-)
+# Kernels cannot read a dict, so they loop over this.
+_RASTERS = tuple((n, r.side, r.pitch_x_m, r.dtype is bool, r.drawn_below_m) for n, r in RASTERS.items())
 _WEIGHTS = np.random.default_rng(0).integers(1 << 23, 1 << 24, PAGE_WORDS, np.uint32)
 
 

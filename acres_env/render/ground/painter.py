@@ -1,5 +1,6 @@
 """A farm state from above. Tiles of the picture are kept, and painted again when their marks change."""
 
+import itertools
 import math
 from collections import OrderedDict
 from typing import NamedTuple
@@ -62,11 +63,8 @@ class GroundPainter:
         setting = hash((pixel_m, damage, fields.tobytes(), states.tobytes()))
         hashes = np.empty((len(rows), len(columns)), np.int64)
         tile_hashes(farm.pool.arrays, farm.index, pixel_m, columns[0], rows[0], hashes)
-        keys = {
-            (column, row): (column, row, setting, marks)
-            for row, line in zip(rows, hashes.tolist(), strict=True)
-            for column, marks in zip(columns, line, strict=True)
-        }
+        places = itertools.product(rows, columns)
+        keys = {(x, y): (x, y, setting, int(own)) for (y, x), own in zip(places, hashes.flat, strict=True)}
         missing = [place for place, key in keys.items() if key not in self._tiles]
         if missing:
             self._looks[fields] = materials.looks(self._world.arrays, fields, states)

@@ -21,24 +21,13 @@ from acres_env.typing import Array, Table
 from acres_env.vehicle.tools import SEEDED, SPRAYED, TILLED
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.crops import height_scale
-from acres_env.world.lattice import (
-    CELL_M,
-    NO_CROP,
-    POTATO,
-    SAMPLE_X_M,
-    SAMPLE_Y_M,
-    SURFACES,
-    ZONE_OBSTACLE,
-)
+from acres_env.world.lattice import CELL_M, NO_CROP, POTATO, SAMPLE_X_M, SAMPLE_Y_M, SURFACES, ZONE_OBSTACLE
 from acres_env.world.terrain import height_m
 
 TILE = 64  # Pixels along a side of a tile.
 _BLEND, _LONGEST_SHADOW = 2, 4  # Cells round a tile that its pixels blend, and that shade those.
 CELLS = TILE + 2 * (_BLEND + _LONGEST_SHADOW) + 2
-RUTS_SHOW_M, PITS_SHOW_M = (
-    LAYERS[RUTS].drawn_below_m,
-    LAYERS[HEIGHTS].drawn_below_m,
-)  # Coarser pixels show none.
+RUTS_SHOW_M, PITS_SHOW_M = LAYERS[RUTS].drawn_below_m, LAYERS[HEIGHTS].drawn_below_m
 _ASPHALT, _CONCRETE, _GRAVEL = map(SURFACES.index, ("asphalt", "concrete", "gravel"))
 _SPREAD = ((0.125, 0.625), (0.375, 0.125), (0.625, 0.875), (0.875, 0.375))  # Where a coarse cell is read.
 _DRIFT_M = 0.07
@@ -97,10 +86,8 @@ def _read_point(
     bright, water = (soil.dryness * 1.0, soil.water * 1.0) if ground.surface == 0 else (1.0, 0.0)
     depth_mm = rut_mm_at(pool, farm, x_m, y_m) if cell_m < RUTS_SHOW_M else 0
     if depth_mm:
-        bright, water = (
-            bright * (0.95 - 0.45 * depth_mm / (depth_mm + 40)),
-            water * (1 + min(depth_mm / 20, 2)),
-        )
+        bright = bright * (0.95 - 0.45 * depth_mm / (depth_mm + 40))
+        water = water * (1 + min(depth_mm / 20, 2))
     raised_m = earthwork_m_at(pool, farm, x_m, y_m) if cell_m < PITS_SHOW_M else 0.0
     if raised_m:
         kind, tall_m = m.LIFTED, tall_m + raised_m
