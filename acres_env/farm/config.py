@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 from acres_env.checks import Settings
 from acres_env.farm.memory.records import Soils
 from acres_env.io.json_files import AS_WORD
+from acres_env.world.acre.parameters import read_tractor_json
 from acres_env.world.lattice import SURFACES
 from acres_env.world.soils import CONSTANT_SOIL, SOIL_CLASSES, TEMPLATES, soil_table, surface_table
 from acres_env.world.world import World
@@ -33,14 +34,8 @@ class GroundConfig(Settings):
 
 def ground_from_tractor_json(path: str | Path) -> dict[str, Any]:
     """The `surfaces` and `soil` blocks of a tractor.json, as values of a GroundConfig."""
-    from acres_env.world.acre.parameters import read_tractor_json
-
-    file = read_tractor_json(path)
-    return {
-        "soil_class": file.soil_class or "constant",
-        "templates": file.surfaces,
-        "constant_soil": file.soil,
-    }
+    templates, soil_class, constant_soil = read_tractor_json(path)
+    return {"soil_class": soil_class or "constant", "templates": templates, "constant_soil": constant_soil}
 
 
 def soils_for(world: World, ground: GroundConfig) -> Soils:

@@ -55,7 +55,8 @@ class FarmState:
         ground: The values of a `GroundConfig`.
         log: Record every change, for `farm.log`.
 
-    Positions are metres east and north, and headings radians anticlockwise from east.
+    Positions are metres east and north, and headings radians anticlockwise from east. Bad input raises
+    a `ValueError` and changes nothing.
     """
 
     _in_episode = False
@@ -83,7 +84,15 @@ class FarmState:
 
     @classmethod
     def in_pool(cls, world: World, ground: GroundConfig, soils: Soils, pool: PagePool, index: int) -> Self:
-        """The farm that a row of a pool already holds, such as an environment's."""
+        """Wrap the farm that a row of a pool already holds, such as an environment's.
+
+        Args:
+            world: The world that it lies on.
+            ground: Its ground settings.
+            soils: The soil tables of those settings.
+            pool: The pool that holds its pages.
+            index: Its row in the pool.
+        """
         farm = cls.__new__(cls)
         farm._attach(world, ground, soils, pool, index)
         farm._in_episode = True
@@ -91,6 +100,13 @@ class FarmState:
 
     @classmethod
     def from_marks(cls, world: World, ground: GroundConfig, marks: FarmSnapshot) -> Self:
+        """Make a farm from a copy of a state.
+
+        Args:
+            world: The world that it lies on.
+            ground: Its ground settings.
+            marks: What `marks()` returned.
+        """
         farm = cls(world, ground=ground)
         farm.pool.write(farm.index, marks)
         return farm
@@ -123,9 +139,23 @@ class FarmState:
         rut: float | None = None,
         z: float | None = None,
     ) -> float:
-        """One tyre in one physics step; returns the m2 newly crushed.
+        """Roll one tyre through one physics step. It crushes plants, and leaves a rut and a tread.
 
-        The rut's depth follows from the ground, unless `rut` gives it.
+        Args:
+            x: The centre's metres east.
+            y: The centre's metres north.
+            heading: The direction of travel, in radians anticlockwise from east.
+            width: The tyre's width in metres.
+            contact_area: The area of its contact with the ground, in m2.
+            pressure: The contact pressure in Pa.
+            speed: In m/s. With `dt`, it lengthens the footprint.
+            dt: The length of the step in seconds.
+            diameter: The tyre's diameter in metres.
+            rut: The rut's depth in metres; by default it follows from the soil.
+            z: The height of the contact in metres; by default the terrain's.
+
+        Returns:
+            The m2 newly crushed.
         """
         width = number_within("width", width, 1e-6, limits.LONGEST_STAMP_M)
         diameter = number_within("diameter", diameter, 0.1, 10)
@@ -154,7 +184,20 @@ class FarmState:
         *,
         z: float | None = None,
     ) -> float:
-        """A moving body crushes what is taller than `clearance`; returns the m2 newly crushed."""
+        """Move a vehicle's body over a rectangle, crushing the plants that are too tall to pass under it.
+
+        Args:
+            x: The centre's metres east.
+            y: The centre's metres north.
+            heading: The direction of travel, in radians anticlockwise from east.
+            length: Along the heading, in metres.
+            width: Across the heading, in metres.
+            clearance: The height of its underside in metres.
+            z: The height of the contact in metres; by default the terrain's.
+
+        Returns:
+            The m2 newly crushed.
+        """
         area, clearance = (
             limits.checked_area(x, y, heading, length, width),
             number_within("clearance", clearance, 0),
@@ -171,7 +214,19 @@ class FarmState:
         *,
         z: float | None = None,
     ) -> float:
-        """The cutter takes ripe corn and soybean while it fits; returns the kg."""
+        """Harvest ripe corn and soybean with the cutter.
+
+        Args:
+            x: The centre's metres east.
+            y: The centre's metres north.
+            heading: The direction of travel, in radians anticlockwise from east.
+            width: Across the heading, in metres.
+            room_kg: The room left in the bunker. No more than this is taken.
+            z: The height of the contact in metres; by default the terrain's.
+
+        Returns:
+            The kg taken.
+        """
         return self._harvest("cutter", limits.checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
 
     def lift(
@@ -184,7 +239,19 @@ class FarmState:
         *,
         z: float | None = None,
     ) -> float:
-        """The digger takes ripe potatoes, crushed ones too; returns the kg."""
+        """Harvest ripe potatoes with the digger, crushed ones too.
+
+        Args:
+            x: The centre's metres east.
+            y: The centre's metres north.
+            heading: The direction of travel, in radians anticlockwise from east.
+            width: Across the heading, in metres.
+            room_kg: The room left in the bunker. No more than this is taken.
+            z: The height of the contact in metres; by default the terrain's.
+
+        Returns:
+            The kg taken.
+        """
         return self._harvest("digger", limits.checked_area(x, y, heading, CUT_LENGTH_M, width), room_kg, z)
 
     def till(
@@ -199,7 +266,21 @@ class FarmState:
         speed: float = _WORKING_MPS,
         depth: float = 0.15,
     ) -> float:
-        """Turn the soil, which levels its ruts; returns the m2 newly tilled."""
+        """Till a rectangle. This crushes plants, levels ruts, and buries seed and spray.
+
+        Args:
+            x: The centre's metres east.
+            y: The centre's metres north.
+            heading: The direction of travel, in radians anticlockwise from east.
+            width: Across the heading, in metres.
+            length: Along the heading, in metres.
+            tool: "tine" or "disc".
+            speed: The working speed in m/s, which affects the surface that is left.
+            depth: The working depth in metres.
+
+        Returns:
+            The m2 newly tilled.
+        """
         if tool not in (names := [each.name for each in TOOLS if each.work == TILLED]):
             raise ValueError(f"tool must be {' or '.join(map(repr, names))}, got {tool!r}")
         speed, depth = (
@@ -221,10 +302,20 @@ class FarmState:
         crop: str | None = None,
         depth: float = 0.04,
     ) -> float:
-        """Seed the ground; returns the m2 newly seeded.
+        """Seed a rectangle, crushing the plants in it.
 
-        `crop` replaces the crop of the field at (x, y) with one that stands only where the drill passes,
-        unless the field already has that drilled crop and it is not ripe yet.
+        Args:
+            x: The centre's metres east.
+            y: The centre's metres north.
+            heading: The direction of travel, in radians anticlockwise from east.
+            width: Across the heading, in metres.
+            length: Along the heading, in metres.
+            crop: Replaces the crop of the field at (x, y) with one that stands only where the drill passes,
+                unless the field already has that drilled crop and it is not ripe yet.
+            depth: The working depth in metres.
+
+        Returns:
+            The m2 newly seeded.
         """
         area, depth = limits.checked_area(x, y, heading, length, width), number_within("depth", depth, 0, 1)
         if crop is not None:
@@ -234,17 +325,46 @@ class FarmState:
         )[0]
 
     def spray(self, x: float, y: float, heading: float, width: float = 18.0, length: float = 1.2) -> float:
-        """Returns the m2 newly sprayed."""
+        """Spray a rectangle with 150 L/ha.
+
+        Args:
+            x: The centre's metres east.
+            y: The centre's metres north.
+            heading: The direction of travel, in radians anticlockwise from east.
+            width: Across the heading, in metres.
+            length: Along the heading, in metres.
+
+        Returns:
+            The m2 newly sprayed.
+        """
         area = limits.checked_area(x, y, heading, length, width)
         return self._stamp(records.TOOL, area, tool=tool_code("boom"), speed_mps=_WORKING_MPS)[0]
 
     def blocks(self, x: float, y: float, heading: float, length: float, width: float) -> bool:
-        """Whether an obstacle or the world's edge lies in a rectangle."""
+        """Test a rectangle for obstacles, and change nothing.
+
+        Args:
+            x: The centre's metres east.
+            y: The centre's metres north.
+            heading: The direction of travel, in radians anticlockwise from east.
+            length: Along the heading, in metres.
+            width: Across the heading, in metres.
+
+        Returns:
+            Whether an obstacle or the world's edge lies in it.
+        """
         return self._stamp(records.PROBE, limits.checked_area(x, y, heading, length, width))[0] > 0
 
     @locked
     def apply(self, stamps: Table) -> tuple[float, bool]:
-        """Apply `Stamp` rows in order. Returns the last one's result, and whether it deepened a rut."""
+        """Apply stamp records in order.
+
+        Args:
+            stamps: An array of `Stamp` records, such as a log's `stamps`.
+
+        Returns:
+            The last one's m2 or kg, and whether it deepened a rut.
+        """
         check_stamps(stamps)
         stamps = np.require(stamps, requirements=("C", "W", "A"))
         result = self._repeat(stamps, spare_pages(stamps))
@@ -257,7 +377,7 @@ class FarmState:
 
     @property
     def time_s(self) -> float:
-        """Since the start of the farm's first day."""
+        """The seconds since the start of the farm's first day."""
         return float(self.record.clock_s)
 
     @property
@@ -267,23 +387,47 @@ class FarmState:
 
     @locked
     def advance(self, days: float = 0.0, seconds: float = 0.0) -> None:
-        """Let the season's weather water, dry and grow every field, for the time spent driving too."""
+        """Let the season's weather water, dry and grow every field.
+
+        The fields also get the weather of any time that was spent driving.
+
+        Args:
+            days: The days to pass.
+            seconds: Seconds to pass on top of those.
+        """
         days = number_within("days", days, 0, (limits.LATEST_S - self.time_s) / limits.DAY_S)
         advancing.advance(self, days * limits.DAY_S + number_within("seconds", seconds, 0))
 
     @locked
     def set_wetness(self, wetness: float, field: int | None = None) -> None:
-        """From 0 (wilting point) to 1 (saturated), with no pond; by default of all soil."""
+        """Set the soil's water content, and drain any pond.
+
+        Args:
+            wetness: From 0 (wilting point) to 1 (saturated).
+            field: A field's id; by default all soil is set.
+        """
         advancing.set_wetness(self, wetness, field)
 
     @locked
     def sow(self, field: int, crop: str) -> None:
-        """Fill any field with a new crop at growth 0, in place of the old one. "empty" leaves it bare."""
+        """Fill a field with a new crop at growth 0, in place of the old one.
+
+        Args:
+            field: The field's id.
+            crop: "corn", "soybean" or "potato", or "empty" to leave the field bare.
+        """
         planting.sow(self, field, crop)
 
     @locked
     def replant(self, field: int) -> None:
-        """Sow a field again with the crop that it has."""
+        """Sow a field again with the crop that it has.
+
+        Args:
+            field: The field's id.
+
+        Raises:
+            ValueError: The field has no crop.
+        """
         kind = self.field_states([self.world.field(field).id])["crop"][0]
         if kind == NO_CROP:
             raise ValueError(f"field {field} has no crop to replant; give it one with sow()")
@@ -291,7 +435,14 @@ class FarmState:
 
     @locked
     def restore_field(self, field: int) -> int:
-        """Clear a field's marks and keep its growth; returns the rut and relief cells removed."""
+        """Clear a field's masks, ruts, field work, pits and spoil, and keep its growth.
+
+        Args:
+            field: The field's id.
+
+        Returns:
+            The number of rut, pit and spoil cells removed.
+        """
         return planting.restore_field(self, field)
 
     @locked
@@ -304,18 +455,43 @@ class FarmState:
         length: float = 1.0,
         depth: float = 0.3,
     ) -> float:
-        """Lower the soil of a rectangle by `depth`; returns the moist kg dug."""
+        """Lower the soil of a rectangle. Paving is left as it is.
+
+        Args:
+            x: The centre's metres east.
+            y: The centre's metres north.
+            heading: The direction of its length, in radians anticlockwise from east.
+            width: Across the heading, in metres.
+            length: Along the heading, in metres.
+            depth: How far to lower it, in metres.
+
+        Returns:
+            The kg of moist soil dug.
+        """
         return earthworks.dig(self, x, y, heading, width, length, depth)
 
     @locked
     def spoil(self, x: float, y: float, kg: float) -> float:
-        """Tip soil, which settles into a cone at its angle of repose; returns the m3 that it fills."""
+        """Tip soil, which settles into a cone at its angle of repose.
+
+        Args:
+            x: The centre's metres east.
+            y: The centre's metres north.
+            kg: The mass of moist soil.
+
+        Returns:
+            The m3 that it fills.
+        """
         return earthworks.spoil(self, x, y, kg)
 
     # Reading
 
     def masks(self) -> tuple[Array, Array]:
-        """The crushed and the harvested samples of each of `world.patch_xy`: uint16, bit 4j + i."""
+        """Read the crop's masks.
+
+        Returns:
+            The crushed and the harvested samples of each of `world.patch_xy`, as uint16 with bit 4j + i.
+        """
         return patch_masks(self.marks(), self.world.patch_cells)
 
     @property
@@ -325,37 +501,76 @@ class FarmState:
 
     @property
     def crushed_m2(self) -> float:
+        """The area that the crushed mask holds now."""
         return int(self.record.counts[: len(ZONES)].sum()) * SAMPLE_M2
 
     @locked
     def statistics(self) -> dict[int, FieldStats]:
-        """The crop, water, ruts and field work of every field, by id."""
+        """Sum up the crop, water, ruts and field work of every field.
+
+        Returns:
+            A `FieldStats` for each field's id.
+        """
         return statistics(self)
 
     @locked
     def field_stats(self, field: int) -> FieldStats:
+        """Sum up the crop, water, ruts and field work of one field.
+
+        Args:
+            field: The field's id.
+        """
         field = self.world.field(field).id
         return statistics(self)[field]
 
     @locked
     def query(self, x: ArrayLike, y: ArrayLike) -> PointState:
-        """The crop, the soil and the marks at points, given as scalars or arrays."""
+        """Read the crop, the soil and the marks at points.
+
+        Args:
+            x: Metres east, as a number or an array.
+            y: Metres north, likewise.
+
+        Returns:
+            Numbers, or arrays shaped like the points.
+        """
         return query(self, x, y)
 
     @locked
     def window(self, west: float, south: float, east: float, north: float) -> Window:
-        """The layers of a rectangle as they are now, as dense arrays."""
+        """Copy the layers of a rectangle as they are now.
+
+        Args:
+            west: The west edge, in metres.
+            south: The south edge.
+            east: The east edge.
+            north: The north edge.
+
+        Returns:
+            Dense arrays, with rows from south to north.
+        """
         return Window(self, west, south, east, north)
 
     @locked
     def relief(
         self, west: float, south: float, east: float, north: float, pixel_m: float = PIXEL_M
     ) -> Relief:
-        """The height and the reflectance of the soil in a rectangle."""
+        """Work out the height and the reflectance of the soil in a rectangle.
+
+        Args:
+            west: The west edge, in metres.
+            south: The south edge.
+            east: The east edge.
+            north: The north edge.
+            pixel_m: The side of a pixel, from 0.001 to 0.25 m.
+
+        Returns:
+            Arrays of pixels, with rows from south to north.
+        """
         return relief(self, limits.checked_bounds(west, south, east, north), pixel_m)
 
     def digest(self) -> str:
-        """A hash that is the same for identical states."""
+        """Compute a SHA-256 that is the same for identical states."""
         return storage.digest(self.marks())
 
     # Files and the log
@@ -363,12 +578,27 @@ class FarmState:
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write farm-state.json and farm-field.bin, in place of an earlier state of the same world.
 
-        Other files of those names are replaced only with `overwrite`.
+        Args:
+            folder: Where to write them. Its other files are left alone.
+            overwrite: Replace files of those names even if they are no state of this world.
+
+        Raises:
+            ValueError: Such files are there, and `overwrite` is not set.
         """
         storage.write_state(Path(folder).expanduser(), self.world, self.ground, self.marks(), overwrite)
 
     @classmethod
     def load(cls, folder: PathLike, world: World | PathLike = "county", *, log: bool = False) -> Self:
+        """Read a state that `save` wrote.
+
+        Args:
+            folder: Its folder, or the farm-state.json in it.
+            world: The world that it was saved on: a name, a folder or a `World`.
+            log: Record every change from here on, for `farm.log`.
+
+        Raises:
+            ValueError: A file is missing, damaged, of a newer version or of another world.
+        """
         world = load_world(world)
         farm = cls.from_marks(world, *storage.read_state(Path(folder).expanduser(), world))
         if log:
@@ -377,7 +607,11 @@ class FarmState:
         return farm
 
     def start_log(self) -> None:
-        """Begin a new log from the state as it is."""
+        """Begin a new log from the state as it is.
+
+        Raises:
+            ValueError: The farm is an environment's, whose config decides about its log.
+        """
         if self._in_episode:
             raise ValueError("an environment's farm is logged through its config: set episode.log")
         self.recording = StampBuffer(self.marks())

@@ -136,9 +136,11 @@ def text_width(text: str, size: float) -> int:
 def _stencil(pixels: Array, mask: Array, left: int, top: int, colour: Colour) -> None:
     for y in range(max(top, 0), min(top + mask.shape[0], pixels.shape[0])):
         for x in range(max(left, 0), min(left + mask.shape[1], pixels.shape[1])):
-            share = mask[y - top, x - left] / 255
-            for channel in range(3 if share else 0):
-                pixels[y, x, channel] = pixels[y, x, channel] * (1 - share) + colour[channel] * share + 0.5
+            fraction = mask[y - top, x - left] / 255
+            for channel in range(3 if fraction else 0):
+                pixels[y, x, channel] = (
+                    pixels[y, x, channel] * (1 - fraction) + colour[channel] * fraction + 0.5
+                )
 
 
 @kernel
@@ -160,8 +162,8 @@ def _paint(pixels: Array, shapes: Array) -> None:
                 aside = abs(down * along_x - across * along_y) - width + corner
                 outside = math.sqrt(ahead**2 + aside**2) if min(ahead, aside) > 0 else max(ahead, aside)
                 depth = corner - outside
-                share = opacity * min(min(depth, rim - depth) / blur + 0.5, 1.0)
-                if share > 0:
+                fraction = opacity * min(min(depth, rim - depth) / blur + 0.5, 1.0)
+                if fraction > 0:
                     for channel in range(3):
-                        under = pixels[y, x, channel] * (1 - share)
-                        pixels[y, x, channel] = under + shape[10 + channel] * share + 0.5
+                        under = pixels[y, x, channel] * (1 - fraction)
+                        pixels[y, x, channel] = under + shape[10 + channel] * fraction + 0.5

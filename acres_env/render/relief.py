@@ -10,7 +10,7 @@ from acres_env.typing import Array
 
 _DRY_SOIL = np.array([236.0, 196.0, 150.0])
 _SEEDLING = np.array(LEAF_COLOURS["potato"][0], np.float64)
-_AMBIENT = 0.4  # The share of the light on level ground that comes from the sky.
+_AMBIENT = 0.4  # The fraction of the light on level ground that comes from the sky.
 _HOLLOW_M = 0.25  # Ground this much lower gets half as much of the sky.
 
 

@@ -35,8 +35,10 @@ def draw_vehicle(
         _draw_utility(pen, machine, colour)
 
 
-def _tint(colour: Colour, toward: Colour, share: float) -> Colour:
-    red, green, blue = (round(own + (other - own) * share) for own, other in zip(colour, toward, strict=True))
+def _tint(colour: Colour, toward: Colour, fraction: float) -> Colour:
+    red, green, blue = (
+        round(own + (other - own) * fraction) for own, other in zip(colour, toward, strict=True)
+    )
     return red, green, blue
 
 
@@ -82,7 +84,9 @@ def _draw_tool(
     """A tool that is off is grey."""
     middle, length_m = complex(machine.tool_x_m, machine.tool_y_m), machine.tool_length_m
     paint = _tint(colour, BLACK, 0.12) if vehicle.tool_on else _tint(STEEL, WHITE, 0.3)
-    across = [middle + 1j * width_m * share for share in np.linspace(-0.45, 0.45, round(width_m / 0.45) + 1)]
+    across = [
+        middle + 1j * width_m * fraction for fraction in np.linspace(-0.45, 0.45, round(width_m / 0.45) + 1)
+    ]
     pen.line(-machine.wheelbase_m / 2, middle.real, 0.24, STEEL)
     pen.line(middle.real, middle, 0.3, STEEL)
     if work_of(machine.tool) == SPRAYED:

@@ -13,7 +13,7 @@ import acres_env
 from acres_env.checks import Settings, errors_from
 from acres_env.farm.config import GroundConfig
 from acres_env.farm.layers import FIELD_STATES
-from acres_env.farm.log import events, stamps_file
+from acres_env.farm.log import events, geojson, stamps_file
 from acres_env.farm.log.buffer import Operation, StampBuffer
 from acres_env.farm.memory.pool import FarmSnapshot
 from acres_env.farm.memory.records import COUNTS
@@ -23,6 +23,7 @@ from acres_env.farm.storage.validation import check_stamps
 from acres_env.io.atomic import new_folder, require_new_file
 from acres_env.io.json_files import read_model, write_json
 from acres_env.typing import PathLike, Table
+from acres_env.world import geography
 from acres_env.world.lattice import CROPS
 from acres_env.world.loading import load_world
 from acres_env.world.world import World
@@ -106,7 +107,16 @@ def _world_of(stored: _Stored, given: World | PathLike | None, path: Path) -> Wo
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class FarmLog:
-    """Get one from `farm.log` or `FarmLog.load`."""
+    """A farm's first state and all that was done to it. Get one from `farm.log` or `FarmLog.load`.
+
+    Attributes:
+        world: The world that the farm lies on.
+        ground: Its ground settings.
+        start: Its state when the log began.
+        stamps: A `Stamp` record for each call of a stamp, in order.
+        operations: The other changes, such as sowing, each with its place among the stamps.
+        ending: The clock and the digest at the end.
+    """
 
     world: World
     world_source: str | None  # The name or folder that the world was loaded from.
@@ -136,14 +146,33 @@ class FarmLog:
         return f"<{type(self).__name__}: {len(self.stamps):,} stamps, {len(self.operations):,} operations>"
 
     def replay(self, fresh: bool = False) -> "FarmState":
-        """A new farm that went through the log. `fresh` leaves out the marks that the log started with."""
+        """Rebuild the farm.
+
+        Args:
+            fresh: Leave out the marks that the log started with.
+
+        Returns:
+            A new farm that went through the log.
+        """
         return self._play(fresh, None)
 
     def events(self) -> Table:
-        """An `Event` row for each change, in order of time."""
+        """List what changed, by replaying the log.
+
+        Returns:
+            An `Event` record for each change of a patch, a cell or a field, in order of time.
+        """
         return self.replay_with_events()[1]
 
     def replay_with_events(self, fresh: bool = False) -> tuple["FarmState", Table]:
+        """Do the work of `replay` and `events` in one pass.
+
+        Args:
+            fresh: Leave out the marks that the log started with.
+
+        Returns:
+            The farm and the events.
+        """
         found: list[Table] = []
         farm = self._play(fresh, found)
         rows = np.frombuffer(b"".join(part.view(np.uint8).data for part in found), events.Event.dtype)
@@ -151,7 +180,11 @@ class FarmLog:
         return farm, rows[np.argsort(rows["physics_step"], kind="stable")]
 
     def matches(self, farm: "FarmState") -> bool:
-        """Whether a farm is identical to the logged one at the log's end."""
+        """Tell whether a farm is identical to the logged one at the log's end.
+
+        Args:
+            farm: Any farm, such as a replay.
+        """
         return farm.digest() == self.ending.digest
 
     def _play(self, fresh: bool, found: list[Table] | None) -> "FarmState":
@@ -179,16 +212,23 @@ class FarmLog:
         return farm
 
     def write_geojson(self, path: PathLike, farm: "FarmState | None" = None, overwrite: bool = False) -> None:
-        """Write the tracks, and the damage of `farm` or of a replay, in their true location."""
-        from acres_env.farm.log import geojson
-        from acres_env.world.geography import write_geojson
+        """Write the vehicles' tracks, the crushed crop and the ruts in their true location.
 
+        Args:
+            path: The GeoJSON file to write.
+            farm: The farm whose damage to write; by default a replay.
+            overwrite: Replace a file that is there.
+        """
         require_new_file(Path(path).expanduser(), overwrite)
         features = [*geojson.tracks(self.stamps), *geojson.damage(farm or self.replay())]
-        write_geojson(self.world, features, Path(path).expanduser(), overwrite)
+        geography.write_geojson(self.world, features, Path(path).expanduser(), overwrite)
 
     def save(self, folder: PathLike) -> None:
-        """Write the log, with farm-events.csv, to a folder that is absent or empty."""
+        """Write the log, with its events and farm-events.csv.
+
+        Args:
+            folder: A folder that is absent or empty.
+        """
         with new_folder(Path(folder).expanduser()) as draft:
             self._write(draft)
 
@@ -212,7 +252,15 @@ class FarmLog:
 
     @classmethod
     def load(cls, folder: PathLike, world: World | PathLike | None = None) -> Self:
-        """By default on the world that the log names."""
+        """Read a log that `save` wrote.
+
+        Args:
+            folder: Its folder, or the farm-log.json in it.
+            world: A name, a folder or a `World`; by default the world that the log names.
+
+        Raises:
+            ValueError: A file is missing, damaged, of a newer version or of another world.
+        """
         path = Path(folder).expanduser()
         return cls(**cls._read(path.parent if path.name == LOG_FILE else path, world))
 
@@ -226,16 +274,9 @@ class FarmLog:
         stamps = stamps_file.unpacked(stored.stamps.read(folder / STAMPS_FILE, stamps_file.ROW))
         with errors_from(folder / STAMPS_FILE):
             check_stamps(stamps)
-        return {
-            "world": found,
-            "world_source": stored.world_source,
-            "ground": ground,
-            "start": start,
-            "stamps": stamps,
-            "operations": tuple(Operation(**dict(operation)) for operation in stored.operations),
-            "ending": stored.ending,
-            "version_1_rules": stored.version_1_rules,
-        }
+        operations = tuple(Operation(**dict(operation)) for operation in stored.operations)
+        parts = {"world": found, "ground": ground, "start": start, "stamps": stamps, "operations": operations}
+        return parts | {key: getattr(stored, key) for key in ("world_source", "ending", "version_1_rules")}
 
 
 def _unmarked(marks: FarmSnapshot) -> FarmSnapshot:

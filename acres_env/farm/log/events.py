@@ -27,13 +27,8 @@ CRUSHED, HARVESTED, WORKED, RUT, RESTORED, RESEEDED, LOADED, DUG, TIPPED = range
 _NAMES = "crushed", "harvested", "worked", "rut", "restored", "reseeded", "loaded", "dug", "tipped"
 KINDS = dict(enumerate(_NAMES, 1))
 _OPERATION_KINDS = {"restore_field": RESTORED, "sow": RESEEDED, "load": LOADED, "dig": DUG, "spoil": TIPPED}
-_ACTIONS = {
-    CRUSHED: "crush_m2",
-    HARVESTED: "harvest_kg",
-    RESEEDED: "reseed",
-    RESTORED: "restore",
-    LOADED: "load",
-}
+_IN_CSV = CRUSHED, HARVESTED, RESEEDED, RESTORED, LOADED
+_ACTIONS = dict(zip(_IN_CSV, ("crush_m2", "harvest_kg", "reseed", "restore", "load"), strict=True))
 
 
 class Event(Record):
@@ -98,7 +93,7 @@ def operation_events(world: World, operation: Operation, result: float | None) -
 
 
 def write_csv(path: Path, events: Table) -> None:
-    events = events[np.isin(events["kind"], list(_ACTIONS))]
+    events = events[np.isin(events["kind"], _IN_CSV)]
     columns = (
         _texts(events["clock_s"].round(3), str),
         _texts(events["kind"], _ACTIONS.__getitem__),

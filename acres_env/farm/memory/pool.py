@@ -40,10 +40,6 @@ class FarmSnapshot(NamedTuple):
         first, last = np.searchsorted(self.places[:, 0], (layer, layer + 1))
         return self.places[first:last, 1:], self.contents[first:last]
 
-    def records(self, layer: int, layout: type[Record], count: int) -> Table:
-        """The first `count` records of a list layer."""
-        return as_records(self.layer(layer)[1], layout).reshape(-1)[:count]
-
     def same_as(self, other: "FarmSnapshot") -> bool:
         return self.header == other.header and all(map(np.array_equal, self[1:], other[1:]))
 

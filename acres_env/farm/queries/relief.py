@@ -44,7 +44,7 @@ RING_SPACING_M, RING_WIDTH_M, GROOVE_M = 0.25, 0.14, 0.025
 ROW_SPACING_M, PRESS_WIDTH_M, PRESS_SINKAGE_M = 0.1875, 0.1, 0.015
 _LEFT_BY_DRILL = 0.25  # Of the seedbed's ridges and clods.
 _FLATTENED_AT_M = 0.01  # A rut this deep has pressed them flat.
-_WETTED_BY_SPRAY = 0.5  # The share of the surface that a fresh film covers.
+_WETTED_BY_SPRAY = 0.5  # The fraction of the surface that a fresh film covers.
 _SHOULDER_M = 0.08  # A mark fades over this distance beyond its edge.
 _STRIP_PIXELS = 2**18  # Worked out at a time, which bounds the memory.
 
@@ -55,7 +55,7 @@ class Relief(NamedTuple):
     grid: WindowGrid
     height_m: Array  # Above the terrain.
     reflectance: Array  # Of the soil, over that of dry soil.
-    seedlings: Array  # The share of a pixel that they cover.
+    seedlings: Array  # The fraction of a pixel that they cover.
     spray_film_m: Array
 
 
@@ -92,8 +92,8 @@ def _neighbours(cells: Array) -> Array:
     return np.array([padded[up : up + rows, on : on + columns] for up in range(3) for on in range(3)])
 
 
-class _Pixels:
-    """From the values of cells to those of a grid of pixels."""
+class _Ground:
+    """What a pass left is worked out for each cell, and its shape for each pixel of a grid."""
 
     def __init__(self, farm: "FarmState", grid: WindowGrid) -> None:
         self.farm = farm
@@ -102,6 +102,7 @@ class _Pixels:
         edges += np.array([-2, -2, 2, 2]) * CELL_M
         self.window = Window(farm, *edges.clip(-FARTHEST_M, FARTHEST_M))
         self.centres = np.meshgrid(self.window.cells.x_m, self.window.cells.y_m)
+        self.surface = WorkedSurface(farm, *self.centres)
         self.rows, self.columns = self.window.cells.index(grid.x_m, grid.y_m)
 
     def near(self, cells: Array) -> Array:
@@ -112,10 +113,10 @@ class _Pixels:
         """Bilinear between the cells' centres."""
         values, grid = cells.astype(np.float64), self.window.cells
         for axis, places in ((1, self.x_m / CELL_M - grid.column), (0, self.y_m / CELL_M - grid.row)):
-            first, share = np.divmod(places - 0.5, 1.0)
+            first, fraction = np.divmod(places - 0.5, 1.0)
             first = first.astype(np.intp).ravel()
             low, high = values.take(first, axis, mode="clip"), values.take(first + 1, axis, mode="clip")
-            values = low + (high - low) * share
+            values = low + (high - low) * fraction
         return values
 
     def outlined(self, cells: Array, rectangles: Array) -> Array:
@@ -142,14 +143,6 @@ class _Pixels:
         _fill_clods(self.x_m, self.y_m.ravel(), self.near(clod_m).astype(np.float64), heights_m)
         return heights_m
 
-
-class _Ground(_Pixels):
-    """What a pass left is worked out for each cell, and its shape for each pixel."""
-
-    def __init__(self, farm: "FarmState", grid: WindowGrid) -> None:
-        super().__init__(farm, grid)
-        self.surface = WorkedSurface(farm, *self.centres)
-
     def worked(self, cells: Array, tools: tuple[int, ...]) -> Array:
         return self.outlined(cells, pass_rectangles(self.surface.passes, tools)[1])
 
@@ -171,9 +164,9 @@ class _Ground(_Pixels):
         depth_m = self.near(drilled["depth_mm"] / 1000)
         height_m = profiles.drill_pattern(off_row_m, PRESS_WIDTH_M, PRESS_SINKAGE_M, depth_m)
         gone = (window.crushed | window.harvested)[window.samples.index(self.x_m, self.y_m)]
-        # Seedlings spread from the row until they close it; their mean cover is the share.
-        share, on_row = self.near(self.surface.emergence), (2 - 8 * off_row_m / ROW_SPACING_M).clip(-1, 1)
-        return height_m, (share + on_row * np.minimum(share, 1 - share)) * ~gone
+        # Seedlings spread from the row until they close it; their mean cover is the fraction.
+        fraction, on_row = self.near(self.surface.emergence), (2 - 8 * off_row_m / ROW_SPACING_M).clip(-1, 1)
+        return height_m, (fraction + on_row * np.minimum(fraction, 1 - fraction)) * ~gone
 
     def ruts_m(self) -> tuple[Array, Array]:
         """Their depth, and the height of the tread's print in them."""

@@ -92,14 +92,12 @@ def _soil_columns(farm: "FarmState", marks: FarmSnapshot) -> dict[str, Array]:
     x_m, y_m, _ = cells["seeded"]
     thermal_c = farm.field_states()["thermal_c"][farm.world.field_at(x_m, y_m)]
     emerged_m2 = total(x_m, y_m, emergence(latest_passes(all_passes(farm), DRILLS, x_m, y_m), thermal_c))
-    *rutted, depth_mm = Tiles(marks, layers.RUTS).points()
-    *moved, height_m = Tiles(marks, layers.HEIGHTS).points()
-    return columns | {
-        "emergence": emerged_m2 / np.maximum(columns["seeded_m2"], CELL_M2),
-        "rut_m2": total(rutted[0], rutted[1], depth_mm > RUT_AREA_MM),
-        "pit_m3": total(moved[0], moved[1], np.maximum(-height_m, 0)),
-        "spoil_m3": total(moved[0], moved[1], np.maximum(height_m, 0)),
-    }
+    columns["emergence"] = emerged_m2 / np.maximum(columns["seeded_m2"], CELL_M2)
+    x_m, y_m, depth_mm = Tiles(marks, layers.RUTS).points()
+    columns["rut_m2"] = total(x_m, y_m, depth_mm > RUT_AREA_MM)
+    x_m, y_m, height_m = Tiles(marks, layers.HEIGHTS).points()
+    columns["pit_m3"], columns["spoil_m3"] = (total(x_m, y_m, m.clip(0)) for m in (-height_m, height_m))
+    return columns
 
 
 def statistics(farm: "FarmState") -> dict[int, FieldStats]:

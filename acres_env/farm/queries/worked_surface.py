@@ -85,9 +85,9 @@ def latest_passes(passes: Table, tools: tuple[int, ...], x_m: Array, y_m: Array)
 
 
 def emergence(drilled: Table, thermal_c: Array) -> Array:
-    """The share of the rows of `drilled` passes that seedlings cover, at their fields' thermal time."""
-    share: Array = ageing.emergence_share(thermal_c - drilled["thermal_c"]) * (drilled["tool"] != NO_TOOL)
-    return share
+    """The fraction of the rows of `drilled` passes that seedlings cover, at their fields' thermal time."""
+    fraction: Array = ageing.emergence_share(thermal_c - drilled["thermal_c"]) * (drilled["tool"] != NO_TOOL)
+    return fraction
 
 
 class WorkedSurface:

@@ -76,7 +76,7 @@ def recount(world: WorldArrays, pool: Pool, farm: Farm) -> None:
 
 @kernel
 def samples_to_harvest(world: WorldArrays, pool: Pool, index: int, field: int, tool: int) -> int:
-    """What a new job of the cutter or the digger would find in a field."""
+    """What the cutter or the digger would have to harvest in a field."""
     world, pool = by_reference(world), by_reference(pool)
     farm, count = pool.farms[index], 0
     running = farm.coverage.field, farm.coverage.tool
@@ -89,7 +89,7 @@ def samples_to_harvest(world: WorldArrays, pool: Pool, index: int, field: int, t
 
 @device_function
 def cover_outside(world: WorldArrays, pool: Pool, farm: Farm, kept: Rectangle) -> None:
-    """Count all of the job outside a rectangle as done already, for practice at ending it."""
+    """Count all of the work outside a rectangle as done already, for practice at ending it."""
     field = world.fields[farm.coverage.field]
     work, rects = work_of(farm.coverage.tool), single_rect(pool.scratch[0].rects, kept)
     layer = CROP if harvests(farm.coverage.tool) else locate_plane(SAMPLES_WORKED, work)[0]

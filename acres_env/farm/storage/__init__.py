@@ -148,8 +148,7 @@ def read_state(path: Path, world: World) -> tuple[GroundConfig, FarmSnapshot]:
     path = path if path.is_file() else path / STATE_FILE
     stored = _read_stored(path)
     stored.world.require(world, path)
-    pages = _pending(path.parent, stored)
-    if pages is None:
+    if (pages := _pending(path.parent, stored)) is None:
         pages = stored.pages.read(path.parent / FIELD_FILE, _PAGE)
     header = {key: getattr(stored, key) for key in HEADER}
     marks = FarmSnapshot(header, pages["place"].astype(np.int64), pages["words"].astype(np.uint32))

@@ -5,19 +5,9 @@ import numpy as np
 from acres_env.compiled.records import Record
 from acres_env.farm.layers import CROP, FIELD_STATES, LAYERS, PASSES, PRINTS, RASTERS, SAVED, unpacked
 from acres_env.farm.limits import FARTHEST_M, FASTEST_MPS, LATEST_S, LONGEST_STAMP_M
+from acres_env.farm.memory import records
 from acres_env.farm.memory.pool import FarmSnapshot, as_records
-from acres_env.farm.memory.records import (
-    BY_HAND,
-    FIELD_STATES_PER_PAGE,
-    NOT_PLANTED_YET,
-    PAGE_BYTES,
-    STAMPS,
-    TOOL,
-    FieldState,
-    Pass,
-    Print,
-    Stamp,
-)
+from acres_env.farm.memory.records import FieldState, Pass, Print, Stamp
 from acres_env.farm.queries.lookup import patch_fields
 from acres_env.farm.queries.tiles import Tiles
 from acres_env.typing import Array, Table
@@ -36,7 +26,7 @@ _SIZE, _CLOCK, _THERMAL = (0.0, 2 * LONGEST_STAMP_M), (0.0, 2 * LATEST_S), (0.0,
 _FIELD_STATE: Ranges = {
     "crop": (NO_CROP, len(CROPS) - 1),
     "cleared_crop": (0, len(CROPS)),
-    "gdd_c": (NOT_PLANTED_YET, 1e7),
+    "gdd_c": (records.NOT_PLANTED_YET, 1e7),
     "thermal_c": _THERMAL,
     "theta": (0, 1),
     "pond_m": (0, 1),
@@ -53,8 +43,8 @@ _PASS: Ranges = _PLACE | {
 }
 _PRINT: Ranges = _PLACE | dict.fromkeys(("length_m", "tyre_width_m", "tyre_diameter_m", "track_m"), _SIZE)
 _STAMP: Ranges = _PLACE | {
-    "kind": (0, len(STAMPS) - 1),
-    "agent": (BY_HAND, 255),
+    "kind": (0, len(records.STAMPS) - 1),
+    "agent": (records.BY_HAND, 255),
     "physics_step": (0, 2**62),
     "clock_s": _CLOCK,
     "length_m": (0, LONGEST_STAMP_M),
@@ -73,9 +63,9 @@ def _within(what: str, values: Array, least: float, most: float) -> None:
         raise ValueError(f"{what} is {values[wrong][0]}, out of the range {least:g} to {most:g}")
 
 
-def _all_within(what: str, records: Table, ranges: Ranges, chosen: Array | slice = slice(None)) -> None:
+def _all_within(what: str, table: Table, ranges: Ranges, chosen: Array | slice = slice(None)) -> None:
     for key, (least, most) in ranges.items():
-        _within(f"the {key} of {what}", records[key][chosen], least, most)
+        _within(f"the {key} of {what}", table[key][chosen], least, most)
 
 
 def check_stamps(stamps: Table) -> None:
@@ -84,7 +74,7 @@ def check_stamps(stamps: Table) -> None:
     _all_within("a stamp", stamps, _STAMP)
     _within("the length of a stamp's direction", np.hypot(stamps["along_x"], stamps["along_y"]), 0.999, 1.001)
     _within("the z_m of a stamp", stamps["z_m"][~np.isnan(stamps["z_m"])], -_LARGEST, _LARGEST)
-    _all_within("a stamp", stamps, {"tool": (1, len(TOOLS) - 1)}, stamps["kind"] == TOOL)
+    _all_within("a stamp", stamps, {"tool": (1, len(TOOLS) - 1)}, stamps["kind"] == records.TOOL)
 
 
 def check_marks(world: World, marks: FarmSnapshot) -> None:
@@ -128,16 +118,16 @@ def _check_field_states(world: World, marks: FarmSnapshot) -> None:
     states, numbers = as_records(words, FieldState), _list_numbers("fields", places)
     for flag in ("present", "drilled"):
         _within(f"the flag {flag!r} of a field", states[flag].view(np.uint8), 0, 1)
-    ids = numbers[:, np.newaxis] * FIELD_STATES_PER_PAGE + np.arange(FIELD_STATES_PER_PAGE)
+    ids = numbers[:, np.newaxis] * records.FIELD_STATES_PER_PAGE + np.arange(records.FIELD_STATES_PER_PAGE)
     _within("the id of a field", ids[states["present"]], 0, len(world.arrays.fields) - 1)
     _all_within("a field", states, _FIELD_STATE)
     _within("the crop outside the fields", states["crop"][states["present"] & (ids == 0)], NO_CROP, NO_CROP)
 
 
 def _checked_list(marks: FarmSnapshot, layer: int, layout: type[Record]) -> Table:
-    what = LAYERS[layer].name
-    numbers, count = _list_numbers(what, marks.layer(layer)[0]), marks.header[what]
-    needed = -(-count // (PAGE_BYTES // layout.dtype.itemsize))
+    what, (places, words) = LAYERS[layer].name, marks.layer(layer)
+    numbers, count = _list_numbers(what, places), marks.header[what]
+    needed = -(-count // (records.PAGE_BYTES // layout.dtype.itemsize))
     if len(numbers) != needed or (numbers != np.arange(needed)).any():
         raise ValueError(f"the number of {what}, {count:,}, is out of range for their {len(numbers):,} pages")
-    return marks.records(layer, layout, count)
+    return as_records(words, layout).reshape(-1)[:count]

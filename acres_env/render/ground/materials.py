@@ -14,7 +14,7 @@ from acres_env.world.lattice import CORN, CROPS, SURFACES
 
 # A material starts with red, green and blue. Then comes the strength of each pattern, for the ground:
 GRAIN, CLODS, STRAW, STUBBLE, WATER = range(3, 8)
-# and for what stands on it, whose numbers are all multiplied by its share of cover:
+# and for what stands on it, whose numbers are all multiplied by its fraction of cover:
 COVER, SPREAD, BLADES, CROWNS, HEIGHT_M = range(3, 8)
 
 _GROUNDS = (*SURFACES, "beyond", "tilled", "seeded", "cut", "lifted", "crushed")
@@ -64,9 +64,9 @@ def looks(world: WorldArrays, fields: Array, states: Table) -> Table:
     table, crop, rows = Look.table(len(fields)), states["crop"], world.fields[fields]
     grown = growth(states["gdd_c"], world.crops["maturity_gdd_c"][crop])
     table["crop"], table["drilled"], table["growth"] = crop, states["drilled"], grown
-    shares = np.column_stack([np.interp(grown, _LEAF_GROWTHS, row) for row in np.eye(3)])
+    fractions = np.column_stack([np.interp(grown, _LEAF_GROWTHS, row) for row in np.eye(3)])
     plants = table["plants"]
-    plants[:, :3] = np.einsum("fs,fsc->fc", shares, _LEAVES[crop])
+    plants[:, :3] = np.einsum("fs,fsc->fc", fractions, _LEAVES[crop])
     plants[:, COVER], plants[:, BLADES] = 1, crop == CORN
     plants[:, SPREAD] = np.interp(grown, (0, 0.02, 0.3, 0.7), (-0.5, 0.1, 0.65, 1.3))
     wetness = (states["theta"] - rows["wilting"]) / np.maximum(rows["saturated"] - rows["wilting"], 0.01)

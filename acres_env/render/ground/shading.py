@@ -101,7 +101,7 @@ def _read_cells(
 ) -> None:
     """Fill `paints.cells` with the square of cells (west, south, count)."""
     points = 1 if cell_m <= CELL_M else len(_SPREAD)
-    share, cells = 1 / points, paints.cells
+    fraction, cells = 1 / points, paints.cells
     for row in range(box[2]):
         for column in range(box[2]):
             grounds, covers, at = floats(0), floats(0), (row * CELLS + column) * 2 * LANES
@@ -112,9 +112,9 @@ def _read_cells(
                 ground, cover, bright, water, tall_m, sprayed = _read_point(
                     world, pool, farm, paints, x_m, y_m, cell_m
                 )
-                grounds, covers = grounds + ground * share, covers + cover * share
-                brightness, wet = brightness + bright * share, wet + water * share
-                high_m, spray = high_m + tall_m * share, spray + sprayed * (0.38 * share)
+                grounds, covers = grounds + ground * fraction, covers + cover * fraction
+                brightness, wet = brightness + bright * fraction, wet + water * fraction
+                high_m, spray = high_m + tall_m * fraction, spray + sprayed * (0.38 * fraction)
             store(cells, at, grounds)
             store(cells, at + LANES, covers)
             cell = cells[row, column]
