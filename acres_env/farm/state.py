@@ -638,8 +638,6 @@ class FarmState:
         """A copy of the whole state as plain arrays."""
         marks = self.pool.read(self.index)
         saved = np.isin(marks.places[:, 0], SAVED)
-        if saved.all():
-            return marks
         return FarmSnapshot(marks.header, marks.places[saved], marks.contents[saved])
 
     def note(self, name: str, **arguments: Any) -> None:

@@ -11,21 +11,11 @@ from acres_env.compiled.jit import unchecked_kernel
 from acres_env.compiled.records import Record
 from acres_env.farm.memory import page_table, records
 from acres_env.farm.memory.page_table import put_pages
-from acres_env.farm.memory.records import (
-    Cursor,
-    Farm,
-    FarmHeader,
-    FieldState,
-    Pass,
-    Pool,
-    Print,
-    Scratch,
-    Stamp,
-)
+from acres_env.farm.memory.records import Pool
 from acres_env.typing import Array, Table
 
 _FIRST_PAGES = 64
-HEADER = FarmHeader.names()
+HEADER = records.FarmHeader.names()
 
 
 class FarmSnapshot(NamedTuple):
@@ -62,7 +52,7 @@ class PagePool:
         self, farms: int = 1, field_pages: int = 0, log_stamps: int = 0, lock: "threading.RLock | None" = None
     ) -> None:
         self.lock = lock or threading.RLock()
-        table = Farm.table(farms)
+        table = records.Farm.table(farms)
         table["index"] = np.arange(farms)
         table["cache"][["field", "water_field", "box"]] = -1
         table["cache"]["tags"] = table["pages"]["recent"][:, ::2] = records.NO_TAG
@@ -72,17 +62,17 @@ class PagePool:
             links=np.zeros((records.CHUNK, 3), np.int64),
             buckets=np.zeros(1, np.uint32),
             chunks=np.zeros(1, np.uint32),
-            cursor=Cursor.table(1),
+            cursor=records.Cursor.table(1),
             farms=table,
             remaining_per_page=np.zeros((farms, field_pages + 8), np.uint16),
-            log=Stamp.table(log_stamps),
-            scratch=Scratch.table(1),
+            log=records.Stamp.table(log_stamps),
+            scratch=records.Scratch.table(1),
         )
         self.reserve(_FIRST_PAGES)
 
     @staticmethod
     def _views(words: Array) -> dict[str, Array]:
-        lists = {"field_states": FieldState, "passes": Pass, "prints": Print}
+        lists = {"field_states": records.FieldState, "passes": records.Pass, "prints": records.Print}
         views = {name: as_records(words, layout) for name, layout in lists.items()}
         return views | {"words": words, "octets": words.view(np.uint8), "heights_m": words.view(np.float32)}
 
@@ -125,9 +115,8 @@ class PagePool:
     def write(self, index: int, marks: FarmSnapshot) -> None:
         """Make a farm equal to `marks`."""
         self.put(index, marks.places, marks.contents, clear=True)
-        farm = self.arrays.farms[index]
         for key in HEADER:
-            farm[key] = marks.header[key]
+            self.arrays.farms[index][key] = marks.header[key]
 
     def put(self, index: int, places: Array, contents: Array, clear: bool = False) -> None:
         self.reserve(2 * len(places))

@@ -15,18 +15,10 @@ from acres_env.compiled.maths import clip01
 from acres_env.farm.layers import PRINTS
 from acres_env.farm.limits import FARTHEST_M, Bounds
 from acres_env.farm.memory.records import Print
+from acres_env.farm.queries import worked_surface
 from acres_env.farm.queries.lookup import read_list
 from acres_env.farm.queries.window import Window, WindowGrid, grid_over
-from acres_env.farm.queries.worked_surface import (
-    BOOMS,
-    DRILLS,
-    PATTERNS,
-    SPRAY_M3_M2,
-    TILLAGE,
-    WorkedSurface,
-    latest_over,
-    pass_rectangles,
-)
+from acres_env.farm.queries.worked_surface import BOOMS, DRILLS, PATTERNS, TILLAGE, WorkedSurface, latest_over
 from acres_env.fieldwork import profiles
 from acres_env.fieldwork.ageing import soil_reflectance_ratio
 from acres_env.fieldwork.tillage import SPOIL, TINE, tillage_surface
@@ -144,7 +136,7 @@ class _Ground:
         return heights_m
 
     def worked(self, cells: Array, tools: tuple[int, ...]) -> Array:
-        return self.outlined(cells, pass_rectangles(self.surface.passes, tools)[1])
+        return self.outlined(cells, worked_surface.pass_rectangles(self.surface.passes, tools)[1])
 
     def seedbed_m(self) -> Array:
         """Furrows or roller grooves, with clods."""
@@ -206,7 +198,7 @@ class _Ground:
         saturation += (1 - kept * unpressed) * np.maximum(self.near(surface.inner_saturation) - saturation, 0)
         if window.sprayed.any():
             film_m = self.worked(window.sprayed, BOOMS) * kept * self.near(surface.spray_film_m)
-            saturation += _WETTED_BY_SPRAY * film_m / SPRAY_M3_M2 * (1 - saturation)
+            saturation += _WETTED_BY_SPRAY * film_m / worked_surface.SPRAY_M3_M2 * (1 - saturation)
         return height_m, soil_reflectance_ratio(saturation), seedlings, film_m
 
 

@@ -9,25 +9,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from acres_env.compiled import simd
 from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.prefetch import drain
-from acres_env.compiled.simd import (
-    LANES,
-    Lanes,
-    absolute,
-    any_bit,
-    bitcast_i32,
-    floats,
-    floor,
-    floor_float,
-    iota,
-    load,
-    maximum,
-    reduce_min_4,
-    store,
-    where,
-    words,
-)
+from acres_env.compiled.simd import LANES, Lanes, bitcast_i32, floats, floor_float, load, maximum, words
 from acres_env.farm.memory.records import Pool, RectBatch
 from acres_env.vehicle.geometry import Rectangle
 from acres_env.world.lattice import CELL_M, PAGE, SAMPLE_X_M
@@ -57,17 +42,18 @@ def rect_at(rects: RectBatch, at: int) -> Rectangle:
 def compute_bounds(rects: RectBatch, first: int, last: int) -> None:
     """Choose the rectangles from `first` up to `last` for the sweeps that follow."""
     rects.first, rects.last, rects.edges_pitch_m = first, last, 0.0
-    along_x, along_y = absolute(load(rects.along_x, 0)), absolute(load(rects.along_y, 0))
+    along_x, along_y = simd.absolute(load(rects.along_x, 0)), simd.absolute(load(rects.along_y, 0))
     length, width = load(rects.length_m, 0) * (0.5 / CELL_M), load(rects.width_m, 0) * (0.5 / CELL_M)
-    unused = where((iota() < floats(first)) | (iota() > floats(last - 1)), -1e9, floats(_BOX_SLACK))
+    outside = (simd.iota() < floats(first)) | (simd.iota() > floats(last - 1))
+    unused = simd.where(outside, -1e9, floats(_BOX_SLACK))
     reach_x = along_x * length + along_y * width + unused
     reach_y = along_y * length + along_x * width + unused
     # Counted from the first one's cell, so that float32 is exact enough anywhere in the world.
     column, row = math.floor(rects.x_m[first] * (1 / CELL_M)), math.floor(rects.y_m[first] * (1 / CELL_M))
     east = floats(load(rects.x_m, 0) * (1 / CELL_M) - (column + 0.5))
     north = floats(load(rects.y_m, 0) * (1 / CELL_M) - (row + 0.5))
-    lowest = reduce_min_4(east - reach_x, (east + reach_x) * -1.0, north - reach_y, (north + reach_y) * -1.0)
-    store(rects.box, 0, floor(lowest * -1.0))
+    sides = east - reach_x, (east + reach_x) * -1.0, north - reach_y, (north + reach_y) * -1.0
+    simd.store(rects.box, 0, simd.floor(simd.reduce_min_4(sides[0], sides[1], sides[2], sides[3]) * -1.0))
     rects.column, rects.row = column, row
 
 
@@ -82,7 +68,7 @@ def single_rect(rects: RectBatch, area: Rectangle) -> RectBatch:
 
 @inline
 def _off_axis(component: Lanes) -> Lanes:
-    return where(absolute(component) < 1e-12, 1e-12, component)
+    return simd.where(simd.absolute(component) < 1e-12, 1e-12, component)
 
 
 @device_function
@@ -99,17 +85,18 @@ def _set_edges(rects: RectBatch, pitch_m: float) -> None:
     end_slope, side_slope = along_y * per_x * -CELL_M, along_x * per_y * CELL_M
     end_middle, side_middle = east - end_slope * north, east - side_slope * north
     # Half a column turns rounding to the nearest into rounding inward.
-    end_reach, side_reach = half_length_m * absolute(per_x) - 0.5, half_width_m * absolute(per_y) - 0.5
+    end_reach = half_length_m * simd.absolute(per_x) - 0.5
+    side_reach = half_width_m * simd.absolute(per_y) - 0.5
     edges = rects.edges
-    store(edges, _ROW, row)
-    store(edges, _END_SLOPE, end_slope)
-    store(edges, _SIDE_SLOPE, side_slope)
-    store(edges, _WEST_END, end_middle - end_reach)
-    store(edges, _WEST_SIDE, side_middle - side_reach)
-    store(edges, _EAST_END, (end_middle + end_reach) * -1.0)
-    store(edges, _EAST_SIDE, (side_middle + side_reach) * -1.0)
-    store(edges, _WEST, column + _ROUNDER)
-    store(edges, _EAST, floats(_ROUNDER) - column)
+    simd.store(edges, _ROW, row)
+    simd.store(edges, _END_SLOPE, end_slope)
+    simd.store(edges, _SIDE_SLOPE, side_slope)
+    simd.store(edges, _WEST_END, end_middle - end_reach)
+    simd.store(edges, _WEST_SIDE, side_middle - side_reach)
+    simd.store(edges, _EAST_END, (end_middle + end_reach) * -1.0)
+    simd.store(edges, _EAST_SIDE, (side_middle + side_reach) * -1.0)
+    simd.store(edges, _WEST, column + _ROUNDER)
+    simd.store(edges, _EAST, floats(_ROUNDER) - column)
 
 
 @inline
@@ -117,7 +104,7 @@ def row_bits(rects: RectBatch, pitch_m: float, column: int, row: int) -> Lanes:
     """For eight rows from `row`, which of the 32 columns from `column` lie in any of the rectangles."""
     if rects.edges_pitch_m != pitch_m:
         _set_edges(rects, pitch_m)
-    edges, rows, bits = rects.edges, iota() + row, words(0)
+    edges, rows, bits = rects.edges, simd.iota() + row, words(0)
     page_west, page_east = floats(_ROUNDER + column), floats(_ROUNDER - column - 31)
     for rect in range(rects.first, rects.last):
         at = rect & LANES - 1
@@ -150,7 +137,7 @@ def mask_inside(rects: RectBatch, column: int, row: int, first: int, samples: La
     # Shifting all ones in from each side leaves the columns from west to east.
     columns = _ALL << max(west - column * PAGE, 0) & _ALL >> max(column * PAGE + 31 - east, 0)
     samples = samples & words(columns)
-    if any_bit(samples):
+    if simd.any_bit(samples):
         return samples & row_bits(rects, SAMPLE_X_M, column * PAGE, row * PAGE + first)
     return samples
 
