@@ -65,7 +65,7 @@ def page_values(words: Array, layer: int, first_word: int = 0) -> Array:
     dtype, side = LAYERS[layer].dtype, LAYERS[layer].side
     if dtype is bool:
         return unpacked(words[..., first_word : first_word + PAGE])
-    return words.view(dtype).reshape(*words.shape[:-1], side, side)
+    return np.asarray(words.view(dtype)).reshape(*words.shape[:-1], side, side)
 
 
 def unpacked(words: Array) -> Array:
