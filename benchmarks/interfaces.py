@@ -23,7 +23,7 @@ import shapely
 import acres_env
 from acres_env.farm.memory.records import PAGE_BYTES
 from acres_env.policies.actors import make_actor
-from acres_env.policies.speed import FORWARD, SEED, make_batch, record_drive, replay_rate
+from acres_env.policies.throughput import FORWARD, SEED, make_batch, record_drive, replay_rate
 from acres_env.world.build import build_world
 from acres_env.world.lattice import PATCH_X_M
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from acres_env import TASK_IDS
-from acres_env.policies.speed import FORWARD, make_batch, record_drive, replay_rate
+from acres_env.policies.throughput import FORWARD, make_batch, record_drive, replay_rate
 
 PACKAGES = ["envpool==1.2.7", "highway-env", "gymnasium[box2d]"]
 

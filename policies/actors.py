@@ -1,6 +1,5 @@
 """From a policy's name, folder or object to something that drives a batch."""
 
-import importlib
 import os
 import re
 import sys
@@ -11,23 +10,24 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from acres_env.checks import require_extra
-from acres_env.envs.config import Config, ConfigLike, load_config
-from acres_env.envs.custom.task import find_task
+from acres_env.envs.config import Config, ConfigLike
+from acres_env.envs.custom.task import Task, TaskLike, find_task
 from acres_env.envs.kernel.actions import STAND
-from acres_env.envs.simulation import Simulation
+from acres_env.envs.simulation import Simulation, WorldLike
 from acres_env.policies import runs
-from acres_env.policies.draws import uniform_draws
 from acres_env.policies.network import Network
 from acres_env.policies.planning import Planner
 from acres_env.policies.predictors import Actor as Actor
-from acres_env.policies.predictors import ActorMaker, memory_keywords, memoryless, predicting
+from acres_env.policies.predictors import ActorMaker, memory_keywords, memoryless, predicting, uniform_draws
+from acres_env.policies.task_setup import TaskSetup, import_named, look_in_current_folder
 
 if TYPE_CHECKING:
-    from acres_env.policies.sb3_models import Model
+    from acres_env.policies.sb3.models import Model
 
 PolicyLike: TypeAlias = Any  # A name, a path, "module:function", a callable, an SB3 model or a `Policy`.
 
 NAMES = ("idle", "random", "planner", "pretrained")
+_MODULE_AND_NAME = re.compile(r"\w[\w.]*:[\w.]+")
 WEIGHTS = Path(__file__).with_name("weights")
 
 
@@ -40,18 +40,35 @@ class Policy(NamedTuple):
     deterministic: bool = True  # False: a model that was asked to sample its actions.
     has_memory: bool = False
 
-    def config_for(self, task: str, config: ConfigLike = None) -> Config:
-        """`config`, by default its own, with the observation that it needs."""
-        needs = {"observation": self.observation} if self.observation else None
-        return load_config(task, self.config if config is None else config, needs)
-
 
 def make_actor(policy: PolicyLike, simulation: Simulation, *, deterministic: bool = True) -> Actor:
-    """What drives `simulation` for a policy: `actions = actor(observations)`, once for each step."""
-    return load_policy(policy, simulation.name, deterministic=deterministic).actor(simulation)
+    """Make a policy drive a simulation.
+
+    Args:
+        policy: Anything that `evaluate` takes.
+        simulation: The batch to drive, such as `env.unwrapped.simulation`.
+        deterministic: False lets a Stable-Baselines3 model sample its actions.
+
+    Returns:
+        A function to call once for each step: `actions = actor(observations)`.
+    """
+    return load_policy(policy, simulation.task, deterministic=deterministic).actor(simulation)
 
 
-def load_policy(policy: PolicyLike, task: str, *, deterministic: bool = True) -> Policy:
+def prepare(
+    task: TaskLike,
+    policy: PolicyLike,
+    world: WorldLike | None,
+    config: ConfigLike,
+    deterministic: bool = True,
+) -> tuple[Task, Policy, WorldLike, Config]:
+    """Resolve a caller's arguments. The config is by default the policy's own, and has its observation."""
+    setup = TaskSetup(task, world, config)
+    loaded = load_policy(policy, setup.task, deterministic=deterministic)
+    return setup.task, loaded, setup.world, setup.config(loaded.config, loaded.observation)
+
+
+def load_policy(policy: PolicyLike, task: TaskLike, *, deterministic: bool = True) -> Policy:
     """The names win over folders: write "./random" for a run called random."""
     if isinstance(policy, Policy):
         return policy
@@ -64,30 +81,36 @@ def load_policy(policy: PolicyLike, task: str, *, deterministic: bool = True) ->
     built_in = {"idle": _idle, "random": _random, "planner": _planner}
     if isinstance(policy, str) and name in built_in:
         return Policy(name, built_in[name])
-    if (
-        isinstance(policy, str)
-        and re.fullmatch(r"\w[\w.]+:[\w.]+|\w:[\w.]+", name)
-        and not Path(name).exists()
-    ):
-        return _object_policy(name, _imported(name), deterministic)
+    if isinstance(policy, str) and _MODULE_AND_NAME.fullmatch(name) and not Path(name).exists():
+        return _object_policy(name, import_named(name, f"the policy {name}"), deterministic)
     if Path(name).suffix.lower() == ".zip" and Path(name).is_file():
         require_extra("train", "stable_baselines3")
-        from acres_env.policies.sb3_models import from_file
+        from acres_env.policies.sb3.models import from_file
 
-        _look_in_current_folder()  # For the classes of a user's own network.
+        look_in_current_folder()  # For the classes of a user's own network.
         return _model_policy(name, from_file(Path(name)), deterministic)
-    network = load_network(policy, task)
-    if network.header.task != find_task(task).name:
-        raise ValueError(
-            f"the policy {name} was trained for {network.header.task}, not {find_task(task).name}"
-        )
-    is_run = policy != "pretrained" and Path(name).is_dir()
-    return _network_policy(name, network, runs.read_run(Path(name)).config if is_run else None)
+    network, task = load_network(policy, task), find_task(task)
+    if network.header.task not in (task.name, task.base):
+        raise ValueError(f"the policy {name} was trained for {network.header.task}, not {task.name}")
+    # The config of a run of the base task would undo a custom task's own settings.
+    is_own_run = policy != "pretrained" and Path(name).is_dir() and network.header.task == task.name
+    return _network_policy(name, network, runs.read_run(Path(name)).config if is_own_run else None)
 
 
-def load_network(source: str | os.PathLike[str], task: str) -> Network:
-    """The network of "pretrained", of a run folder or of an .npz file."""
-    path = WEIGHTS / f"{find_task(task).name}.npz" if source == "pretrained" else Path(source)
+def load_network(source: str | os.PathLike[str], task: TaskLike) -> Network:
+    """Load a network that `acres train` wrote. It runs no code from the file, and needs no torch.
+
+    Args:
+        source: "pretrained", a run folder or an .npz file.
+        task: The task whose weights "pretrained" means. A custom task gets those of its base.
+
+    Returns:
+        A function from observations to actions.
+
+    Raises:
+        ValueError: If the source is missing or damaged.
+    """
+    path = WEIGHTS / f"{TaskSetup(task).task.base}.npz" if source == "pretrained" else Path(source)
     if path.is_dir():
         runs.read_run(path)
         if not (path / runs.POLICY).is_file():
@@ -103,32 +126,15 @@ def load_network(source: str | os.PathLike[str], task: str) -> Network:
 
 def _network_policy(name: str, network: Network, config: Config | None = None) -> Policy:
     def actor(simulation: Simulation) -> Actor:
-        network.require_fit(simulation.config)
+        network.require_fit(simulation)
         return memoryless(network)(simulation)
 
     return Policy(name, actor, config, tuple(network.header.seen_fields))
 
 
-def _imported(name: str) -> Any:
-    module, _, attributes = name.partition(":")
-    _look_in_current_folder()
-    try:
-        found = importlib.import_module(module)
-        for attribute in attributes.split("."):
-            found = getattr(found, attribute)
-    except (ImportError, AttributeError) as error:
-        raise ValueError(f"the policy {name} cannot be imported: {error}") from None
-    return found
-
-
-def _look_in_current_folder() -> None:
-    if str(Path.cwd()) not in sys.path:  # A console script does not look there.
-        sys.path.append(str(Path.cwd()))
-
-
 def _object_policy(name: str, thing: Any, deterministic: bool) -> Policy:
     if "stable_baselines3" in sys.modules:  # Otherwise it is none of its models, and torch need not load.
-        from acres_env.policies.sb3_models import from_object
+        from acres_env.policies.sb3.models import from_object
 
         if model := from_object(thing):
             return _model_policy(name, model, deterministic)
@@ -142,13 +148,8 @@ def _object_policy(name: str, thing: Any, deterministic: bool) -> Policy:
 
 
 def _model_policy(name: str, model: "Model", deterministic: bool) -> Policy:
-    return Policy(
-        name,
-        partial(model.actor, deterministic=deterministic),
-        observation=model.observation,
-        deterministic=deterministic,
-        has_memory=bool(model.memory_keywords),
-    )
+    actor = partial(model.actor, deterministic=deterministic)
+    return Policy(name, actor, None, (), model.observation, deterministic, bool(model.memory_keywords))
 
 
 def _idle(simulation: Simulation) -> Actor:

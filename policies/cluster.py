@@ -16,14 +16,17 @@ import numpy as np
 import ray
 from ray._private import ray_constants, services
 
-from acres_env.envs.config import Config, ConfigLike, load_config
+from acres_env.envs.config import Config, ConfigLike
+from acres_env.envs.custom.task import Task, TaskLike
 from acres_env.envs.simulation import WorldLike
 from acres_env.io.atomic import new_folder
 from acres_env.policies import evaluation, runs, training
-from acres_env.policies.actors import Policy, PolicyLike, load_network, load_policy
+from acres_env.policies.actors import Policy, PolicyLike, load_network, prepare
 from acres_env.policies.config_files import named_files, with_files
 from acres_env.policies.results import Row
+from acres_env.policies.rollout import EpisodeSpec
 from acres_env.policies.source_version import SOURCE_VERSION
+from acres_env.policies.task_setup import TaskSetup
 from acres_env.world.loading import load_world
 from acres_env.world.storage.folder import Contents
 from acres_env.world.world import World
@@ -146,17 +149,15 @@ def _modules_here() -> list[ModuleType]:
     return found
 
 
-def _share_policy(policy: Policy) -> Any:
+def _put(value: Policy | Task) -> Any:
     """Modules of the current folder travel with it, because the workers cannot import them."""
     own = _modules_here()
     try:
         for module in own:
             ray.cloudpickle.register_pickle_by_value(module)
-        return ray.put(policy)
+        return ray.put(value)
     except TypeError as error:
-        raise ValueError(
-            f"the policy {policy.name} cannot be sent to Ray: {error.__cause__ or error}"
-        ) from None
+        raise ValueError(f"{value.name} cannot be sent to Ray: {error.__cause__ or error}") from None
     finally:
         for module in own:
             ray.cloudpickle.unregister_pickle_by_value(module)
@@ -184,25 +185,32 @@ def _as_completed(
 
 
 def _score(
-    setting: _Setting, task: str, policy: Policy, episodes: list[evaluation.EpisodeSpec], num_envs: int
+    setting: _Setting, task: TaskLike, policy: Policy, episodes: list[EpisodeSpec], num_envs: int
 ) -> list[Row]:
     with _unpacked(setting) as (world, config, _):
         return evaluation.run_episodes(task, policy, episodes, world=world, config=config, num_envs=num_envs)
 
 
 def run_episodes(
-    task: str,
+    task: TaskLike,
     policy: PolicyLike,
-    episodes: Sequence[evaluation.EpisodeSpec],
+    episodes: Sequence[EpisodeSpec],
     *,
-    world: WorldLike = "county",
+    world: WorldLike | None = None,
     config: ConfigLike = None,
     num_envs: int = 256,
     progress: evaluation.Progress | None = None,
 ) -> list[Row]:
-    """The rows of `evaluation.run_episodes`, from the connected cluster. Pass it as `evaluate`'s `runner`."""
-    world = load_world(world)
-    shared = _share(world, load_config(task, config)), task, _share_policy(load_policy(policy, task))
+    """Run episodes on the connected cluster. Pass this function as the `runner` of `evaluate`.
+
+    The arguments are those of `evaluation.run_episodes`. The world, the task and the policy travel to the
+    workers, with the imported modules of the current folder.
+
+    Returns:
+        The same rows as one process gives.
+    """
+    task, loaded, world, config = prepare(task, policy, world, {} if config is None else config)
+    shared = _share(world := load_world(world), config), _put(task), _put(loaded)
     # Fields of like size end together, and the largest go first.
     order = np.argsort([-world.field(episode.field).area_ha for episode in episodes], kind="stable")
     count = _PARTS_PER_CPU * max(int(ray.cluster_resources().get("CPU", 0)), 1)
@@ -216,7 +224,9 @@ def run_episodes(
     return [rows[index] for index in range(len(episodes))]
 
 
-def _train(setting: _Setting, task: str, seed: int, start_from: str | None, rest: dict[str, Any]) -> Files:
+def _train(
+    setting: _Setting, task: TaskLike, seed: int, start_from: str | None, rest: dict[str, Any]
+) -> Files:
     with _unpacked(setting) as (world, config, places), tempfile.TemporaryDirectory() as out:
         weights = start_from and places.get(start_from, start_from)
         training.train(task, world=world, seed=seed, config=config, out=out, start_from=weights, **rest)
@@ -224,7 +234,7 @@ def _train(setting: _Setting, task: str, seed: int, start_from: str | None, rest
 
 
 def train_runs(
-    task: str,
+    task: TaskLike,
     folders: Mapping[int, Path],
     *,
     world: WorldLike | None = None,
@@ -236,7 +246,8 @@ def train_runs(
 
     The keywords are those of `training.train`.
     """
-    loaded, config = load_world("county" if world is None else world), load_config(task, config)
+    setup = TaskSetup(task, world, config)
+    loaded, config = load_world(setup.world), setup.config()
     start, seeds = None if start_from is None else os.fspath(start_from), list(folders)
     if start_from is not None:
         load_network(start_from, task)
@@ -244,7 +255,8 @@ def train_runs(
     if start and (run := runs.enclosing_run(Path(start))):
         sent = str(run.absolute())  # The folder has the fields that the policy has seen.
     setting = _share(loaded, config, *([sent] if sent and sent != "pretrained" else []))
-    for number, files in _as_completed(_train, [(setting, task, seed, sent, rest) for seed in seeds]):
+    shared = setting, _put(setup.task)
+    for number, files in _as_completed(_train, [(*shared, seed, sent, rest) for seed in seeds]):
         with new_folder(folder := folders[seeds[number]]) as draft:
             _write(draft, files)
             # The record names this machine's world and files, so that the run can be resumed here.

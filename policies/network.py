@@ -1,11 +1,6 @@
 """A trained policy as plain arrays: it loads without pickle and runs without torch."""
 
-import io
-import json
 import math
-import zipfile
-import zlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,43 +15,16 @@ from acres_env.compiled.rng import splitmix64
 from acres_env.envs.config import Config
 from acres_env.envs.encoding import HALF_WAY_S
 from acres_env.envs.sensors import far, lay_out, near
-from acres_env.io.atomic import replacing
+from acres_env.envs.simulation import Simulation
+from acres_env.policies.formats import read_arrays, write_arrays
 from acres_env.typing import Array
 from acres_env.world.geography import generated_marks
 
-VERSION = 2  # Of policies, checkpoints and runs. In 1, the first two held the outlines of real fields.
 OBSTACLE_BELOW = -0.6  # A ground reading lower than any crop's.
-_LARGEST_BYTES = 500_000_000
 
 
-def write_arrays(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-    """An .npz file with a versioned JSON header."""
-    text = json.dumps({"version": VERSION, **header})
-    members: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
-    with replacing(path) as draft:
-        np.savez_compressed(draft, **members)
-
-
-def read_arrays(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _LARGEST_BYTES:
-                raise ValueError(f"it unpacks to more than {_LARGEST_BYTES:,} bytes")
-        arrays = dict(np.load(io.BytesIO(path.read_bytes()), allow_pickle=False))
-        header = dict(json.loads(arrays.pop("header").tobytes()))
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, MemoryError) as error:
-        raise ValueError(f"{path} is damaged, cut short or no file of ours: {error}") from None
-    require_version(header.pop("version", None), path)
-    return header, arrays
-
-
-def require_version(version: object, source: Path) -> None:
-    if version not in range(1, VERSION + 1):
-        raise ValueError(f"{source} has format version {version!r:.20}; this acres-env reads 1 to {VERSION}")
-
-
-def readings(config: Config) -> list[str]:
-    """What each column of the observation means: its name, and for the ground its place and scale."""
+def readings(config: Config, names: list[str] | None = None) -> list[str]:
+    """What each column means: its name (by default the built-in ones), and the ground's place and scale."""
     sensors, meanings = config.sensors, {}
     for kind, points in (("near", near.points(config)), ("far", far.points(config))):
         for index, (ahead_m, left_m) in enumerate(points.T.tolist()):
@@ -64,7 +32,7 @@ def readings(config: Config) -> list[str]:
                 f"{kind} ground {ahead_m + 0.0:.2f} m ahead and {left_m + 0.0:.2f} m left "
                 f"(work {sensors.left_value:g}, crop {sensors.crop_value:g})"
             )
-    return [meanings.get(name, name) for name in lay_out(config).names]
+    return [meanings.get(name, name) for name in names or lay_out(config).names]
 
 
 def input_names(meanings: list[str]) -> list[str]:
@@ -86,14 +54,16 @@ def _in_order(pairs: list[tuple[float, float]]) -> list[tuple[float, float]]:
 
 
 # Pairs of seconds without work and the softmax's temperature. After the last, the cycle begins again.
-Unease = Annotated[list[tuple[float, float]], Field(min_length=1), AfterValidator(_in_order)]
+TemperatureSchedule = Annotated[list[tuple[float, float]], Field(min_length=1), AfterValidator(_in_order)]
 
 
 class Header(Settings):
     task: str
     readings: list[str] = Field(min_length=1)
-    levels: list[list[float]] = Field(min_length=2, max_length=3)  # The values that each action may take.
-    unease: Unease
+    action_bins: list[list[float]] = Field(
+        min_length=2, max_length=3
+    )  # The values that each action may take.
+    temperature_schedule: TemperatureSchedule
     seen_fields: list[str]  # Marks of the fields that it was trained or selected on.
 
 
@@ -112,7 +82,7 @@ def _dense(inputs: Array, layer: Array, floor: float, sums: Array) -> None:
 
 
 @inline
-def _dice(observation: Array) -> U64:
+def _hash_observation(observation: Array) -> U64:
     """Bits that look random, and follow from the observation alone."""
     bits = np.uint64(0)
     for reading in observation:
@@ -121,25 +91,25 @@ def _dice(observation: Array) -> U64:
 
 
 @inline
-def _heat(unease: Array, fruitless: float) -> float:
-    """The temperature for a `fruitless` reading, between the pairs of `unease`."""
-    time_s, heat = HALF_WAY_S * fruitless / max(1.0 - fruitless, 1e-7) % unease[-1, 0], 0.0
-    for pair in range(len(unease) - 1):
-        if time_s >= unease[pair, 0]:
-            share = (time_s - unease[pair, 0]) / (unease[pair + 1, 0] - unease[pair, 0])
-            heat = unease[pair, 1] + share * (unease[pair + 1, 1] - unease[pair, 1])
-    return heat
+def _temperature(schedule: Array, fruitless: float) -> float:
+    """The temperature for a `fruitless` reading, between the pairs of `schedule`."""
+    time_s, temperature = HALF_WAY_S * fruitless / max(1.0 - fruitless, 1e-7) % schedule[-1, 0], 0.0
+    for pair in range(len(schedule) - 1):
+        if time_s >= schedule[pair, 0]:
+            share = (time_s - schedule[pair, 0]) / (schedule[pair + 1, 0] - schedule[pair, 0])
+            temperature = schedule[pair, 1] + share * (schedule[pair + 1, 1] - schedule[pair, 1])
+    return temperature
 
 
 @inline
-def _best(scores: Array, first: int, end: int, heat: float, bits: U64) -> int:
-    """The place of the best score or, where there is heat, a draw from the softmax at that temperature."""
+def _best(scores: Array, first: int, end: int, temperature: float, bits: U64) -> int:
+    """The best score's index or, above a temperature of 0, a draw from the softmax (the Gumbel-max trick)."""
     best, best_score = first, -math.inf
     for place in range(first, end):
         score = float(scores[place])
-        if heat > 0:
-            chance = (int(splitmix64(bits ^ np.uint64(place)) >> np.uint64(12)) + 0.5) * 2.0**-52
-            score -= heat * math.log(-math.log(chance))
+        if temperature > 0:
+            uniform = (int(splitmix64(bits ^ np.uint64(place)) >> np.uint64(12)) + 0.5) * 2.0**-52
+            score -= temperature * math.log(-math.log(uniform))
         if score > best_score:
             best, best_score = place, score
     return best
@@ -150,15 +120,15 @@ def _act(
     weights: Array,
     widths: Array,
     ground: Array,
-    levels: Array,
+    bins: Array,
     ends: Array,
-    unease: Array,
+    schedule: Array,
     fruitless: int,
     observations: Array,
     values: Array,
     actions: Array,
 ) -> None:
-    """`weights` holds the layers end to end, and `values` has a row of room for each of `widths`."""
+    """`weights` holds the layers end to end, and `values` has a scratch row for each of `widths`."""
     count = widths[0] - len(ground)
     for row in range(len(observations)):
         for column in range(count):
@@ -170,27 +140,27 @@ def _act(
             inputs, sums = values[depth, : widths[depth]], values[depth + 1, : widths[depth + 1]]
             _dense(inputs, weights[start:], 0.0 if depth else -math.inf, sums)
             start += (len(inputs) + 1) * len(sums)
-        heat = _heat(unease, observations[row, fruitless])
-        bits = _dice(values[0, :count]) if heat > 0 else np.uint64(0)
+        temperature = _temperature(schedule, observations[row, fruitless])
+        bits = _hash_observation(values[0, :count]) if temperature > 0 else np.uint64(0)
         for part in range(len(ends) - 1):
-            actions[row, part] = levels[_best(values[-1], ends[part], ends[part + 1], heat, bits)]
+            actions[row, part] = bins[_best(values[-1], ends[part], ends[part + 1], temperature, bits)]
 
 
 @dataclass(eq=False)
 class Network:
-    """A ReLU network that scores each level of each action; call it on a batch of observations.
+    """A ReLU network that scores each bin of each action; call it on a batch of observations.
 
     Each layer is (inputs + 1, outputs), with its bias as the last row. The last output is the critic's.
 
     Any policy without memory that always takes its best action can repeat a useless loop for ever. So while
-    no work gets done, this one strays now and then from its best action, by a hash of the observation.
+    no work gets done, this one samples from its softmax, with a hash of the observation as the seed.
     """
 
     header: Header
     layers: list[Array]
 
     def __post_init__(self) -> None:
-        meanings, counts = self.header.readings, [len(levels) for levels in self.header.levels]
+        meanings, counts = self.header.readings, [len(bins) for bins in self.header.action_bins]
         if "fruitless" not in meanings:
             raise ValueError("the network lacks the reading 'fruitless'")
         widths = [len(input_names(meanings))]
@@ -202,13 +172,15 @@ class Network:
             widths.append(layer.shape[1])
         if not (self.layers and all(counts)) or widths[-1] != sum(counts) + 1:
             raise ValueError("the network's outputs do not fit its actions")
-        self._fruitless, self._room = meanings.index("fruitless"), (len(widths), max(widths))
-        self._unease = np.array([(0.0, self.header.unease[0][1]), *self.header.unease])
+        self._fruitless, self._scratch_shape = meanings.index("fruitless"), (len(widths), max(widths))
+        self._schedule = np.array(
+            [(0.0, self.header.temperature_schedule[0][1]), *self.header.temperature_schedule]
+        )
         self._tables = (
             np.concatenate(self.layers, axis=None),
             np.array(widths),
             ground_columns(meanings),
-            np.concatenate(self.header.levels),
+            np.concatenate(self.header.action_bins),
             np.cumsum([0, *counts]),
         )
 
@@ -220,13 +192,23 @@ class Network:
             return np.asarray(self(rows[np.newaxis])[0])
         if rows.ndim != 2 or rows.shape[1] < width:
             raise ValueError(f"observations must have the shape (rows, {width}), got {rows.shape}")
-        actions = np.empty((len(rows), len(self.header.levels)), np.float32)
-        _act(*self._tables, self._unease, self._fruitless, rows, np.empty(self._room, np.float32), actions)
+        actions = np.empty((len(rows), len(self.header.action_bins)), np.float32)
+        _act(
+            *self._tables,
+            self._schedule,
+            self._fruitless,
+            rows,
+            np.empty(self._scratch_shape, np.float32),
+            actions,
+        )
         return actions
 
-    def require_fit(self, config: Config) -> None:
+    def require_fit(self, simulation: Simulation) -> None:
         """Refuse settings under which the observation means something else."""
-        given = [*readings(config), *["nothing"] * len(self.header.readings)]
+        given = [
+            *readings(simulation.config, simulation.observation_names),
+            *["nothing"] * len(self.header.readings),
+        ]
         for column, (wanted, found) in enumerate(zip(self.header.readings, given, strict=False)):
             if wanted != found:
                 raise ValueError(

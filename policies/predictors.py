@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from acres_env.compiled.rng import splitmix64, to_uniform
 from acres_env.envs.base import take_rows
 from acres_env.envs.simulation import Simulation
 from acres_env.typing import Array
@@ -77,3 +78,11 @@ def predicting(model: Any, deterministic: bool, keywords: set[str]) -> ActorMake
         return act
 
     return actor
+
+
+def uniform_draws(simulation: Simulation) -> Array:
+    """From -1 up to 1 for each part of each row's action. They follow from the episode's seed and step."""
+    episodes, each = simulation.episodes, simulation.vehicles_per_slot * simulation.action_space.shape[0]
+    counters = (episodes["steps"][:, np.newaxis] * each + np.arange(each)).astype(np.uint64)
+    bits = splitmix64(splitmix64(~episodes["noise_seed"])[:, np.newaxis] ^ counters)
+    return np.asarray(2 * to_uniform(bits) - 1).reshape(simulation.rows, -1)

@@ -5,13 +5,14 @@ import io
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from acres_env.envs.config import Config
+from acres_env.envs.custom.task import Task
 from acres_env.io.atomic import require_new_file, write_text
 from acres_env.typing import Array
 
@@ -43,6 +44,9 @@ class Results:
     rows: list[Row]
     seen_fields: int = 0  # How many of these fields the policy was trained or selected on.
     deterministic: bool = True  # False: a model sampled its actions.
+    definition: Task | None = field(
+        default=None, compare=False, repr=False
+    )  # A task may have no registered id.
 
     @property
     def fields(self) -> list[int]:
@@ -105,6 +109,14 @@ class Results:
         write_rows(Path(path), self.rows)
 
 
+def is_share(metric: str) -> bool:
+    return metric == "success" or metric.endswith("_share")
+
+
+def formatted(metric: str, value: float) -> str:
+    return f"{value:.1%}" if is_share(metric) else f"{value:,.1f}"
+
+
 def as_dicts(intervals: Mapping[str, Interval]) -> dict[str, dict[str, float]]:
     return {name: interval._asdict() for name, interval in intervals.items()}
 
@@ -152,7 +164,14 @@ def _require_same_episodes(first: Results, second: Results) -> None:
 
 
 def pooled(each: Sequence[Results]) -> Results:
-    """The results of several training seeds as one."""
+    """Join the results of several training seeds, so that the intervals cover the seeds too.
+
+    Args:
+        each: Results of policies with different names, on the same task, world, config and episodes.
+
+    Returns:
+        One `Results` with all their rows.
+    """
     names = [results.policy for results in each]
     if not names or len(set(names)) < len(names):
         raise ValueError(f"pooling needs one or more policies with different names, got {names}")
@@ -176,13 +195,29 @@ def _difference(first: Results, second: Results, field_stream: int, run_stream: 
 
 
 def paired_difference(first: Results, second: Results) -> dict[str, Interval]:
-    """`first` less `second`, field by field, on the same episodes."""
+    """Compare two policies field by field.
+
+    Args:
+        first: One policy's results.
+        second: Another's, on the same task, world, config and episodes.
+
+    Returns:
+        For each metric, the mean of `first` less `second`, with its 95% interval.
+    """
     _require_same_episodes(first, second)
     return _difference(first, second, field_stream=0, run_stream=1)
 
 
 def gap(train: Results, test: Results) -> dict[str, Interval]:
-    """One policy's scores on `train` less those on `test`. The fields differ, so nothing pairs."""
+    """Measure a policy's generalisation gap. The fields differ, so nothing is paired.
+
+    Args:
+        train: Its results on the fields that it was trained on.
+        test: Its results on held-out fields, with the same task and config.
+
+    Returns:
+        For each metric, the mean of `train` less that of `test`, with its 95% interval.
+    """
     if (train.task, train.policy, train.config) != (test.task, test.policy, test.config):
         raise ValueError("a gap is between two results of the same task, policy and config")
     return _difference(train, test, field_stream=1, run_stream=0)

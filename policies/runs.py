@@ -1,8 +1,8 @@
 """A run's folder: what was trained, how, and how it went."""
 
+import contextlib
 import csv
 import itertools
-import json
 from pathlib import Path
 from typing import Any
 
@@ -11,54 +11,56 @@ from pydantic import Field
 from acres_env import configs
 from acres_env.checks import Settings, validated
 from acres_env.envs.config import Config
-from acres_env.io.atomic import write_text
-from acres_env.policies.network import VERSION, Network, Unease, read_arrays, require_version
+from acres_env.envs.custom.task import Task, TaskLike, find_task
+from acres_env.policies.formats import parse_header, read_arrays, write_header
+from acres_env.policies.network import Network, TemperatureSchedule
+from acres_env.policies.task_setup import folder_name
 
 RUNS = Path("runs")
 RECORD, POLICY, CHECKPOINT, CURVE = "run.json", "policy.npz", "checkpoint.npz", "curve.csv"
 SEEN_FIELDS = "seen-fields.json"
 
 
-class Recipe(Settings):
+class PPOConfig(Settings):
     """How PPO trains; configs/recipes/ppo.toml explains each value."""
 
     num_envs: int = Field(ge=1, le=16_384)
-    rollout_steps: int = Field(ge=2, le=4096)
+    n_steps: int = Field(ge=2, le=4096)
     batch_size: int = Field(ge=2)
-    epochs: int = Field(ge=1, le=100)
+    n_epochs: int = Field(ge=1, le=100)
     learning_rate: float = Field(gt=0, le=1)
     gamma: float = Field(gt=0, le=1)
     gae_lambda: float = Field(ge=0, le=1)
     clip_range: float = Field(gt=0)
-    entropy_weight: float = Field(ge=0)
-    value_weight: float = Field(ge=0)
+    ent_coef: float = Field(ge=0)
+    vf_coef: float = Field(ge=0)
     hidden: list[int] = Field(min_length=1, max_length=8)
     state_gain: float = Field(gt=0)
     obstacle_gain: float = Field(gt=0)
-    unease: Unease
-    levels: list[list[float]]
-    first_odds: list[list[float]]
-    edge_weight: float = Field(ge=0)
-    lenient_share: float = Field(ge=0, le=1)
+    temperature_schedule: TemperatureSchedule
+    action_bins: list[list[float]]
+    initial_action_weights: list[list[float]]
+    shaping_coef: float = Field(ge=0)
+    penalty_warmup_fraction: float = Field(ge=0, le=1)
     hole_weight: int = Field(ge=1, le=100)
     largest_field_ha: float = Field(gt=0)
     validations: int = Field(ge=1, le=1000)
     validation_fields: int = Field(ge=1)
     validation_episodes_per_field: int = Field(ge=1, le=1000)
     validation_longest_s: float = Field(gt=0)
-    practice: dict[str, Any]
+    train_env_overrides: dict[str, Any]
 
 
-def load_recipe(task: str, changes: dict[str, Any] | None = None, warm: bool = False) -> Recipe:
-    recipes = configs.read("recipes/ppo")
-    own = recipes["all"] | recipes.get(task, {}) | (recipes["warm_start"] if warm else {})
-    return validated(Recipe, own | (changes or {}), "recipe")
+def load_recipe(task: TaskLike, changes: dict[str, Any] | None = None, warm: bool = False) -> PPOConfig:
+    recipes, task = configs.read("recipes/ppo"), find_task(task)
+    own = recipes["all"] | recipes.get(task.base, {}) | (recipes["own_success"] if task.success else {})
+    return validated(PPOConfig, own | (recipes["warm_start"] if warm else {}) | (changes or {}), "recipe")
 
 
 class Run(Settings):
     """The content of run.json."""
 
-    task: str
+    task: str = Field(pattern="^[^:]+$")  # Never "module:id", which would ask for an import.
     world: str  # As it was given: a name or an absolute path.
     world_fingerprint: str
     seed: int = Field(ge=0, lt=2**32)
@@ -66,46 +68,35 @@ class Run(Settings):
     steps: int | None = Field(gt=0)
     start_from: str | None
     config: Config
-    recipe: Recipe
+    recipe: PPOConfig
     trained_fields: list[int]
     validation_split: str
     validation_fields: list[int]
     versions: dict[str, str]
 
     def save(self, folder: Path) -> None:
-        write_text(
-            folder / RECORD, json.dumps({"version": VERSION, **self.model_dump(mode="json")}, indent=1)
-        )
+        write_header(folder / RECORD, self.model_dump(mode="json"))
 
 
 class _SeenFields(Settings):
     seen_fields: list[str]
 
 
-def _read_versioned(path: Path) -> dict[str, Any]:
-    try:
-        data = dict(json.loads(path.read_bytes()))
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged or cut short: {error}") from None
-    require_version(data.pop("version", None), path)
-    return data
-
-
 def read_run(folder: Path) -> Run:
     path = folder / RECORD
     if not path.is_file():
         raise ValueError(f"{folder} is no run folder: it has no {RECORD}")
-    return validated(Run, _read_versioned(path), path)
+    return validated(Run, parse_header(path.read_bytes(), path), path)
 
 
 def write_seen_fields(folder: Path, marks: list[str]) -> None:
-    write_text(folder / SEEN_FIELDS, json.dumps({"version": VERSION, "seen_fields": marks}))
+    write_header(folder / SEEN_FIELDS, {"seen_fields": marks})
 
 
 def read_seen_fields(folder: Path) -> list[str]:
     """The marks of the fields that a run was trained or selected on. Those of real fields locate them."""
     if (path := folder / SEEN_FIELDS).exists():
-        return validated(_SeenFields, _read_versioned(path), path).seen_fields
+        return validated(_SeenFields, parse_header(path.read_bytes(), path), path).seen_fields
     marks: set[str] = set()
     # Version 1 kept them in both of these. If the file was removed on purpose, real fields are forgotten.
     for path in filter(Path.exists, (folder / POLICY, folder / CHECKPOINT)):
@@ -134,19 +125,17 @@ def read_curve(folder: Path) -> list[dict[str, float]]:
         return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
 
 
-def fresh_folder(task: str) -> Path:
+def fresh_folder(task: TaskLike, prefix: str = "") -> Path:
     """Claim the first of runs/TASK-1, runs/TASK-2, ... that does not exist."""
     for number in itertools.count(1):
-        try:
-            (folder := RUNS / f"{task}-{number}").mkdir(parents=True)
-        except FileExistsError:
-            continue
-        break
+        with contextlib.suppress(FileExistsError):
+            (folder := RUNS / f"{prefix}{folder_name(task)}-{number}").mkdir(parents=True)
+            break
     return folder
 
 
-def latest_folder(task: str) -> Path:
-    records = list(RUNS.glob(f"{task}-*/{RECORD}"))
+def latest_folder(task: Task) -> Path:
+    records = list(RUNS.glob(f"{folder_name(task)}-*/{RECORD}"))
     if not records:
-        raise ValueError(f"there is no {task} run under {RUNS}/ to resume; name its folder with --out")
+        raise ValueError(f"there is no {task.name} run under {RUNS}/ to resume; name its folder with --out")
     return max(records, key=lambda path: path.stat().st_mtime).parent

@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from acres_env.checks import integer_within
-from acres_env.envs.custom.task import find_task
+from acres_env.envs.custom.task import TaskLike
 from acres_env.io.atomic import require_unused
 from acres_env.policies import runs, training
-from acres_env.policies.network import read_arrays
+from acres_env.policies.formats import read_arrays
+from acres_env.policies.task_setup import TaskSetup
 
 MAX_SEEDS = 1000
 
 
 def train_seeds(
-    task: str,
+    task: TaskLike,
     count: int,
     *,
     seed: int | None = None,
@@ -24,14 +25,23 @@ def train_seeds(
     watcher: training.Watcher | None = None,
     **settings: Any,
 ) -> list[Path]:
-    """Train `count` seeds from `seed` on, each with the whole budget, and return their folders `out`/seed-N.
+    """Train several seeds, each with the whole budget.
 
-    The other keywords are those of `training.train`. `on_ray` uses the cluster of `cluster.connect`,
-    and `watcher` then hears of each run once, when it has come back.
+    Args:
+        task: Anything that `evaluate` takes.
+        count: How many seeds.
+        seed: The first seed, by default 0.
+        out: A new or empty folder for the runs; by default a fresh one under runs/.
+        on_ray: Train on the cluster of `cluster.connect`, instead of in turn.
+        watcher: As in `train`. On Ray it is called once for each run, when that has come back.
+        **settings: The other keywords of `train`.
+
+    Returns:
+        The run folders, `out`/seed-N.
     """
     count = integer_within("seeds", count, 1, MAX_SEEDS)
     first = integer_within("seed", seed or 0, 0, 2**32 - count)
-    parent = runs.fresh_folder(find_task(task).name) if out is None else Path(out)
+    parent = runs.fresh_folder(TaskSetup(task).task) if out is None else Path(out)
     require_unused(parent)
     folders = {own: parent / f"seed-{own}" for own in range(first, first + count)}
     try:
@@ -40,7 +50,7 @@ def train_seeds(
 
             for folder in train_runs(task, folders, **settings):
                 if watcher:
-                    watcher(folder, training.Standing(**read_arrays(folder / runs.CHECKPOINT)[0]))
+                    watcher(folder, training.TrainingProgress(**read_arrays(folder / runs.CHECKPOINT)[0]))
         else:
             for own, folder in folders.items():
                 training.train(task, seed=own, out=folder, watcher=watcher, **settings)

@@ -12,8 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from acres_env.checks import integer_within, number_within, require_extra
-from acres_env.cli.scores import progress_bar
-from acres_env.cli.world import Force
+from acres_env.cli.options import AsJson, Config, Force, World
+from acres_env.cli.output import progress_bar
 from acres_env.io.atomic import new_file, require_new_file
 
 _COLUMNS = {
@@ -37,22 +37,21 @@ def _listed(name: str, text: str) -> list[int]:
 
 def bench(
     tasks: Annotated[
-        list[str] | None, typer.Argument(help="By default scout and harvest.", metavar="[TASK]...")
+        list[str] | None,
+        typer.Argument(help="As in `acres eval`; by default scout and harvest.", metavar="[TASK]..."),
     ] = None,
     envs: Annotated[str, typer.Option(help="Batch sizes, with commas between.")] = "16,128,1024",
     threads: Annotated[str, typer.Option(help="Thread counts, with commas between.")] = "1,2",
     policy: Annotated[
         str, typer.Option(help="Whose actions to replay: forward, or as in `acres eval`.")
     ] = "pretrained",
-    world: Annotated[str, typer.Option(help="A built-in world or a world's folder.")] = "county",
-    config: Annotated[str | None, typer.Option(help="A preset's name or a TOML file.")] = None,
-    observation: Annotated[str, typer.Option(help="vector or image.")] = "vector",
+    world: World = None,
+    config: Config = None,
+    observation: Annotated[str | None, typer.Option(help="vector (the default) or image.")] = None,
     steps: Annotated[int, typer.Option(help="The length of the recorded drive.")] = 500,
     seconds: Annotated[float, typer.Option(help="How long to time each row, at least.")] = 1.0,
     plot: Annotated[Path | None, typer.Option(help="Draw the rates in this PNG, SVG or PDF file.")] = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print one JSON object instead of the table.")
-    ] = False,
+    as_json: AsJson = False,
     force: Force = False,
 ) -> None:
     """Time `gymnasium.make_vec` for each batch size and thread count, on a recorded drive.
@@ -62,8 +61,8 @@ def bench(
       acres bench
       acres bench harvest --envs 64,1024,4096 --threads 1,2 --plot speed.png
     """
-    from acres_env.envs.custom.task import find_task
-    from acres_env.policies.speed import measure
+    from acres_env.policies.task_setup import TaskSetup
+    from acres_env.policies.throughput import measure
 
     sizes, counts = _listed("--envs", envs), _listed("--threads", threads)
     integer_within("--steps", steps, 1, _MAX_RECORDED // max(sizes))
@@ -73,9 +72,10 @@ def bench(
         if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise ValueError(f"--plot must end in .png, .svg or .pdf, got {plot}")
         require_new_file(plot, force, "--force")
-    cases = list(
-        itertools.product((find_task(task).name for task in tasks or ["scout", "harvest"]), counts, sizes)
-    )
+    tasks = tasks or ["scout", "harvest"]
+    for task in tasks:
+        TaskSetup(task)  # Refuses a wrong name before the long work.
+    cases = list(itertools.product(tasks, counts, sizes))
     settings, rows = {"world": world, "config": config, "observation": observation}, []
     with progress_bar() as bar:
         for task, count, size in bar.track(cases, description="Timing"):
@@ -84,6 +84,7 @@ def bench(
         with new_file(plot, force, "--force") as draft:
             _draw(rows, draft)
     if as_json:
+        settings |= {key: settings[key] or rows[0][key] for key in ("world", "observation")}
         print(json.dumps({"platform": platform.platform(), "steps": steps, **settings, "rows": rows}))
         return
     table = Table(caption=Text(f"Driven by {policy}. Distance and areas are means per step."))

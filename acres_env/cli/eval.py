@@ -7,15 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acres_env.cli.ray_option import RayAddress, episode_runner
-from acres_env.cli.scores import episode_bar, leave_report, print_scores
-from acres_env.cli.world import AsJson
+from acres_env.cli.options import (
+    AsJson,
+    Config,
+    RayAddress,
+    Task,
+    World,
+    episode_runner,
+)
+from acres_env.cli.output import leave_report, print_scores, scored, write_scores
 from acres_env.io.atomic import new_folder, require_unused
 
 if TYPE_CHECKING:
     from acres_env.policies.results import Results
-
-Task = Annotated[str, typer.Argument(metavar="TASK", help="scout, harvest, dig, till, drill or spray.")]
 
 
 def eval_(
@@ -28,7 +32,7 @@ def eval_(
             "or module:function. Repeat it to pool several training seeds.",
         ),
     ],
-    world: Annotated[str, typer.Option(metavar="W", help="tile, county or a world's folder.")] = "county",
+    world: World = None,
     split: Annotated[
         str | None,
         typer.Option(
@@ -36,10 +40,7 @@ def eval_(
         ),
     ] = None,
     episodes_per_field: Annotated[int, typer.Option(metavar="N", help="Each has another start.")] = 1,
-    config: Annotated[
-        str | None,
-        typer.Option(metavar="C", help="default, hard or a TOML file. A run folder brings its own."),
-    ] = None,
+    config: Config = None,
     compare: Annotated[
         list[str] | None, typer.Option(metavar="P", help="Also score this policy, and pair the differences.")
     ] = None,
@@ -62,48 +63,36 @@ def eval_(
       acres eval scout --policy runs/scout-1 --compare planner --out scores
       acres eval scout --policy model.zip --sample
       acres eval till --policy my_agent:act --world my-farm --json
+      acres eval spot_spray:MyLab/SpotSpray-v0 --policy planner
     """
-    from acres_env.envs.config import load_config
     from acres_env.policies import results as statistics
     from acres_env.policies.actors import load_policy
-    from acres_env.policies.evaluation import evaluate
     from acres_env.policies.runs import fresh_folder
+    from acres_env.policies.task_setup import TaskSetup
 
     if out is not None:
         require_unused(out)
-    first, *_ = (load_policy(name, task) for name in [*policy, *(compare or ())])
-    settings = load_config(task, config or first.config)
+    setup = TaskSetup(task, world, config)
+    first, *_ = (load_policy(name, setup.task) for name in [*policy, *(compare or ())])
+    common = {
+        "world": setup.world,
+        "config": setup.config(first.config),
+        "episodes_per_field": episodes_per_field,
+    }
 
     def score(names: list[str], split: str | None) -> "Results":
-        each = []
-        for name in names:
-            with episode_bar(name) as progress:
-                each.append(
-                    evaluate(
-                        task,
-                        name,
-                        world=world,
-                        split=split,
-                        config=settings,
-                        episodes_per_field=episodes_per_field,
-                        deterministic=not sample,
-                        num_envs=num_envs,
-                        progress=progress,
-                        runner=runner,
-                    )
-                )
-        return statistics.pooled(each)
+        how = {"split": split, "deterministic": not sample, "num_envs": num_envs, "runner": runner}
+        return statistics.pooled([scored(setup.task, name, **common, **how) for name in names])
 
     with episode_runner(ray) as runner:
         results = score(policy, split)
         other = score(compare, split) if compare else None
         on_train = score(policy, "train") if gap else None
-    summary, columns, rows = results.summary(), {results.policy: results.metrics()}, list(results.rows)
+    summary, columns = results.summary(), {results.policy: results.metrics()}
     if other:
         difference = statistics.paired_difference(results, other)
         summary |= {"compared": other.summary(), "difference": statistics.as_dicts(difference)}
         columns |= {other.policy: other.metrics(), "difference": difference}
-        rows += other.rows
     if on_train:
         excess = statistics.gap(on_train, results)
         summary |= {"train": on_train.summary(), "gap": statistics.as_dicts(excess)}
@@ -113,11 +102,10 @@ def eval_(
     else:
         print_scores(results, columns)
     try:
-        folder = out or fresh_folder(f"eval-{results.task}")
+        folder = out or fresh_folder(setup.task, "eval-")
         with new_folder(folder) as draft:
-            statistics.write_rows(draft / "episodes.csv", rows)
-            (draft / "summary.json").write_text(json.dumps(summary, indent=1), encoding="utf-8")
-        leave_report(folder, results, policy[0], world, columns, as_json)
+            write_scores(draft, summary, filter(None, (results, other)))
+        leave_report(folder, results, policy[0], setup.world, columns, as_json)
     except OSError as error:
         if out:  # Only a folder that the user named has to be writable.
             raise

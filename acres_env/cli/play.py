@@ -5,13 +5,12 @@ from typing import Annotated
 import typer
 
 from acres_env.checks import number_within, require_extra
-from acres_env.cli.eval import Task
-from acres_env.cli.render import Config, Field, Seed, Size, World, open_simulation
+from acres_env.cli.options import Config, Field, Seed, Size, Task, World
 
 
 def play(
     task: Task,
-    world: World = "county",
+    world: World = None,
     field: Field = None,
     seed: Seed = 0,
     config: Config = None,
@@ -27,9 +26,12 @@ def play(
     """
     require_extra("video", "pygame")
     from acres_env.envs.viewer.keyboard import FRAMES_PER_S, Game
+    from acres_env.policies.task_setup import TaskSetup, open_simulation
     from acres_env.render.display import Display
 
-    game = Game(open_simulation(task, world, config), seed, field, number_within("pace", pace, 0.5, 15))
+    setup = TaskSetup(task, world, config)
+    simulation = open_simulation(setup.task, setup.world, setup.config())
+    game = Game(simulation, seed, field, number_within("pace", pace, 0.5, 15))
     game.viewer.size = size
     frame, window = game.frame(), Display(f"acres play {game.simulation.name}")
     try:

@@ -4,25 +4,22 @@ from typing import Annotated
 
 import typer
 
-from acres_env.cli.eval import Task
-from acres_env.cli.scores import episode_bar
+from acres_env.cli.options import Config, Policy, Seed, Task, World
+from acres_env.cli.output import episode_bar
 
 
 def record(
     task: Task,
-    policy: Annotated[str, typer.Option(metavar="P", help="Any policy that `acres eval` takes.")],
+    policy: Policy,
     dataset_id: Annotated[
         str | None,
         typer.Option("--id", metavar="ID", help="Like my-data-v0; by default a fresh acres/TASK/POLICY-vN."),
     ] = None,
-    world: Annotated[str, typer.Option(metavar="W", help="tile, county or a world's folder.")] = "county",
+    world: World = None,
     split: Annotated[str, typer.Option(metavar="S", help="train, val, test or all.")] = "train",
     episodes: Annotated[int, typer.Option(metavar="N", help="They take the split's fields in turn.")] = 20,
-    seed: Annotated[int, typer.Option(metavar="S", help="Chooses the fields and the starts.")] = 0,
-    config: Annotated[
-        str | None,
-        typer.Option(metavar="C", help="default, hard or a TOML file. A run folder brings its own."),
-    ] = None,
+    seed: Seed = 0,
+    config: Config = None,
     share_weather: Annotated[
         bool,
         typer.Option("--share-weather", help="Include the world's own weather, which tells where it is."),

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from acres_env.cli.world import AsJson, Force
+from acres_env.cli.options import AsJson, Force
 from acres_env.io.atomic import new_file, new_folder, require_new_file, require_unused
 
 

@@ -10,22 +10,26 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from acres_env.cli.eval import Task
-from acres_env.cli.ray_option import RayAddress, Runner, episode_runner
-from acres_env.cli.scores import episode_bar, leave_report, print_scores, progress_bar
-from acres_env.cli.world import AsJson
-from acres_env.io.atomic import write_text
+from acres_env.cli.options import (
+    AsJson,
+    Config,
+    RayAddress,
+    Runner,
+    Task,
+    World,
+    episode_runner,
+)
+from acres_env.cli.output import leave_report, print_scores, progress_bar, scored, write_scores
 
 if TYPE_CHECKING:
     from acres_env.policies.results import Results
-    from acres_env.policies.training import Standing, Watcher
+    from acres_env.policies.training import TrainingProgress, Watcher
+    from acres_env.world.world import World as LoadedWorld
 
 
 def train(
     task: Task,
-    world: Annotated[
-        str | None, typer.Option(metavar="W", help="tile, county (the default) or a world's folder.")
-    ] = None,
+    world: World = None,
     minutes: Annotated[
         float | None, typer.Option(metavar="M", help="Wall time for training and selection; by default 5.")
     ] = None,
@@ -33,7 +37,7 @@ def train(
         int | None, typer.Option(metavar="N", help="A budget in place of minutes, which repeats exactly.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="By default 0.")] = None,
-    config: Annotated[str | None, typer.Option(metavar="C", help="hard or a TOML file.")] = None,
+    config: Config = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The run's folder; by default a fresh one under runs/.")
     ] = None,
@@ -82,8 +86,8 @@ def train(
                 folders = train_seeds(task, count, on_ray=ray is not None, watcher=watch, **settings)
             else:
                 folders = [training.train(task, resume=resume, watcher=watch, **settings)]
-        scores = _score(folders, world, runner)
-    _report(folders[0].parent if several else folders[0], folders, scores, world, as_json)
+        source, scores = _score(task, folders, world, runner)
+    _report(task, folders[0].parent if several else folders[0], scores, source, as_json)
 
 
 @contextmanager
@@ -91,13 +95,13 @@ def _watching(task: str, several: bool) -> Iterator["Watcher"]:
     with progress_bar() as bar:
         job, told = bar.add_task("Starting", total=1), dict[Path, int]()
 
-        def watch(folder: Path, standing: "Standing") -> None:
-            bar.update(job, completed=standing.share, description=f"{folder}: {standing.steps:,} steps")
+        def watch(folder: Path, progress: "TrainingProgress") -> None:
+            bar.update(job, completed=progress.share, description=f"{folder}: {progress.steps:,} steps")
             if several and folder not in told:
                 print(f"{folder}:", file=sys.stderr)
-            for row in standing.curve[told.get(folder, 0) :]:
+            for row in progress.curve[told.get(folder, 0) :]:
                 print(_curve_line(row), file=sys.stderr)
-            told[folder] = len(standing.curve)
+            told[folder] = len(progress.curve)
 
         try:
             yield watch
@@ -117,47 +121,33 @@ def _curve_line(row: dict[str, float]) -> str:
     )
 
 
-def _score(folders: list[Path], world_name: str | None, runner: Runner | None) -> list["Results"]:
+def _score(
+    task: str, folders: list[Path], world_name: str | None, runner: Runner | None
+) -> tuple["LoadedWorld", list["Results"]]:
     """Score each run, then idle and random, on the most held-out split that the world has."""
     from acres_env.envs.jobs import suitable_fields
-    from acres_env.policies.evaluation import evaluate
     from acres_env.policies.runs import read_run
+    from acres_env.policies.task_setup import TaskSetup
     from acres_env.world.loading import load_world
 
-    run = read_run(folders[0])
-    world = load_world(world_name or run.world)
+    run, setup = read_run(folders[0]), TaskSetup(task, world_name)
+    # A run only names a world that its id registers as an object.
+    world = load_world(world_name or (run.world if isinstance(setup.world, str) else setup.world))
     split = next(name for name in ("test", "val", "train") if len(suitable_fields(world, run.config, name)))
-    scores = []
-    for policy in (*folders, "idle", "random"):
-        with episode_bar(f"Scoring {policy}") as progress:
-            scores.append(
-                evaluate(
-                    run.task,
-                    policy,
-                    world=world,
-                    split=split,
-                    config=run.config,
-                    progress=progress,
-                    runner=runner,
-                )
-            )
-    return scores
+    settings = {"world": world, "split": split, "config": run.config, "runner": runner}
+    return world, [scored(setup.task, policy, **settings) for policy in (*folders, "idle", "random")]
 
 
-def _report(
-    folder: Path, folders: list[Path], scores: list["Results"], world_name: str | None, as_json: bool
-) -> None:
-    """Write the scores to `folder`, which is a run's or holds the `folders` of several seeds."""
-    from acres_env.policies.results import pooled, write_rows
-    from acres_env.policies.runs import read_run
+def _report(task: str, folder: Path, scores: list["Results"], world: "LoadedWorld", as_json: bool) -> None:
+    """Write the scores to `folder`, which is a run's or holds the runs of several seeds."""
+    from acres_env.policies.results import pooled
 
     *each, idle, random = scores
-    trained, several = pooled(each), folders != [folder]
+    trained, several = pooled(each), each[0].policy != str(folder)
     summary = trained.summary() | {"idle": idle.summary(), "random": random.summary()}
     if several:
         summary["seeds"] = [results.summary() for results in each]
-    write_rows(folder / "episodes.csv", [row for results in scores for row in results.rows])
-    write_text(folder / "summary.json", json.dumps(summary, indent=1))
+    write_scores(folder, summary, scores)
     columns = {"trained": trained.metrics(), "idle": idle.metrics(), "random": random.metrics()}
     if as_json:
         print(json.dumps(summary))
@@ -169,5 +159,5 @@ def _report(
                 f"{results.policy}: return {means['return'].mean:,.1f}, success {means['success'].mean:.1%}"
             )
         if not several:
-            print(f"The run is in {folder}; `acres eval {trained.task} --policy` takes that folder.")
-    leave_report(folder, trained, folders[0], world_name or read_run(folders[0]).world, columns, as_json)
+            print(f"The run is in {folder}; `acres eval {task} --policy` takes that folder.")
+    leave_report(folder, trained, Path(each[0].policy), world, columns, as_json)

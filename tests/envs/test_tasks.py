@@ -1,7 +1,6 @@
 """The rules of each task: starts, goals, terms, endings and research controls."""
 
 import fnmatch
-import json
 import re
 from pathlib import Path
 
@@ -10,10 +9,8 @@ import numpy as np
 import pytest
 import shapely
 from driving import BACK, STAND, drive, start
-from typer.testing import CliRunner
 
 from acres_env import TASK_IDS, FarmState
-from acres_env.cli.main import app
 from acres_env.envs.sensors import near
 from acres_env.world.lattice import ZONE_CROP, ZONE_EDGE_BAND, ZONE_OBSTACLE
 
@@ -229,29 +226,6 @@ def test_the_farm_can_be_switched_off_and_the_tool_started_on(yard):
         start(yard, "harvest", (30, 80, 0), episode={"tool_on": True}).simulation.vehicles[0].engine_rpm
         == 1800
     )
-
-
-def test_bench_reports_vehicles_at_work(tmp_path):
-    plot = tmp_path / "speed.png"
-    arguments = [
-        "bench",
-        "harvest",
-        "--envs",
-        "2,8",
-        "--threads",
-        "1",
-        "--steps",
-        "80",
-        "--seconds",
-        "0",
-        "--plot",
-        str(plot),
-    ]
-    rows = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["rows"]
-    assert [row["num_envs"] for row in rows] == [2, 8]
-    assert all(row["driven_m_per_step"] > 1 and row["marked_m2_per_step"] > 1 for row in rows)
-    assert plot.read_bytes().startswith(b"\x89PNG")
-    assert "already exists" in str(CliRunner().invoke(app, arguments).exception)
 
 
 @pytest.mark.parametrize("task", TASK_IDS)

@@ -11,11 +11,12 @@ from world.plots import SHORT, plots, random_network
 
 from acres_env import TASK_IDS
 from acres_env.cli.main import app
-from acres_env.cli.scores import print_scores
+from acres_env.cli.output import print_scores
 from acres_env.envs.config import load_config
-from acres_env.policies.evaluation import EpisodeSpec, episode_list, evaluate, run_episodes
+from acres_env.policies.evaluation import episode_list, evaluate, run_episodes
 from acres_env.policies.report import write_report
 from acres_env.policies.results import Results, gap, paired_difference, pooled
+from acres_env.policies.rollout import EpisodeSpec
 from acres_env.world.geography import field_marks
 
 

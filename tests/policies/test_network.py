@@ -26,24 +26,26 @@ def plain_scores(network, values):
     values = np.hstack([values, np.maximum(-0.6 - ground, 0)])
     for depth, layer in enumerate(network.layers):
         values = (np.maximum(values, 0) if depth else values) @ layer[:-1].astype(float) + layer[-1]
-    return np.split(values[:, :-1], np.cumsum([len(each) for each in network.header.levels])[:-1], axis=1)
+    return np.split(
+        values[:, :-1], np.cumsum([len(each) for each in network.header.action_bins])[:-1], axis=1
+    )
 
 
 def test_at_work_it_takes_the_best_scored_levels():
     network = random_network()
     observations = observations_for(network, 200, 0)
-    parts = zip(network.header.levels, plain_scores(network, observations), strict=True)
+    parts = zip(network.header.action_bins, plain_scores(network, observations), strict=True)
     expected = np.column_stack([np.float32(levels)[scores.argmax(1)] for levels, scores in parts])
     assert np.array_equal(network(observations), expected)
 
 
 def test_without_work_it_draws_from_the_softmax():
-    network = random_network(unease=[(1.0, 4.0)])
+    network = random_network(temperature_schedule=[(1.0, 4.0)])
     observations = observations_for(network, 1, 0.9).repeat(8000, axis=0)
     observations[:, 0] += np.arange(8000) * 1e-6
     chances = np.exp(plain_scores(network, observations)[0][0] / 4)
     steering = network(observations)[:, 0]
-    shares = [np.mean(steering == np.float32(level)) for level in network.header.levels[0]]
+    shares = [np.mean(steering == np.float32(level)) for level in network.header.action_bins[0]]
     assert shares == pytest.approx(chances / chances.sum(), abs=0.02)
 
 
@@ -76,7 +78,7 @@ def test_a_file_holds_the_whole_policy(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"header": np.frombuffer(json.dumps({"version": 3}).encode(), np.uint8)}, "format version 3"),
+        ({"header": np.frombuffer(json.dumps({"version": 3}).encode(), np.uint8)}, "version 3, newer"),
         ({"layer_1": np.zeros((3, 3), np.float32)}, "do not fit"),
         ({"layer_2": np.full((25, 16), np.nan, np.float32)}, "not finite"),
         ({"layer_0": np.array([{}], object)}, "damaged"),

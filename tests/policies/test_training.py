@@ -12,14 +12,15 @@ from acres_env.envs.records import STEP
 from acres_env.envs.simulation import Simulation
 from acres_env.policies import training
 from acres_env.policies.evaluation import evaluate
-from acres_env.policies.network import Network, read_arrays
+from acres_env.policies.formats import read_arrays
+from acres_env.policies.network import Network
 from acres_env.policies.runs import load_recipe, read_curve, read_run
-from acres_env.policies.scout_shaping import CROP_FACTOR, WayGauge
-from acres_env.policies.shaping import EdgeGauge
+from acres_env.policies.training.path_potential import CROP_FACTOR, PathPotential
+from acres_env.policies.training.perimeter_potential import PerimeterPotential
 
 pytest.importorskip("stable_baselines3")
 
-TINY = {"num_envs": 8, "rollout_steps": 16, "batch_size": 64, "validations": 2}
+TINY = {"num_envs": 8, "n_steps": 16, "batch_size": 64, "validations": 2}
 
 
 def train(world, task="harvest", **settings):
@@ -62,7 +63,7 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(world, monkeypatch):
     assert seen == [512, 640]
     assert [row["steps"] for row in read_curve(folder)] == [256, 640]
     _, state = read_arrays(folder / "checkpoint.npz")
-    assert state["value_net.bias:step"] == 640 / 64 * load_recipe("harvest").epochs
+    assert state["value_net.bias:step"] == 640 / 64 * load_recipe("harvest").n_epochs
 
 
 def test_a_warm_start_takes_the_weights_and_the_seen_fields(world):
@@ -104,7 +105,7 @@ def test_the_fast_policy_agrees_with_stable_baselines_and_with_its_export(world)
     from stable_baselines3.common.policies import ActorCriticPolicy
     from world.plots import random_network
 
-    from acres_env.policies.learner import Learner
+    from acres_env.policies.training.ppo import Learner
 
     network = random_network()
     recipe = load_recipe("harvest", TINY | {"hidden": [40, 24]})
@@ -112,7 +113,9 @@ def test_the_fast_policy_agrees_with_stable_baselines_and_with_its_export(world)
     learner.set_layers([layer * 0.5 for layer in network.layers])
     policy, observations = learner.model.policy, learner.env.reset()
     indices, _ = learner.model.predict(observations, deterministic=True)
-    expected = [[levels[index] for levels, index in zip(recipe.levels, row, strict=True)] for row in indices]
+    expected = [
+        [levels[index] for levels, index in zip(recipe.action_bins, row, strict=True)] for row in indices
+    ]
     assert np.array_equal(Network(network.header, learner.layers())(observations), np.float32(expected))
     with torch.no_grad():
         many = torch.tensor(observations[:1]).repeat(20_000, 1)
@@ -140,7 +143,7 @@ def test_the_edge_gauge_adds_up_to_the_change_in_the_whole_edge(world):
 
     simulation = Simulation("harvest", world=world, config={"tool.left_m": -7})  # The body stays outside.
     simulation.begin(0, {"field": 1, "pose": (14, 42, 0.05)})
-    gauge, first_m, shortened_m = EdgeGauge(simulation), edge_m(), 0.0
+    gauge, first_m, shortened_m = PerimeterPotential(simulation), edge_m(), 0.0
     for _ in range(20):
         gauge.before()
         simulation.run(STEP, np.array([[0.0, 1, 1]]))
@@ -150,7 +153,7 @@ def test_the_edge_gauge_adds_up_to_the_change_in_the_whole_edge(world):
 
 def test_the_way_gauge_goes_round_a_field_and_not_through_it(world):
     simulation = Simulation("scout", world=world, split="test", config={"points": {"count": 1, "inside": 0}})
-    gauge = WayGauge(simulation)
+    gauge = PathPotential(simulation)
 
     def gain_m(start, end):
         simulation.begin(0, {"field": 6})  # From (270, 20) to (305, 70).

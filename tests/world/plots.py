@@ -28,8 +28,10 @@ def plots(splits=SPLITS):
 
 def random_network(task="harvest", **changes):
     chance, recipe = np.random.default_rng(0), load_recipe(task)
-    own = {"task": task, "readings": readings(load_config(task)), "levels": recipe.levels}
-    header = Header(**own | {"unease": recipe.unease, "seen_fields": []} | changes)
-    sizes = [len(input_names(header.readings)), 40, 24, sum(map(len, header.levels)) + 1]
+    own = {"task": task, "readings": readings(load_config(task)), "action_bins": recipe.action_bins}
+    header = Header(
+        **own | {"temperature_schedule": recipe.temperature_schedule, "seen_fields": []} | changes
+    )
+    sizes = [len(input_names(header.readings)), 40, 24, sum(map(len, header.action_bins)) + 1]
     layers = [chance.normal(0, 0.3, (sizes[k] + 1, sizes[k + 1])).astype(np.float32) for k in range(3)]
     return Network(header, layers)

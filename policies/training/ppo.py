@@ -15,42 +15,47 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from acres_env.envs import tasks
 from acres_env.envs.sb3 import AcresVecEnv
 from acres_env.policies.network import OBSTACLE_BELOW, ground_columns, readings
-from acres_env.policies.runs import Recipe
-from acres_env.policies.scout_shaping import WayGauge
-from acres_env.policies.shaping import EdgeGauge
+from acres_env.policies.runs import PPOConfig
+from acres_env.policies.training.path_potential import PathPotential
+from acres_env.policies.training.perimeter_potential import PerimeterPotential
 from acres_env.typing import Array
 
 Tensors: TypeAlias = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 
+# What reward shaping measures, for each kind of task. A kind that is not listed gets no shaping.
+POTENTIALS = {tasks.waypoints: PathPotential, tasks.coverage: PerimeterPotential}
+_SB3_KEYS = {"n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range", "vf_coef"}
 
-class Practice(VecEnvWrapper):
-    """The task as PPO meets it: an action picks levels, and a shorter edge or way earns a bonus."""
 
-    def __init__(self, venv: AcresVecEnv, recipe: Recipe) -> None:
-        counts = [len(each) for each in recipe.levels]
+class DiscretiseAndShape(VecEnvWrapper):
+    """The task as PPO meets it: an action picks bins, and potential-based shaping adds to the reward."""
+
+    def __init__(self, venv: AcresVecEnv, recipe: PPOConfig) -> None:
+        counts = [len(each) for each in recipe.action_bins]
         super().__init__(venv, action_space=spaces.MultiDiscrete(counts))
-        self._levels, self._firsts = np.concatenate(recipe.levels), np.cumsum(counts) - counts
-        self._weight, gauge = recipe.edge_weight, WayGauge if venv.config.points.count else EdgeGauge
-        self._gauge = gauge(venv.simulation) if self._weight else None
+        self._bins, self._firsts = np.concatenate(recipe.action_bins), np.cumsum(counts) - counts
+        self._weight, potential = recipe.shaping_coef, POTENTIALS.get(venv.simulation.kind)
+        self._potential: Any = potential(venv.simulation) if potential and self._weight else None
 
     def reset(self) -> Any:
         return self.venv.reset()
 
     def step_async(self, actions: Array) -> None:
-        self.venv.step_async(self._levels[actions + self._firsts])
+        self.venv.step_async(self._bins[actions + self._firsts])
 
     def step_wait(self) -> VecEnvStepReturn:
-        if self._gauge is None:
+        if self._potential is None:
             return self.venv.step_wait()
-        self._gauge.before()
+        self._potential.before()
         observations, rewards, dones, infos = self.venv.step_wait()
-        rewards += self._weight * self._gauge.shortened_m() * ~dones
+        rewards += self._weight * self._potential.shortened_m() * ~dones
         return observations, rewards, dones, infos
 
 
-class Trunk(BaseFeaturesExtractor):
+class FeatureExtractor(BaseFeaturesExtractor):
     """The hidden layers of a `Network`, with a fixed gain on each input."""
 
     def __init__(self, space: spaces.Box, hidden: list[int], gains: Array, ground: slice) -> None:
@@ -70,7 +75,7 @@ class Trunk(BaseFeaturesExtractor):
         return values.relu_()
 
 
-class LevelsPolicy(ActorCriticPolicy):
+class MultiCategoricalPolicy(ActorCriticPolicy):
     """SB3's policy for a MultiDiscrete action, whose distribution objects cost as much as the network.
 
     Here the batch is the last axis, along which torch's softmax is fast.
@@ -82,8 +87,8 @@ class LevelsPolicy(ActorCriticPolicy):
         self._ends = torch.tensor(self._counts).cumsum(0)[:, None]
         self._firsts = self._ends - torch.tensor(self._counts)[:, None]
 
-    def _log_chances(self, observations: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        """(levels, batch) log-probabilities, and the values."""
+    def _log_probs(self, observations: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        """(bins, batch) log-probabilities, and the values."""
         features, head = self.features_extractor(observations), cast(torch.nn.Linear, self.action_net)
         scores = torch.addmm(head.bias[:, None], head.weight, features.T)
         parts = [part.log_softmax(0) for part in torch.split(scores, self._counts)]
@@ -92,45 +97,43 @@ class LevelsPolicy(ActorCriticPolicy):
     def forward(self, obs: torch.Tensor, deterministic: bool = False) -> Tensors:
         if deterministic:
             return super().forward(obs, deterministic)
-        logs, values = self._log_chances(obs)
-        # The chances of each part add up to one, so a running sum passes part k between k and k + 1.
+        logs, values = self._log_probs(obs)
+        # The probabilities of each part add up to one, so a running sum passes part k between k and k + 1.
         draws = torch.rand(len(self._counts), 1, len(obs)) + torch.arange(len(self._counts))[:, None, None]
         chosen = (logs.exp().cumsum(0) < draws).sum(1).clamp(self._firsts, self._ends - 1)
         return (chosen - self._firsts).T, values, logs.gather(0, chosen).sum(0)
 
     def evaluate_actions(self, obs: Any, actions: torch.Tensor) -> Tensors:
-        logs, values = self._log_chances(obs)
+        logs, values = self._log_probs(obs)
         return values, logs.gather(0, actions.long().T + self._firsts).sum(0), -(logs.exp() * logs).sum(0)
 
 
 class Learner:
-    def __init__(self, venv: AcresVecEnv, recipe: Recipe, seed: int) -> None:
+    def __init__(self, venv: AcresVecEnv, recipe: PPOConfig, seed: int) -> None:
         torch.set_num_threads(1)  # A network this small loses more to waking threads than it gains.
-        self.recipe, self._venv, self._share_left = recipe, venv, 1.0
+        self.recipe, self._venv, self._fraction_left = recipe, venv, 1.0
         self._penalties = {
             term: full for term, full in venv.reward_weights.items() if term.startswith("crushed")
         }
-        self._strictness = 1.0
-        self.env = VecNormalize(Practice(venv, recipe), norm_obs=False, gamma=recipe.gamma)
-        meanings = readings(venv.config)
+        self._penalty_scale, self.task = 1.0, venv.simulation.task
+        self.readings = meanings = readings(venv.config, venv.observation_names)
+        self.env = VecNormalize(DiscretiseAndShape(venv, recipe), norm_obs=False, gamma=recipe.gamma)
         ground = ground_columns(meanings)
         self._gains = np.full(len(meanings) + len(ground), recipe.state_gain, np.float32)
         self._gains[ground], self._gains[len(meanings) :] = 1, recipe.obstacle_gain
-        trunk = {"hidden": recipe.hidden, "gains": self._gains, "ground": slice(ground[0], ground[-1] + 1)}
+        extractor = {
+            "hidden": recipe.hidden,
+            "gains": self._gains,
+            "ground": slice(ground[0], ground[-1] + 1),
+        }
         self.model = PPO(
-            LevelsPolicy,
+            MultiCategoricalPolicy,
             self.env,
-            learning_rate=lambda _: recipe.learning_rate * self._share_left,
-            n_steps=recipe.rollout_steps,
-            batch_size=recipe.batch_size,
-            n_epochs=recipe.epochs,
-            gamma=recipe.gamma,
-            gae_lambda=recipe.gae_lambda,
-            clip_range=recipe.clip_range,
-            vf_coef=recipe.value_weight,
+            learning_rate=lambda _: recipe.learning_rate * self._fraction_left,
+            **recipe.model_dump(include=_SB3_KEYS),
             policy_kwargs={
-                "features_extractor_class": Trunk,
-                "features_extractor_kwargs": trunk,
+                "features_extractor_class": FeatureExtractor,
+                "features_extractor_kwargs": extractor,
                 "net_arch": [],
                 "optimizer_kwargs": {"fused": True, "eps": 1e-5},
             },
@@ -139,17 +142,17 @@ class Learner:
         )
         policy: Any = self.model.policy
         self._linears = [*policy.features_extractor.layers, policy.action_net, policy.value_net]
-        policy.action_net.bias.data[:] = torch.tensor(np.log(np.concatenate(recipe.first_odds)))
+        policy.action_net.bias.data[:] = torch.tensor(np.log(np.concatenate(recipe.initial_action_weights)))
 
     def begin(self, seed: int, steps: int, log_folder: Path) -> Logger:
         """Start the episodes, and return the TensorBoard log. A resumed run gets new episodes."""
-        chance = np.random.default_rng([seed, steps])
-        self.model.set_random_seed(int(chance.integers(2**32)))
+        rng = np.random.default_rng([seed, steps])
+        self.model.set_random_seed(int(rng.integers(2**32)))
         self.model.set_logger(Logger(None, [TensorBoardOutputFormat(str(log_folder))]))
         self.model.learn(0, reset_num_timesteps=False)
         # Episodes that all began together would keep every rollout to one phase of the job.
         limits = self._venv.simulation.episodes["max_steps"]
-        limits[:] = chance.integers(1, limits, endpoint=True)
+        limits[:] = rng.integers(1, limits, endpoint=True)
         return self.model.logger
 
     def mean_reward(self) -> float:
@@ -157,16 +160,17 @@ class Learner:
         recent = self.model.ep_info_buffer or ()
         return float(sum(each["r"] for each in recent) / max(sum(each["l"] for each in recent), 1))
 
-    def update(self, share_left: float) -> int:
-        """One rollout and its epochs, with this share of the budget left. Returns the steps taken."""
-        self._share_left, self.model.ent_coef = share_left, self.recipe.entropy_weight * share_left
-        strictness = (
-            min((1 - share_left) / self.recipe.lenient_share, 1.0) if self.recipe.lenient_share else 1.0
-        )
-        if strictness != self._strictness:
-            self._venv.set_reward_weights({term: strictness * full for term, full in self._penalties.items()})
-            self._strictness = strictness
-        steps = self.recipe.num_envs * self.recipe.rollout_steps
+    def update(self, fraction_left: float) -> int:
+        """One rollout and its epochs, with this fraction of the budget left. Returns the steps taken."""
+        self._fraction_left, self.model.ent_coef = fraction_left, self.recipe.ent_coef * fraction_left
+        warmup = self.recipe.penalty_warmup_fraction
+        penalty_scale = min((1 - fraction_left) / warmup, 1.0) if warmup else 1.0
+        if penalty_scale != self._penalty_scale:
+            self._venv.set_reward_weights(
+                {term: penalty_scale * full for term, full in self._penalties.items()}
+            )
+            self._penalty_scale = penalty_scale
+        steps = self.recipe.num_envs * self.recipe.n_steps
         self.model.learn(steps, reset_num_timesteps=False, log_interval=10**9)
         return steps
 

@@ -18,9 +18,9 @@ from acres_env.envs.viewer.viewer import Viewer
 from acres_env.io.atomic import require_new_file, write_text
 from acres_env.policies import runs
 from acres_env.policies.actors import PolicyLike, load_policy
-from acres_env.policies.playback import Playback
-from acres_env.policies.report_parts import line_chart, table, tag
-from acres_env.policies.results import Interval, Results, Row
+from acres_env.policies.report.elements import line_chart, table, tag
+from acres_env.policies.results import Interval, Results, Row, formatted, is_share
+from acres_env.policies.rollout import Playback
 from acres_env.typing import Array
 from acres_env.vehicle.records import ACTION_S
 
@@ -46,19 +46,25 @@ def write_report(
     columns: Mapping[str, Mapping[str, Interval]] | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write the page for `results`, which `policy` got on `world`.
+    """Write one self-contained HTML page about an evaluation.
 
-    The maps come from running the best and worst episodes again. `columns` are the scores to show side
-    by side, by default those of `results` alone. A run folder as `policy` adds its learning curve.
+    Args:
+        path: The file to write.
+        results: From `evaluate`.
+        policy: The policy that got them. Its best and worst episodes are run again for the maps, and a run
+            folder adds its learning curve.
+        world: The world that it was scored on.
+        columns: The scores to show side by side, by their titles; by default those of `results` alone.
+        overwrite: Replace the file if it exists.
     """
     require_new_file(Path(path), overwrite)
-    title = f"{results.task.title()}: {results.policy}"
+    title = f"{results.task.title() if results.task.islower() else results.task}: {results.policy}"
     facts = (
         f"{len(results.rows):,} episodes in {len(results.fields):,} fields of the {results.split} split of "
         f"{results.world} (fingerprint {results.world_fingerprint})."
     )
     seen = f"Not held out: the policy was trained or selected on {results.seen_fields} of these fields."
-    ranked = sorted(results.rows, key=_merit, reverse=True)
+    ranked = sorted(results.rows, key=_rank_key, reverse=True)
     settings = json.dumps(results.config.model_dump(mode="json"), indent=1)
     main = tag(
         "main",
@@ -76,22 +82,14 @@ def write_report(
     write_text(Path(path), page)
 
 
-def _merit(row: Row) -> tuple[float, float]:
+def _rank_key(row: Row) -> tuple[float, float]:
     """A field job's return grows with the field's area, so a failure in a large field must not lead."""
     return row["success"], row["return"]
 
 
-def _is_share(metric: str) -> bool:
-    return metric == "success" or metric.endswith("_share")
-
-
-def _figure(metric: str, value: float) -> str:
-    return f"{value:.1%}" if _is_share(metric) else f"{value:,.1f}"
-
-
 def _scores(results: Results, columns: Mapping[str, Mapping[str, Interval]]) -> list[Element]:
     def cell(metric: str, interval: Interval) -> Element:
-        mean, low, high = (_figure(metric, value) for value in interval)
+        mean, low, high = (formatted(metric, value) for value in interval)
         return tag("span", tag("b", mean), " ", tag("small", f"{low} to {high}" * results.has_intervals))
 
     rows: list[list[Element | str]] = [
@@ -110,7 +108,7 @@ def _curves(policy: PolicyLike) -> list[Element]:
     for metric in ("return", "done_share" if "val_done_share" in curve[0] else "success", "crushed_m2"):
         series = _LABELS[metric], "training steps", steps, [row[f"val_{metric}"] for row in curve]
         charts.append(
-            line_chart(*series, lambda y: f"{100 * y:g}%") if _is_share(metric) else line_chart(*series)
+            line_chart(*series, lambda y: f"{100 * y:g}%") if is_share(metric) else line_chart(*series)
         )
     best = max(reversed(curve), key=lambda row: row["val_return"])
     note = (
@@ -131,9 +129,10 @@ def _extremes(ranked: Sequence[Row]) -> list[tuple[str, Row]]:
 
 
 def _maps(results: Results, ranked: Sequence[Row], policy: PolicyLike, world: WorldLike) -> list[Element]:
-    loaded = load_policy(policy, results.task, deterministic=results.deterministic)
+    task = results.definition or results.task
+    loaded = load_policy(policy, task, deterministic=results.deterministic)
     shown = _extremes([row for row in ranked if row["policy"] == loaded.name] or ranked)
-    simulation = Simulation(results.task, len(shown), world=world, split="all", config=results.config)
+    simulation = Simulation(task, len(shown), world=world, split="all", config=results.config)
     if simulation.base_world.fingerprint != results.world_fingerprint:
         raise ValueError(f"these results come from the world {results.world}; give that world for the maps")
     playback = Playback(simulation, loaded, *([row[key] for _, row in shown] for key in ("seed", "field")))
@@ -144,9 +143,12 @@ def _maps(results: Results, ranked: Sequence[Row], policy: PolicyLike, world: Wo
     figures = []
     for slot, (label, row) in enumerate(shown):
         name = f"{label}: field {row['field_name']}"
+        done = next(
+            row[key] for key in row if key.endswith("_share")
+        )  # The kind names it, and lists it first.
         notes = [
             f"Id {row['field']}, {row['crop']}, {row['area_m2'] / 1e4:,.2f} ha, seed {row['seed']}",
-            f"Return {row['return']:,.1f}; {row.get('done_share', row.get('points_share')):.1%} done in "
+            f"Return {row['return']:,.1f}; {done:.1%} done in "
             f"{row['time_s'] / 60:,.0f} min; {row['crushed_m2']:,.0f} m² crushed",
         ]
         if not simulation.episodes[slot].over:
@@ -172,7 +174,7 @@ def _embedded(picture: Array) -> str:
 def _episodes(results: Results, ranked: Sequence[Row]) -> Element:
     metrics = results.metric_names
     rows = (
-        [row["field_name"], str(row["field"]), row["crop"], *(_figure(name, row[name]) for name in metrics)]
+        [row["field_name"], str(row["field"]), row["crop"], *(formatted(name, row[name]) for name in metrics)]
         for row in ranked[::-1][:_MAX_LISTED]
     )
     title = (

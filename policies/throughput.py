@@ -9,10 +9,11 @@ import gymnasium
 import numpy as np
 
 from acres_env import TASK_IDS
-from acres_env.envs.custom.task import find_task
+from acres_env.envs.custom.task import TaskLike
 from acres_env.envs.records import Term
 from acres_env.envs.vector import AcresVectorEnv
 from acres_env.policies.actors import Actor, PolicyLike, make_actor
+from acres_env.policies.task_setup import TaskSetup
 from acres_env.typing import Array
 
 FORWARD = "forward"  # Random steering at a random speed ahead, with the tool on.
@@ -30,8 +31,10 @@ class Drive(NamedTuple):
     rut_m2: float
 
 
-def make_batch(task: str, num_envs: int, threads: int = 1, **settings: Any) -> AcresVectorEnv:
-    envs = gymnasium.make_vec(TASK_IDS[find_task(task).name], num_envs, num_threads=threads, **settings)
+def make_batch(task: TaskLike, num_envs: int, threads: int = 1, **settings: Any) -> AcresVectorEnv:
+    setup = TaskSetup(task, settings.pop("world", None), settings.pop("config", None))
+    settings |= {"task": setup.task, "world": setup.world, "config": setup.config()}
+    envs = gymnasium.make_vec(TASK_IDS[setup.task.base], num_envs, num_threads=threads, **settings)
     assert isinstance(envs, AcresVectorEnv)
     return envs
 
@@ -69,7 +72,13 @@ def replay_rate(envs: AcresVectorEnv, drive: Drive, clock: Callable[[], float] =
 
 
 def measure(
-    task: str, num_envs: int, threads: int, policy: PolicyLike, steps: int, seconds: float, **settings: Any
+    task: TaskLike,
+    num_envs: int,
+    threads: int,
+    policy: PolicyLike,
+    steps: int,
+    seconds: float,
+    **settings: Any,
 ) -> dict[str, Any]:
     """The median rate of replays that fill about `seconds`, three at least, and what the vehicles did."""
     envs = make_batch(task, num_envs, threads, **settings)
@@ -78,7 +87,9 @@ def measure(
     while len(rates) < 3 or time.perf_counter() < until_s:
         rates.append(replay_rate(envs, drive))
     return {
-        "task": find_task(task).name,
+        "task": envs.simulation.name,
+        "world": envs.world.name,
+        "observation": envs.config.observation,
         "policy": str(policy),
         "num_envs": num_envs,
         "threads": threads,

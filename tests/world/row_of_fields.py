@@ -1,14 +1,12 @@
 from dataclasses import replace
 
-import pytest
 from shapely import box
 from world.drawn import layout_of
 
 from acres_env.world.build import build_world
 
 
-@pytest.fixture(scope="session")
-def world():
+def row_of_fields():
     """Six small fields in a row, with open ground all round: two in each split."""
     polygons = [box(30 + 70 * place, 40, 60 + 72 * place, 70) for place in range(6)]
     layout = layout_of(polygons, (470, 110), ["corn", "soybean"] * 3)

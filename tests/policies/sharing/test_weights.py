@@ -14,7 +14,7 @@ from acres_env.policies.network import Network
 from acres_env.world.build import build_world
 
 SHORT = {"episode.longest_s": 3}
-TINY = {"num_envs": 2, "rollout_steps": 16, "batch_size": 32, "validations": 1, "hidden": [4]}
+TINY = {"num_envs": 2, "n_steps": 16, "batch_size": 32, "validations": 1, "hidden": [4]}
 
 
 def train(world, out, **settings):

@@ -10,6 +10,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from minari.namespace import create_namespace, get_namespace_metadata, list_local_namespaces
 from typer.testing import CliRunner
+from world.row_of_fields import row_of_fields
 
 from acres_env import load_world
 from acres_env.cli.main import app
@@ -19,6 +20,11 @@ from acres_env.policies import recording
 from acres_env.policies.recording import record, rescore
 
 SHORT = {"episode.longest_s": 20}
+
+
+@pytest.fixture(scope="module")
+def world():
+    return row_of_fields()
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +60,7 @@ def wild(observations):
     ],
 )
 def test_the_recovered_environment_repeats_every_episode(world, monkeypatch, task, policy, config):
-    # Several batches, and several pieces of each episode.
+    # Several batches, and several chunks of each episode.
     monkeypatch.setattr(recording, "_BLOCK_STEPS", 20)
     monkeypatch.setattr(recording, "_BLOCK_BYTES", 50_000)
     told = []
@@ -91,7 +97,7 @@ def test_rescoring_gives_what_other_weights_would_have_paid(world):
     with pytest.raises(ValueError, match="unknown key 'harvest_kg'"):
         rescore(dataset, episode, {"harvest_kg": 1})
     dataset.storage.update_metadata({"acres_env": {"version": 3}})
-    with pytest.raises(ValueError, match="format version 3"):
+    with pytest.raises(ValueError, match="version 3, newer"):
         rescore(dataset, episode, {})
 
 

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 import uuid
+from pathlib import Path
 
 import pytest
 import ray
@@ -28,6 +29,11 @@ import ray
 import steering
 
 NOTES, calls = pathlib.Path({notes!r}), [0]
+
+@pytest.fixture(scope="module")
+def world():
+    return row_of_fields()
+
 
 def act(observations):
     if "RAY_RAYLET_PID" in os.environ:
@@ -172,7 +178,7 @@ def test_a_warm_start_on_ray_inherits_the_fields_of_a_policy_in_its_run(world, a
     settings = {
         "steps": 1,
         "config": {"episode.longest_s": 3},
-        "recipe": {"num_envs": 2, "rollout_steps": 16, "batch_size": 32},
+        "recipe": {"num_envs": 2, "n_steps": 16, "batch_size": 32},
     }
     first = training.train("scout", world=world, out=tmp_path / "first", **settings)
     runs.write_seen_fields(first, [mark := "POLYGON ((5 52, 5.1 52, 5 52.1, 5 52))"])
@@ -182,6 +188,16 @@ def test_a_warm_start_on_ray_inherits_the_fields_of_a_policy_in_its_run(world, a
             "scout", folders, world=world, start_from=first / runs.POLICY, **settings
         )
     assert mark in runs.read_seen_fields(second)
+
+
+def test_a_custom_task_travels_to_workers_that_cannot_import_it(world, address, tmp_path):
+    shutil.copy(Path(__file__).parents[2] / "docs/examples/spot_spray.py", tmp_path)
+    world.save("farm")
+    Path("short.toml").write_text("episode.longest_s = 5")
+    task = "spot_spray:MyLab/SpotSpray-v0", "--world", "farm", "--config", "short.toml", "--json"
+    on_ray = json.loads(acres("train", *task, "--steps", 1, "--ray", address).stdout)
+    here = json.loads(acres("eval", *task, "--policy", "runs/mylab_spotspray_v0-1/seed-0").stdout)
+    assert (on_ray["task"], on_ray["metrics"]) == ("MyLab/SpotSpray-v0", here["metrics"])
 
 
 def test_a_local_cluster_prints_only_the_result_though_a_worker_is_killed(world, tmp_path):

@@ -17,9 +17,8 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecNormalize
 
 from acres_env.envs.simulation import Simulation
-from acres_env.policies.draws import uniform_draws
-from acres_env.policies.predictors import Actor, active_rows, memory_keywords, predicting
-from acres_env.policies.sb3_inputs import input_stages, needs_image, shapes_of
+from acres_env.policies.predictors import Actor, active_rows, memory_keywords, predicting, uniform_draws
+from acres_env.policies.sb3.inputs import input_stages, needs_image, shapes_of
 from acres_env.typing import Array
 
 _NORMALISER_NAMES = ("vecnormalize", "vec_normalize")

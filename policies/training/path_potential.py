@@ -1,7 +1,7 @@
-"""The way left to a scout's next point, which training pays the policy to shorten.
+"""A potential for reward shaping: the length of the path to a scout's next point.
 
 The task's own progress term is a straight line, so it charges for the first half of the way round
-a field. This way follows the field's boundary wherever that is cheaper than going through the crop.
+a field. This path follows the field's boundary wherever that is cheaper than going through the crop.
 """
 
 import math
@@ -30,27 +30,27 @@ def _through_crop_m(points: State, unreached: int, x_m: float, y_m: float) -> fl
 
 
 @inline
-def _spread(points: State, ring: Array, ways_m: Array) -> None:
-    """The way from each node of the closed `ring`: along it, and then straight in."""
+def _spread(points: State, ring: Array, paths_m: Array) -> None:
+    """The path from each node of the closed `ring`: along it, and then straight in."""
     for node in range(_NODES):
-        ways_m[node] = _through_crop_m(points, points.unreached, ring[node, 0], ring[node, 1])
+        paths_m[node] = _through_crop_m(points, points.unreached, ring[node, 0], ring[node, 1])
     for direction in (1, _NODES - 1):
         for count in range(2 * _NODES):
             node, after = count * direction % _NODES, (count + 1) * direction % _NODES
             side_m = math.sqrt((ring[after, 0] - ring[node, 0]) ** 2 + (ring[after, 1] - ring[node, 1]) ** 2)
-            ways_m[after] = min(ways_m[after], ways_m[node] + side_m)
-    ways_m[_NODES] = ways_m[0]
+            paths_m[after] = min(paths_m[after], paths_m[node] + side_m)
+    paths_m[_NODES] = paths_m[0]
 
 
 @inline
-def _way_m(points: State, unreached: int, ring: Array, ways_m: Array, x_m: float, y_m: float) -> float:
+def _path_m(points: State, unreached: int, ring: Array, paths_m: Array, x_m: float, y_m: float) -> float:
     best_m, nearest_m, inside = _through_crop_m(points, unreached, x_m, y_m), math.inf, False
     for node in range(_NODES):
         to_x, to_y = x_m - ring[node, 0], y_m - ring[node, 1]
         side_x, side_y = ring[node + 1, 0] - ring[node, 0], ring[node + 1, 1] - ring[node, 1]
         share = min(max((to_x * side_x + to_y * side_y) / (side_x**2 + side_y**2 + 1e-9), 0.0), 1.0)
         away_m = math.sqrt((to_x - share * side_x) ** 2 + (to_y - share * side_y) ** 2)
-        onward_m = ways_m[node] + share * (ways_m[node + 1] - ways_m[node])
+        onward_m = paths_m[node] + share * (paths_m[node + 1] - paths_m[node])
         best_m, nearest_m = min(best_m, CROP_FACTOR * away_m + onward_m), min(nearest_m, away_m)
         crosses = (to_y < 0) != (y_m < ring[node + 1, 1])
         inside ^= crosses and (to_x * side_y < to_y * side_x) == (side_y > 0)
@@ -64,8 +64,8 @@ def _measure(
     states: Table,
     vehicles: Table,
     rings: Array,
-    aims: Array,
-    ways_m: Array,
+    targets: Array,
+    paths_m: Array,
     lengths_m: Array,
     renew: bool,
 ) -> None:
@@ -74,14 +74,14 @@ def _measure(
         episode, vehicle, ring = episodes[index], vehicles[index], rings[episodes[index].field]
         points = states[index].waypoints
         if renew:
-            if episode.steps and aims[index] == points.unreached:
+            if episode.steps and targets[index] == points.unreached:
                 continue
-            aims[index] = points.unreached
-            _spread(points, ring, ways_m[index])
-        lengths_m[index] = _way_m(points, aims[index], ring, ways_m[index], vehicle.x_m, vehicle.y_m)
+            targets[index] = points.unreached
+            _spread(points, ring, paths_m[index])
+        lengths_m[index] = _path_m(points, targets[index], ring, paths_m[index], vehicle.x_m, vehicle.y_m)
 
 
-class WayGauge:
+class PathPotential:
     """For one vehicle a farm: call `before` a step, and `shortened_m` after."""
 
     def __init__(self, simulation: Simulation) -> None:
@@ -91,21 +91,12 @@ class WayGauge:
             outline = max(shapely.get_parts(simulation.world.field(field).polygon), key=shapely.area).exterior
             nodes = shapely.line_interpolate_point(outline, np.linspace(0, 1, _NODES + 1), normalized=True)
             self._rings[field] = shapely.get_coordinates(nodes)
-        self._aims, self._ways_m = np.zeros(slots, np.int64), np.zeros((slots, _NODES + 1))
+        self._targets, self._paths_m = np.zeros(slots, np.int64), np.zeros((slots, _NODES + 1))
         self._lengths_m = np.zeros(slots)
 
     def _update(self, renew: bool) -> None:
-        episodes, vehicles = self._simulation.episodes, self._simulation.vehicles
-        _measure(
-            episodes,
-            self._simulation.task_states,
-            vehicles,
-            self._rings,
-            self._aims,
-            self._ways_m,
-            self._lengths_m,
-            renew,
-        )
+        state = self._simulation.episodes, self._simulation.task_states, self._simulation.vehicles
+        _measure(*state, self._rings, self._targets, self._paths_m, self._lengths_m, renew)
 
     def before(self) -> None:
         self._update(renew=True)

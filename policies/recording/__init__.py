@@ -17,16 +17,20 @@ from acres_env import TASK_IDS
 from acres_env.checks import integer_within, require_extra
 from acres_env.envs.base import INFO_KEYS
 from acres_env.envs.config import ConfigLike
+from acres_env.envs.custom.task import Task, TaskLike
 from acres_env.envs.log import rescored
-from acres_env.envs.records import STEP_UNENDED, TERMS, StepInfo, StepOutput
+from acres_env.envs.records import StepInfo, StepOutput
 from acres_env.envs.seeding import checked_seed
 from acres_env.envs.simulation import Simulation, WorldLike
 from acres_env.io.atomic import new_folder, write_text
-from acres_env.policies import dataset_files
-from acres_env.policies.actors import NAMES, Policy, PolicyLike, load_policy
-from acres_env.policies.dataset_writer import storage_writer
-from acres_env.policies.evaluation import EpisodeSpec, Progress
+from acres_env.io.integrity import require_version
+from acres_env.policies.actors import NAMES, Policy, PolicyLike, prepare
+from acres_env.policies.evaluation import Progress
+from acres_env.policies.recording import copies
+from acres_env.policies.recording.writer import storage_writer
+from acres_env.policies.rollout import EpisodeSpec, Rollout
 from acres_env.policies.source_version import SOURCE_VERSION
+from acres_env.policies.task_setup import folder_name
 from acres_env.typing import Array
 
 if TYPE_CHECKING:
@@ -40,11 +44,11 @@ _BLOCK_BYTES = 64 * 2**20
 
 
 def record(
-    task: str,
+    task: TaskLike,
     policy: PolicyLike,
     dataset_id: str | None = None,
     *,
-    world: WorldLike = "county",
+    world: WorldLike | None = None,
     split: str = "train",
     config: ConfigLike = None,
     episodes: int = 20,
@@ -55,27 +59,34 @@ def record(
     """Write a new data set in Minari's folder, which is `MINARI_DATASETS_PATH` or ~/.minari/datasets.
 
     Args:
+        task: Anything that `evaluate` takes. Import a custom task before recovering its environment.
         policy: Anything that `evaluate` takes.
         dataset_id: Like "acres/harvest/planner-v0", which is the default with the first free version.
+        world: By default the one registered with the id, or "county".
+        split: The episodes take its fields in turn.
+        episodes: How many to record.
         config: By default a run's own, and for other policies the task's.
         seed: Chooses the order of the fields and each episode's seed.
         share_weather: Put the world's own weather and its latitude in the data set.
+        progress: Called with the number of finished episodes and their total.
+
+    Returns:
+        The data set, as `minari.load_dataset` gives it.
     """
     require_extra("minari", "minari", "h5py")
     import minari
     from minari.dataset.minari_storage import MinariStorage
 
-    loaded = load_policy(policy, task)
-    config = loaded.config_for(task, config)
+    task, loaded, world, config = prepare(task, policy, world, config)
     probe = Simulation(task, world=world, split=split, config=config)
     drawn = _draw_episodes(probe.field_pool, integer_within("episodes", episodes, 1, MAX_EPISODES), seed)
-    dataset_id = _free_id(probe.name, loaded.name) if dataset_id is None else dataset_id
+    dataset_id = _free_id(folder_name(task), loaded.name) if dataset_id is None else dataset_id
     folder = _unused_folder(dataset_id)
-    shared = dataset_files.shareable_world(probe, share_weather)
+    shared = copies.shareable_world(probe, share_weather)
     with _dataset_folder(dataset_id, folder) as draft:
-        settings = dataset_files.write_copies(probe, shared, draft)
-        local = dataset_files.with_paths(settings, draft)
-        spec = _env_spec(dataset_id, settings, has_copies=local != settings)
+        settings = copies.write_copies(probe, shared, draft)
+        local = copies.with_paths(settings, draft)
+        spec = _env_spec(task, dataset_id, settings, has_copies=local != settings)
         # The episodes are played on the copies, so that these are sure to repeat them.
         probe = Simulation(task, world=shared, split=split, config=local["config"])
         spaces = probe.observation_space, probe.action_space
@@ -83,26 +94,32 @@ def record(
         storage.update_metadata(_metadata(dataset_id, probe, loaded))
         lengths = [0] * len(drawn)
         with storage_writer(draft / "data") as call:
-            for pieces, finished in _play(probe, loaded, drawn):
-                call("update_episodes", list(pieces.values()))
-                for number, piece in pieces.items():
-                    lengths[number] += len(piece)
+            for chunks, finished in _play(probe, loaded, drawn):
+                call("update_episodes", chunks)
+                for chunk in chunks:
+                    lengths[chunk.id or 0] += len(chunk)
                 if progress:
                     progress(finished, len(drawn))
-            # Minari notes only the length of an episode's last piece.
+            # Minari notes only the length of an episode's last chunk.
             call("update_episode_metadata", [{"total_steps": length} for length in lengths])
     return minari.MinariDataset(folder / "data")
 
 
 def rescore(dataset: "MinariDataset", episode: "EpisodeData", weights: Mapping[str, float]) -> Array:
-    """An episode's rewards under other weights for some terms; the rest keep those of the recording."""
+    """Compute a recorded episode's rewards under other weights.
+
+    Args:
+        dataset: One that `record` wrote.
+        episode: One of its episodes.
+        weights: New weights by the name of the reward term. The rest keep those of the recording.
+
+    Returns:
+        A reward for each step.
+    """
     note = dataset.storage.metadata.get("acres_env")
     if not isinstance(note, dict):
         raise ValueError(f"the data set {dataset.id} was not written by `acres record`")
-    if note.get("version") not in range(1, VERSION + 1):
-        raise ValueError(
-            f"{dataset.id} has format version {note.get('version')}; this acres-env reads 1 to {VERSION}"
-        )
+    require_version(note.get("version"), VERSION, dataset.id)
     terms = dict(zip(note["weights"], episode.infos["reward_terms"][1:].T, strict=True))
     return rescored(terms, note["weights"], weights)
 
@@ -163,13 +180,15 @@ def _dataset_folder(dataset_id: str, folder: Path) -> Iterator[Path]:
                 namespace.rmdir()
 
 
-def _env_spec(dataset_id: str, settings: dict[str, Any], has_copies: bool) -> EnvSpec:
+def _env_spec(task: Task, dataset_id: str, settings: dict[str, Any], has_copies: bool) -> EnvSpec:
     """Copies are found by the data set's id, which holds on any machine and names no user's folder."""
-    spec = dataclasses.replace(gymnasium.spec(TASK_IDS[settings["task"]]), kwargs=settings)
+    spec = dataclasses.replace(
+        gymnasium.spec(task.name if task.name in gymnasium.registry else TASK_IDS[task.base]), kwargs=settings
+    )
     if has_copies:
         spec.kwargs = settings | {"dataset_id": dataset_id}
-        spec.entry_point = f"{dataset_files.__name__}:make_env"
-        spec.vector_entry_point = f"{dataset_files.__name__}:make_vector_env"
+        spec.entry_point = f"{copies.__name__}:make_env"
+        spec.vector_entry_point = f"{copies.__name__}:make_vector_env"
     return spec
 
 
@@ -192,64 +211,57 @@ def _metadata(dataset_id: str, probe: Simulation, policy: Policy) -> dict[str, A
     }
 
 
-def _moment_dtype(simulation: Simulation) -> np.dtype[Any]:
+def _transition_dtype(simulation: Simulation) -> np.dtype[Any]:
     """An action and all that follows from it."""
     space = simulation.observation_space
     parts: Mapping[str, Any] = space.spaces if isinstance(space, gymnasium.spaces.Dict) else {"vector": space}
     members = [
         (key, part.dtype, part.shape) for key, part in {**parts, "action": simulation.action_space}.items()
     ]
-    return np.dtype([*members, ("terms", np.float64, (len(TERMS),)), ("report", StepInfo.dtype)])
+    return np.dtype(
+        [*members, ("terms", np.float64, (len(simulation.term_names),)), ("report", StepInfo.dtype)]
+    )
 
 
 def _play(
     probe: Simulation, policy: Policy, episodes: Sequence[EpisodeSpec]
-) -> Iterator[tuple[dict[int, "EpisodeBuffer"], int]]:
-    """The next piece of each running episode, by its number; and how many episodes have ended."""
-    dtype = _moment_dtype(probe)
+) -> Iterator[tuple[list["EpisodeBuffer"], int]]:
+    """The next chunk of each running episode, and how many episodes have ended."""
+    dtype = _transition_dtype(probe)
     slots = min(max(_BLOCK_BYTES // (_BLOCK_STEPS * dtype.itemsize), 1), len(episodes))
     block = np.empty((1 + _BLOCK_STEPS, slots), dtype)  # Row 0 is for the reset.
     for first in range(0, len(episodes), slots):
         batch = episodes[first : first + slots]
-        simulation = Simulation(
-            probe.name, len(batch), world=probe.base_world, split=probe.split, config=probe.config
-        )
-        actor, over = policy.actor(simulation), simulation.episodes["over"]
-        outputs = simulation.begin([each.seed for each in batch], {"field": [each.field for each in batch]})
-        moments, steps = block[:, : len(batch)], simulation.episodes["steps"]
-        _note(moments[0], simulation, outputs)
-        while not over.all():
+        settings: dict[str, Any] = {"world": probe.base_world, "split": probe.split, "config": probe.config}
+        rollout = Rollout(simulation := Simulation(probe.task, len(batch), **settings), policy)
+        rollout.begin(dict(enumerate(batch)))
+        transitions, steps = block[:, : len(batch)], simulation.episodes["steps"]
+        _store(transitions[0], simulation, rollout.outputs)
+        while not rollout.over.all():
             before = steps.copy()
-            for moment in moments[1:]:
-                # Step with what the action space can hold, so that the stored actions repeat the episode.
-                moment["action"] = actor(simulation.observations(outputs), ~over)
-                simulation.run(STEP_UNENDED, moment["action"].astype(np.float64), outputs)
-                _note(moment, simulation, outputs)
-                if over.all():
-                    break
-            pieces = {
-                first + slot: _piece(
-                    first + slot, None if before[slot] else batch[slot], moments[: 1 + new, slot]
-                )
-                for slot, new in enumerate((steps - before).tolist())
-                if new
-            }
-            yield pieces, first + int(over.sum())
+            # Step with what the action space can hold, so that the stored actions repeat the episode.
+            for transition, actions in zip(transitions[1:], rollout.actions(np.float32), strict=False):
+                transition["action"] = actions
+                _store(transition, simulation, rollout.outputs)
+            lengths = enumerate((steps - before).tolist())
+            new = {slot: transitions[: 1 + length, slot] for slot, length in lengths if length}
+            chunks = [_chunk(first + slot, None if before[slot] else batch[slot], new[slot]) for slot in new]
+            yield chunks, first + int(rollout.over.sum())
 
 
-def _note(moment: Array, simulation: Simulation, outputs: StepOutput) -> None:
+def _store(transition: Array, simulation: Simulation, outputs: StepOutput) -> None:
     observations = simulation.observations(outputs)
     for key, values in observations.items() if isinstance(observations, dict) else [("vector", observations)]:
-        moment[key] = values
-    moment["terms"], moment["report"] = simulation.stats["terms"], outputs.reports
+        transition[key] = values
+    transition["terms"], transition["report"] = simulation.terms(), outputs.reports
 
 
-def _piece(number: int, beginning: EpisodeSpec | None, moments: Array) -> "EpisodeBuffer":
-    """Only the piece that begins an episode has the reset's observation, info, seed and options."""
+def _chunk(number: int, beginning: EpisodeSpec | None, transitions: Array) -> "EpisodeBuffer":
+    """Only the chunk that begins an episode has the reset's observation, info, seed and options."""
     from minari.data_collector import EpisodeBuffer
 
-    steps, seen = moments[1:], moments if beginning else moments[1:]
-    has_image = "image" in (moments.dtype.names or ())
+    steps, seen = transitions[1:], transitions if beginning else transitions[1:]
+    has_image = "image" in (transitions.dtype.names or ())
     observations: Any = {key: seen[key] for key in ("image", "vector")} if has_image else seen["vector"]
     infos: dict[str, Any] = {key: seen["report"][key] for key in INFO_KEYS}
     actions: Any = steps["action"].clip(-1, 1)

@@ -13,14 +13,19 @@ from world.drawn import small_farm
 
 from acres_env.cli.main import main
 from acres_env.envs.simulation import Simulation
-from acres_env.policies import playback, report
+from acres_env.policies import report, rollout
 from acres_env.policies.actors import load_policy
 from acres_env.policies.evaluation import evaluate
-from acres_env.policies.report_parts import line_chart
+from acres_env.policies.report.elements import line_chart
 from acres_env.world.build import build_world
 
 MARKUP = '<script>alert(1)</script> & "$main" </title>'
 SHORT = {"episode.longest_s": 20}
+
+
+@pytest.fixture(scope="module")
+def drawn():
+    return build_world(small_farm())
 
 
 @pytest.fixture
@@ -48,7 +53,7 @@ class Page(HTMLParser):
         self.text += data
 
 
-def test_a_field_film_fits_the_whole_episode_and_ends_as_the_picture(acres):
+def test_a_field_video_fits_the_whole_episode_and_ends_as_the_picture(acres):
     line = "render scout --policy random --world tile --size 200"
     assert "the whole episode" in acres(f"{line} --frames 9 --out a.gif")[1]
     assert acres(f"{line} --out a.png")[0] == 0
@@ -60,7 +65,7 @@ def test_a_field_film_fits_the_whole_episode_and_ends_as_the_picture(acres):
     assert np.abs(last - still).mean() < min(5, np.abs(first - still).mean())
 
 
-def test_a_following_film_has_a_frame_for_each_step(acres):
+def test_a_following_video_has_a_frame_for_each_step(acres):
     imageio = pytest.importorskip("imageio.v2")
     _, said, _ = acres("render till --policy random --world tile --sensors --size 128 --frames 6 --out a.mp4")
     assert "5 steps, not yet" in said and len(imageio.mimread("a.mp4")) == 6
@@ -149,12 +154,12 @@ def test_a_map_says_when_it_is_not_the_scored_episode(drawn, tmp_path, monkeypat
 
 def test_a_long_track_is_thinned_evenly(drawn, monkeypatch):
     def track():
-        run = playback.Playback(Simulation("scout", world=drawn), load_policy("random", "scout"), [0], [1])
+        run = rollout.Playback(Simulation("scout", world=drawn), load_policy("random", "scout"), [0], [1])
         assert list(run.run(50))[-1] == 50
         return run.tracks()[0]
 
     whole = track()
-    monkeypatch.setattr(playback, "_MAX_TRACK_POINTS", 16)
+    monkeypatch.setattr(rollout, "_MAX_TRACK_POINTS", 16)
     assert np.array_equal(track(), whole[::4])
 
 

@@ -9,6 +9,7 @@ import shapely
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 from shapely import affinity
 from world.drawn import layout_of
+from world.row_of_fields import row_of_fields
 
 from acres_env import TASK_IDS
 from acres_env.envs import make_fleet, make_sb3
@@ -18,6 +19,11 @@ from acres_env.world.build import build_world
 from acres_env.world.lattice import SAMPLE_M2
 
 AHEAD, STAND = [0, 1, -1], [0, -0.55, -1]
+
+
+@pytest.fixture(scope="module")
+def world():
+    return row_of_fields()
 
 
 def place(fleet, *poses):

@@ -16,14 +16,14 @@ from hypothesis import strategies as st
 from acres_env import load_world
 from acres_env.envs.config import load_config
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 WITHOUT_GIS = """
 import sys
 sys.modules.update(dict.fromkeys(["geopandas", "pyarrow", "pyogrio", "pyproj"]))
 from acres_env.cli.main import app
 from acres_env.policies.training import train
 
-recipe = {"num_envs": 2, "rollout_steps": 16, "batch_size": 32, "validations": 1}
+recipe = {"num_envs": 2, "n_steps": 16, "batch_size": 32, "validations": 1}
 train("scout", world=sys.argv[1], out="run", steps=32, config={"episode.longest_s": 3}, recipe=recipe)
 app(["eval", "scout", "--policy", "run", "--compare", "pretrained", "--world", sys.argv[1], "--split", "all"])
 """

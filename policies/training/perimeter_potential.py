@@ -1,7 +1,7 @@
-"""The length of the edge round the work left, which training pays the policy to keep short.
+"""A potential for reward shaping: the perimeter of the work that is left.
 
 A full-width pass through the middle of a field earns as much at first as one along its edge, and the
-slivers between such passes cost dearly, but too late for PPO to see why. The edge shows it at once.
+slivers between such passes cost dearly, but too late for PPO to see why. The perimeter shows it at once.
 """
 
 import math
@@ -23,8 +23,8 @@ _MARGIN_M = 1.0
 
 
 @inline
-def _edge_m(world: WorldArrays, pool: Pool, farm: Farm, box: Array, left: Array) -> float:
-    """The edge inside a box of pages. `left` is room for their rows of bits, a column of pages to a line."""
+def _perimeter_m(world: WorldArrays, pool: Pool, farm: Farm, box: Array, left: Array) -> float:
+    """The perimeter in a box of pages. `left` is scratch for their bits, with a line for each column."""
     west, east, south, north = box[0], box[1], box[2], box[3]
     height, across, along = (north - south + 1) * PAGE, 0, 0
     for column in range(west, east + 1):
@@ -61,10 +61,10 @@ def _place_boxes(machines: Table, vehicles: Table, reach_m: float, boxes: Array)
 @kernel
 def _measure(world: WorldArrays, pool: Pool, boxes: Array, left: Array, lengths_m: Array) -> None:
     for index in range(len(boxes)):
-        lengths_m[index] = _edge_m(world, pool, pool.farms[index], boxes[index], left)
+        lengths_m[index] = _perimeter_m(world, pool, pool.farms[index], boxes[index], left)
 
 
-class EdgeGauge:
+class PerimeterPotential:
     """For one thread and one vehicle a farm: call `before` a step, and `shortened_m` after."""
 
     def __init__(self, simulation: Simulation) -> None:
@@ -87,5 +87,5 @@ class EdgeGauge:
         self._before_m = self._lengths_m()
 
     def shortened_m(self) -> Array:
-        """By how much each slot's edge got shorter round the tool."""
+        """By how much each slot's perimeter got shorter round the tool."""
         return np.asarray(self._before_m - self._lengths_m())

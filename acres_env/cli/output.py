@@ -1,22 +1,24 @@
-"""Progress bars and tables of scores, for `acres train` and `acres eval`."""
+"""Progress bars and tables of scores, and the files that commands leave with them."""
 
+import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
+from acres_env.io.atomic import write_text
+
 if TYPE_CHECKING:
+    from acres_env.envs.custom.task import TaskLike
     from acres_env.envs.simulation import WorldLike
     from acres_env.policies import evaluation
     from acres_env.policies.results import Interval, Results
-
-_SHARES = ("success", "done_share", "crushed_share")
 
 
 def progress_bar() -> Progress:
@@ -42,30 +44,42 @@ def episode_bar(title: str) -> Iterator["evaluation.Progress"]:
         )
 
 
-def _cell(name: str, interval: "Interval", with_bounds: bool) -> str:
-    mean, low, high = (f"{value:.1%}" if name in _SHARES else f"{value:,.1f}" for value in interval)
-    return f"{mean}\n[dim]{low} to {high}[/]" if with_bounds else mean
-
-
 def print_scores(results: "Results", columns: Mapping[str, Mapping[str, "Interval"]]) -> None:
     """A table with the metrics of `results` down the side, and a column for each of `columns`."""
+    from acres_env.policies.results import formatted
+
+    def cell(name: str, interval: "Interval") -> str:
+        mean, low, high = (formatted(name, value) for value in interval)
+        return f"{mean}\n[dim]{low} to {high}[/]" if results.has_intervals else mean
+
     console = Console()
-    console.print(
-        Text(
-            f"{results.task} on {results.world}, {results.split} split: {len(results.rows)} episodes in "
-            f"{len(results.fields)} fields. {results.interval_note}"
-        )
-    )
+    counts = f"{len(results.rows)} episodes in {len(results.fields)} fields. {results.interval_note}"
+    console.print(Text(f"{results.task} on {results.world}, {results.split} split: {counts}"))
     table = Table("metric")
     for title in columns:
         table.add_column(Text(title), justify="right", overflow="fold")
     for name in results.metric_names:
-        table.add_row(name, *(_cell(name, each[name], results.has_intervals) for each in columns.values()))
+        table.add_row(name, *(cell(name, each[name]) for each in columns.values()))
     console.print(table)
     if results.seen_fields:
         console.print(
             f"Not held out: the policy was trained or selected on {results.seen_fields} of these fields."
         )
+
+
+def scored(task: "TaskLike", policy: str | Path, **settings: Any) -> "Results":
+    """`evaluate`, with a progress bar."""
+    from acres_env.policies.evaluation import evaluate
+
+    with episode_bar(f"Scoring {policy}") as progress:
+        return evaluate(task, policy, progress=progress, **settings)
+
+
+def write_scores(folder: Path, summary: dict[str, Any], each: Iterable["Results"]) -> None:
+    from acres_env.policies.results import write_rows
+
+    write_rows(folder / "episodes.csv", [row for results in each for row in results.rows])
+    write_text(folder / "summary.json", json.dumps(summary, indent=1))
 
 
 def leave_report(
@@ -81,7 +95,6 @@ def leave_report(
 
     with progress_bar() as bar:
         bar.add_task("Drawing the report", total=None)
-        write_report(
-            folder / REPORT, results, policy, world, columns, overwrite=True
-        )  # A resumed run has one.
+        # A resumed run has a report already.
+        write_report(folder / REPORT, results, policy, world, columns, overwrite=True)
     print(f"Report: {folder / REPORT}", file=sys.stderr if as_json else sys.stdout)

@@ -1,0 +1,40 @@
+"""The arguments and options that several commands share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Annotated, Any, TypeAlias
+
+import typer
+
+from acres_env.checks import require_extra
+
+Runner: TypeAlias = Callable[..., list[dict[str, Any]]]
+TASK_HELP = "scout, harvest, dig, till, drill, spray, or MODULE:ID for a task that your module registers."
+Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
+Policy = Annotated[str, typer.Option(metavar="P", help="Any policy that `acres eval` takes.")]
+World = Annotated[str | None, typer.Option(metavar="W", help="county (the default), tile or a folder.")]
+Config = Annotated[str | None, typer.Option(metavar="C", help="default, hard or a TOML file.")]
+Field = Annotated[int | None, typer.Option(metavar="ID", help="By default the seed draws a val field.")]
+Seed = Annotated[int, typer.Option(metavar="S", help="Decides the starts, and the fields if none is given.")]
+Size = Annotated[int, typer.Option(metavar="PIXELS", help="The side of the picture.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
+RayAddress = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Work on a Ray cluster: HOST:PORT, auto, or local to start one."),
+]
+
+
+@contextmanager
+def episode_runner(address: str | None) -> Iterator[Runner | None]:
+    """Stay connected to `address`, if there is one, and yield the `runner` for `evaluate`."""
+    if address is None:
+        yield None
+        return
+    require_extra("ray", "ray")
+    from acres_env.policies import cluster
+
+    # Ray prints its notices, such as of a worker's death, where the results belong.
+    with redirect_stdout(sys.stderr), cluster.connect(address):
+        yield cluster.run_episodes
