@@ -68,15 +68,9 @@ class Results:
         over = "fields" if len(self.fields) > 1 else "the episodes of this one field"
         return f"Means with 95% intervals, over {over}."
 
-    def field_means(self, column: str) -> Array:
-        """(runs, fields): the mean of a column over each field's episodes."""
-        return self._means(column, "field")
-
     def samples(self, column: str) -> Array:
-        """What the intervals resample: the `field_means`, or (runs, episodes) where there is one field."""
-        return self._means(column, "field" if len(self.fields) > 1 else "seed")
-
-    def _means(self, column: str, by: str) -> Array:
+        """What the intervals resample: (runs, fields) means, or (runs, episodes) where there is one field."""
+        by = "field" if len(self.fields) > 1 else "seed"
         values: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
         for row in self.rows:
             values[row["policy"]][row[by]].append(row[column])

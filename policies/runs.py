@@ -11,10 +11,9 @@ from pydantic import Field
 from acres_env import configs
 from acres_env.checks import Settings, validated
 from acres_env.envs.config import Config
-from acres_env.envs.custom.task import Task, TaskLike, find_task
+from acres_env.envs.custom.task import TaskLike, find_task
 from acres_env.policies.formats import parse_header, read_arrays, write_header
 from acres_env.policies.network import Network, TemperatureSchedule
-from acres_env.policies.task_setup import folder_name
 
 RUNS = Path("runs")
 RECORD, POLICY, CHECKPOINT, CURVE = "run.json", "policy.npz", "checkpoint.npz", "curve.csv"
@@ -125,17 +124,17 @@ def read_curve(folder: Path) -> list[dict[str, float]]:
         return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
 
 
-def fresh_folder(task: TaskLike, prefix: str = "") -> Path:
-    """Claim the first of runs/TASK-1, runs/TASK-2, ... that does not exist."""
+def fresh_folder(name: str) -> Path:
+    """Claim the first of runs/NAME-1, runs/NAME-2, ... that does not exist."""
     for number in itertools.count(1):
         with contextlib.suppress(FileExistsError):
-            (folder := RUNS / f"{prefix}{folder_name(task)}-{number}").mkdir(parents=True)
+            (folder := RUNS / f"{name}-{number}").mkdir(parents=True)
             break
     return folder
 
 
-def latest_folder(task: Task) -> Path:
-    records = list(RUNS.glob(f"{folder_name(task)}-*/{RECORD}"))
+def latest_folder(name: str) -> Path:
+    records = list(RUNS.glob(f"{name}-*/{RECORD}"))
     if not records:
-        raise ValueError(f"there is no {task.name} run under {RUNS}/ to resume; name its folder with --out")
+        raise ValueError(f"there is no {name} run under {RUNS}/ to resume; name its folder with --out")
     return max(records, key=lambda path: path.stat().st_mtime).parent

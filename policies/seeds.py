@@ -41,7 +41,7 @@ def train_seeds(
     """
     count = integer_within("seeds", count, 1, MAX_SEEDS)
     first = integer_within("seed", seed or 0, 0, 2**32 - count)
-    parent = runs.fresh_folder(TaskSetup(task).task) if out is None else Path(out)
+    parent = runs.fresh_folder(TaskSetup(task).folder_name) if out is None else Path(out)
     require_unused(parent)
     folders = {own: parent / f"seed-{own}" for own in range(first, first + count)}
     try:

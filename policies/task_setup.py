@@ -13,6 +13,7 @@ from acres_env.envs.jobs import suitable_fields
 from acres_env.envs.registration import resolve
 from acres_env.envs.simulation import Simulation, WorldLike
 from acres_env.vehicle.records import ACTION_S
+from acres_env.world.world import World
 
 
 class TaskSetup:
@@ -25,9 +26,17 @@ class TaskSetup:
         if isinstance(task, str) and ":" in task:
             module, _, task = task.partition(":")
             import_named(f"{module}:", f"the task {task}")
-        task, self._given = resolve(task, {} if config is None else {"config": config})
-        self.task = find_task(task)
+        found, self._given = resolve(task, {} if config is None else {"config": config})
+        self.task = find_task(found)
+        # Such as "mylab_spotspray_v0". It has no hyphen, so "NAME-*" matches no other task's runs.
+        name = self.task.name if found is task else str(task)
+        self.folder_name = re.sub(r"\W+", "_", name, flags=re.ASCII).lower()
+        self._names_world = world is not None
         self.world: WorldLike = self._given.get("world", "county") if world is None else world
+
+    def world_of_run(self, recorded: str) -> WorldLike:
+        """The caller's world, or else the one that a run recorded. An id's `World` object has no folder."""
+        return self.world if self._names_world or isinstance(self.world, World) else recorded
 
     def config(self, default: Config | None = None, observation: str | None = None) -> Config:
         """`default` stands in where neither the caller nor the id gives a config."""
@@ -48,11 +57,6 @@ def open_simulation(task: TaskLike, world: WorldLike, config: Config, vehicles: 
 def time_limited(task: TaskLike, config: Config, longest_s: float) -> Config:
     longest_s = min(longest_s, config.episode.longest_s or math.inf)
     return load_config(task, config, {"episode.longest_s": longest_s})
-
-
-def folder_name(task: TaskLike) -> str:
-    """Such as "mylab_spotspray_v0". It has no hyphen, so "NAME-*" matches no other task's runs."""
-    return re.sub(r"\W+", "_", find_task(task).name, flags=re.ASCII).lower()
 
 
 def look_in_current_folder() -> None:

@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acres_env.cli.options import (
-    AsJson,
-    Config,
-    RayAddress,
-    Task,
-    World,
-    episode_runner,
-)
+from acres_env.cli.options import AsJson, Config, RayAddress, Task, World, episode_runner
 from acres_env.cli.output import leave_report, print_scores, scored, write_scores
 from acres_env.io.atomic import new_folder, require_unused
 
@@ -102,7 +95,7 @@ def eval_(
     else:
         print_scores(results, columns)
     try:
-        folder = out or fresh_folder(setup.task, "eval-")
+        folder = out or fresh_folder(f"eval-{setup.folder_name}")
         with new_folder(folder) as draft:
             write_scores(draft, summary, filter(None, (results, other)))
         leave_report(folder, results, policy[0], setup.world, columns, as_json)

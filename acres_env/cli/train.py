@@ -10,15 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from acres_env.cli.options import (
-    AsJson,
-    Config,
-    RayAddress,
-    Runner,
-    Task,
-    World,
-    episode_runner,
-)
+from acres_env.cli.options import AsJson, Config, RayAddress, Runner, Task, World, episode_runner
 from acres_env.cli.output import leave_report, print_scores, progress_bar, scored, write_scores
 
 if TYPE_CHECKING:
@@ -131,11 +123,11 @@ def _score(
     from acres_env.world.loading import load_world
 
     run, setup = read_run(folders[0]), TaskSetup(task, world_name)
-    # A run only names a world that its id registers as an object.
-    world = load_world(world_name or (run.world if isinstance(setup.world, str) else setup.world))
+    world = load_world(setup.world_of_run(run.world))
     split = next(name for name in ("test", "val", "train") if len(suitable_fields(world, run.config, name)))
     settings = {"world": world, "split": split, "config": run.config, "runner": runner}
-    return world, [scored(setup.task, policy, **settings) for policy in (*folders, "idle", "random")]
+    policies: list[str | Path] = [*folders, "idle", "random"]
+    return world, [scored(setup.task, policy, **settings) for policy in policies]
 
 
 def _report(task: str, folder: Path, scores: list["Results"], world: "LoadedWorld", as_json: bool) -> None:

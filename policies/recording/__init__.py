@@ -30,7 +30,7 @@ from acres_env.policies.recording import copies
 from acres_env.policies.recording.writer import storage_writer
 from acres_env.policies.rollout import EpisodeSpec, Rollout
 from acres_env.policies.source_version import SOURCE_VERSION
-from acres_env.policies.task_setup import folder_name
+from acres_env.policies.task_setup import TaskSetup
 from acres_env.typing import Array
 
 if TYPE_CHECKING:
@@ -77,10 +77,11 @@ def record(
     import minari
     from minari.dataset.minari_storage import MinariStorage
 
+    name = TaskSetup(task).folder_name
     task, loaded, world, config = prepare(task, policy, world, config)
     probe = Simulation(task, world=world, split=split, config=config)
     drawn = _draw_episodes(probe.field_pool, integer_within("episodes", episodes, 1, MAX_EPISODES), seed)
-    dataset_id = _free_id(folder_name(task), loaded.name) if dataset_id is None else dataset_id
+    dataset_id = _free_id(name, loaded.name) if dataset_id is None else dataset_id
     folder = _unused_folder(dataset_id)
     shared = copies.shareable_world(probe, share_weather)
     with _dataset_folder(dataset_id, folder) as draft:

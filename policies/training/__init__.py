@@ -1,6 +1,5 @@
 """Training a policy with PPO within a budget, from the first step to a run folder."""
 
-import math
 import os
 import platform
 import time
@@ -54,10 +53,6 @@ class TrainingProgress(BaseModel):
     validating_s: float = 0.0
     curve: list[dict[str, float]] = []
 
-    @property
-    def best_return(self) -> float:
-        return max((row["val_return"] for row in self.curve), default=-math.inf)
-
 
 Watcher: TypeAlias = Callable[[Path, TrainingProgress], None]
 
@@ -101,9 +96,9 @@ def train(
         raise ValueError("give a budget in minutes or in steps, not both")
     budget = {} if minutes is None and steps is None else {"minutes": minutes, "steps": steps}
     if resume:
-        folder = runs.latest_folder(task) if out is None else Path(out)
+        folder = runs.latest_folder(setup.folder_name) if out is None else Path(out)
         run = validated(Run, dict(runs.read_run(folder)) | budget, "train")
-        world = load_world(run.world if world is None and isinstance(setup.world, str) else setup.world)
+        world = load_world(setup.world_of_run(run.world))
         agreements = {
             "task": task.name == run.task,
             "world": world.fingerprint == run.world_fingerprint,
@@ -116,7 +111,9 @@ def train(
             raise ValueError(f"the run was begun with another {name}; only its budget can change on resuming")
     else:
         if out is not None:
-            _require_no_run(Path(out))
+            if Path(out, runs.RECORD).exists():
+                raise ValueError(f"{out} already holds a run; go on with --resume, or choose another folder")
+            require_unused(Path(out))
         run, world = _plan(setup, budget, seed, start, runs.load_recipe(task, recipe, warm=bool(start)))
     learner, progress = _make_learner(task, run, world), TrainingProgress()
     seen = field_marks(world, sorted({*run.trained_fields, *run.validation_fields}))
@@ -126,9 +123,9 @@ def train(
         progress = validated(TrainingProgress, header, folder / runs.CHECKPOINT)
         learner.set_state(state)
     elif run.start_from:
-        seen += _warm_start(task, learner, run)
+        seen += _warm_start(learner, run)
     if not resume:
-        folder = runs.fresh_folder(task) if out is None else Path(out)
+        folder = runs.fresh_folder(setup.folder_name) if out is None else Path(out)
         folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / ".lock", timeout=0):
@@ -136,16 +133,10 @@ def train(
             runs.write_seen_fields(folder, sorted(set(seen)))
             if (folder / runs.POLICY).exists():  # One of version 1 locates the fields, and may stay the best.
                 Network.load(folder / runs.POLICY).save(folder / runs.POLICY)
-            _learn(run, world, learner, progress, folder, watcher)
+            _learn(run, learner, progress, folder, watcher)
     except Timeout:
         raise ValueError(f"another process is training in {folder}") from None
     return folder
-
-
-def _require_no_run(folder: Path) -> None:
-    if (folder / runs.RECORD).exists():
-        raise ValueError(f"{folder} already holds a run; go on with --resume, or choose another folder")
-    require_unused(folder)
 
 
 def _plan(
@@ -204,9 +195,9 @@ def _has_holes(world: World, field: int) -> bool:
     return bool(shapely.get_num_interior_rings(shapely.get_parts(world.field(field).polygon)).any())
 
 
-def _warm_start(task: Task, learner: "Learner", run: Run) -> list[str]:
+def _warm_start(learner: "Learner", run: Run) -> list[str]:
     """Take another policy's weights, and return the marks of the fields that it has seen."""
-    network = load_network(str(run.start_from), task)
+    network = load_network(str(run.start_from), learner.simulation.task)
     hidden = [layer.shape[1] for layer in network.layers[:-1]]
     if (hidden, network.header.action_bins) != (run.recipe.hidden, run.recipe.action_bins):
         raise ValueError(f"{run.start_from} has other layers or action bins than this recipe")
@@ -219,12 +210,7 @@ def _warm_start(task: Task, learner: "Learner", run: Run) -> list[str]:
 
 
 def _learn(
-    run: Run,
-    world: World,
-    learner: "Learner",
-    progress: TrainingProgress,
-    folder: Path,
-    watcher: Watcher | None,
+    run: Run, learner: "Learner", progress: TrainingProgress, folder: Path, watcher: Watcher | None
 ) -> None:
     """Update until the budget is spent, validating at even shares of it and at its end."""
     log = learner.begin(run.seed, progress.steps, folder / "tensorboard")
@@ -234,11 +220,8 @@ def _learn(
         progress.elapsed_s = time.monotonic() - started_s
         # The last validation, with room to spare, must fit the budget too.
         reserve_s = 2 * progress.validating_s / max(len(progress.curve), 1)
-        spent = (
-            progress.steps / run.steps
-            if run.steps
-            else (progress.elapsed_s + reserve_s) / 60 / (run.minutes or 1)
-        )
+        budget_s = 60 * (run.minutes or 1)
+        spent = progress.steps / run.steps if run.steps else (progress.elapsed_s + reserve_s) / budget_s
         progress.share = min(max(spent, progress.share), 1.0)
 
     progress.share = 0.0  # A resumed run may have a new budget.
@@ -250,7 +233,7 @@ def _learn(
             update_progress()
             affordable = run.steps or progress.validating_s <= _VALIDATION_FRACTION * progress.elapsed_s
             if progress.share == 1 or (int(progress.share * run.recipe.validations) > stage and affordable):
-                _validate(run, world, learner, progress, folder)
+                _validate(run, learner, progress, folder)
                 for key, value in progress.curve[-1].items():
                     log.record(f"acres/{key}", value)
                 log.dump(progress.steps)
@@ -263,7 +246,7 @@ def _learn(
         log.close()
 
 
-def _validate(run: Run, world: World, learner: "Learner", progress: TrainingProgress, folder: Path) -> None:
+def _validate(run: Run, learner: "Learner", progress: TrainingProgress, folder: Path) -> None:
     """Score the policy as it will be used, without sampling, and keep it if it is the best so far."""
     recipe, started_s = run.recipe, time.monotonic()
     header = Header(
@@ -272,14 +255,14 @@ def _validate(run: Run, world: World, learner: "Learner", progress: TrainingProg
         seen_fields=runs.read_seen_fields(folder),
         **recipe.model_dump(include={"action_bins", "temperature_schedule"}),
     )
-    network, task = Network(header, learner.layers()), learner.task
+    network, task = Network(header, learner.layers()), learner.simulation.task
     episodes = episode_list(run.validation_fields, recipe.validation_episodes_per_field)
     config = time_limited(task, run.config, recipe.validation_longest_s)
-    rows = run_episodes(task, network, episodes, world=world, config=config)
+    rows = run_episodes(task, network, episodes, world=learner.simulation.base_world, config=config)
     scores = {
         f"val_{name}": float(np.mean([row[name] for row in rows])) for name in METRICS if name in rows[0]
     }
-    if scores["val_return"] >= progress.best_return:
+    if all(scores["val_return"] >= row["val_return"] for row in progress.curve):
         network.save(folder / runs.POLICY)
     point = {"steps": progress.steps, "elapsed_s": progress.elapsed_s}
     progress.curve.append(point | {"train_reward": learner.mean_reward()} | scores)

@@ -111,11 +111,11 @@ class MultiCategoricalPolicy(ActorCriticPolicy):
 class Learner:
     def __init__(self, venv: AcresVecEnv, recipe: PPOConfig, seed: int) -> None:
         torch.set_num_threads(1)  # A network this small loses more to waking threads than it gains.
-        self.recipe, self._venv, self._fraction_left = recipe, venv, 1.0
+        self.recipe, self._fraction_left = recipe, 1.0
         self._penalties = {
             term: full for term, full in venv.reward_weights.items() if term.startswith("crushed")
         }
-        self._penalty_scale, self.task = 1.0, venv.simulation.task
+        self._penalty_scale, self.simulation = 1.0, venv.simulation
         self.readings = meanings = readings(venv.config, venv.observation_names)
         self.env = VecNormalize(DiscretiseAndShape(venv, recipe), norm_obs=False, gamma=recipe.gamma)
         ground = ground_columns(meanings)
@@ -151,7 +151,7 @@ class Learner:
         self.model.set_logger(Logger(None, [TensorBoardOutputFormat(str(log_folder))]))
         self.model.learn(0, reset_num_timesteps=False)
         # Episodes that all began together would keep every rollout to one phase of the job.
-        limits = self._venv.simulation.episodes["max_steps"]
+        limits = self.simulation.episodes["max_steps"]
         limits[:] = rng.integers(1, limits, endpoint=True)
         return self.model.logger
 
@@ -166,7 +166,7 @@ class Learner:
         warmup = self.recipe.penalty_warmup_fraction
         penalty_scale = min((1 - fraction_left) / warmup, 1.0) if warmup else 1.0
         if penalty_scale != self._penalty_scale:
-            self._venv.set_reward_weights(
+            self.simulation.set_reward_weights(
                 {term: penalty_scale * full for term, full in self._penalties.items()}
             )
             self._penalty_scale = penalty_scale

@@ -61,7 +61,9 @@ def test_a_custom_task_is_trained_resumed_and_scored():
     steps = int(runs.read_curve(folder)[-1]["steps"])
     acres(f"train {SPOT} --resume --steps {steps + 1}")
     assert runs.read_curve(folder)[-1]["steps"] == 2 * steps
-    summary = json.loads(acres(f"eval {SPOT} --policy {folder} --compare planner --world farm --json"))
+    summary = json.loads(
+        acres(f"eval {SPOT} --policy {folder} --compare pretrained --compare planner --world farm --json")
+    )
     assert (summary["task"], summary["metrics"]["time_s"]["mean"]) == ("MyLab/SpotSpray-v0", 5)
     assert "MyLab/SpotSpray-v0" in Path("runs/eval-mylab_spotspray_v0-1/report.html").read_text("utf-8")
     with pytest.raises(ValueError, match="trained for MyLab/SpotSpray-v0, not spray"):
@@ -70,7 +72,7 @@ def test_a_custom_task_is_trained_resumed_and_scored():
 
 def test_a_plain_id_brings_its_world_config_and_time_limit():
     summary = json.loads(acres(f"train {PLAIN} --steps 1 --json"))
-    run = runs.read_run(Path("runs/till-1"))
+    run = runs.read_run(Path("runs/mine_till_v0-1"))
     assert (run.config.season.wetness, run.world) == ((0.9, 0.9), str(Path("farm").resolve()))
     assert summary["metrics"]["time_s"]["mean"] == 3
     assert json.loads(acres(f"train {PLAIN} --resume --json"))["metrics"] == summary["metrics"]
@@ -104,8 +106,9 @@ def test_a_data_set_has_the_tasks_own_terms_and_recovers_it():
 
 
 def test_what_does_not_fit_says_why():
+    Path("other.toml").write_text("sensors.crop_value = 0.123")
     for line, words in [
-        (f"eval {SPOT} --policy pretrained --world farm", "trained for spray with other readings"),
+        (f"eval {SPOT} --policy pretrained --world farm --config other.toml", "spray with other readings"),
         ("eval nowhere:Mine-v0 --policy idle", "No module named 'nowhere'"),
         ("eval :Mine-v0 --policy idle", "cannot be imported"),
         ("eval mine:Other-v0 --policy idle", "unknown task 'Other-v0'"),
