@@ -126,7 +126,7 @@ def load_network(source: str | os.PathLike[str], task: TaskLike) -> Network:
 
 def _network_policy(name: str, network: Network, config: Config | None = None) -> Policy:
     def actor(simulation: Simulation) -> Actor:
-        network.require_fit(simulation)
+        network.require_fit(simulation.config, simulation.observation_names)
         return memoryless(network)(simulation)
 
     return Policy(name, actor, config, tuple(network.header.seen_fields))

@@ -15,7 +15,6 @@ from acres_env.compiled.rng import splitmix64
 from acres_env.envs.config import Config
 from acres_env.envs.encoding import HALF_WAY_S
 from acres_env.envs.sensors import far, lay_out, near
-from acres_env.envs.simulation import Simulation
 from acres_env.policies.formats import read_arrays, write_arrays
 from acres_env.typing import Array
 from acres_env.world.geography import generated_marks
@@ -203,12 +202,9 @@ class Network:
         )
         return actions
 
-    def require_fit(self, simulation: Simulation) -> None:
+    def require_fit(self, config: Config, names: list[str] | None = None) -> None:
         """Refuse settings under which the observation means something else."""
-        given = [
-            *readings(simulation.config, simulation.observation_names),
-            *["nothing"] * len(self.header.readings),
-        ]
+        given = [*readings(config, names), *["nothing"] * len(self.header.readings)]
         for column, (wanted, found) in enumerate(zip(self.header.readings, given, strict=False)):
             if wanted != found:
                 raise ValueError(
