@@ -13,6 +13,7 @@ import pytest
 import ray
 from ray.cluster_utils import Cluster
 from typer.testing import CliRunner
+from world.row_of_fields import row_of_fields
 
 from acres_env import FarmState, load_world
 from acres_env.cli.main import app
@@ -29,11 +30,6 @@ import ray
 import steering
 
 NOTES, calls = pathlib.Path({notes!r}), [0]
-
-@pytest.fixture(scope="module")
-def world():
-    return row_of_fields()
-
 
 def act(observations):
     if "RAY_RAYLET_PID" in os.environ:
@@ -52,6 +48,11 @@ def act(observations):
     return steering.towards(observations)
 """
 STEERING = "def towards(observations):\n    return observations[:, [7, 6]] + [0, 0.5]\n"
+
+
+@pytest.fixture(scope="module")
+def world():
+    return row_of_fields()
 
 
 def write_agent(folder, nodes):
