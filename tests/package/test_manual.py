@@ -1,17 +1,24 @@
 """The README, the docs and the help: their examples work, and their links lead somewhere."""
 
+import inspect
+import json
+import pkgutil
 import re
 import shlex
+import shutil
 
 import pytest
 import shapely
 from package.commands import COMMANDS, QUICK, parse
 from package.installing import ROOT, run
 
+from acres_env import fieldwork
+
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
     for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))
 }
+INCLUDE = re.compile(r'--8<-- "docs/examples/(\w+)\.py"')
 
 
 def blocks(text, language):
@@ -19,7 +26,7 @@ def blocks(text, language):
 
 
 def shell_lines(text):
-    script = "".join(blocks(text, "sh|bash")).replace("\\\n", " ")
+    script = "".join(blocks(text, "sh")).replace("\\\n", " ")
     return [line for line in script.splitlines() if line.startswith("acres ")]
 
 
@@ -33,7 +40,9 @@ def shell_lines(text):
 )
 def test_the_examples_run_against_the_built_wheel(page, full, tmp_path):
     script, folder = tmp_path / "page.py", tmp_path / "empty"
-    script.write_text("\n".join(blocks(PAGES[page], "python")), encoding="utf-8")
+    shutil.copytree(ROOT / "docs" / "examples", tmp_path, dirs_exist_ok=True)
+    code = INCLUDE.sub(r"import \1", "\n".join(blocks(PAGES[page], "python")))
+    script.write_text(code, encoding="utf-8")
     folder.mkdir()
     run(full.python, script, folder=folder)
     (folder / "fields.geojson").write_text(shapely.to_geojson(shapely.box(5.66, 51.98, 5.662, 51.981)))
@@ -53,6 +62,24 @@ def test_each_commands_help_has_examples_with_real_options(name):
     assert examples
     for line in examples:
         parse(line)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_no_block_escapes_these_tests_by_its_label(page):
+    labels = re.findall(r"^ *```.*", PAGES[page], re.MULTILINE)[::2]
+    assert set(labels) <= {"```python", "```sh", "```json", "```text"}
+    assert all(map(json.loads, blocks(PAGES[page], "json")))
+
+
+def test_the_reference_has_every_name_that_the_manual_imports_and_they_all_exist():
+    listed = set(re.findall(r"^::: (\S+)", "\n".join(PAGES.values()), re.MULTILINE))
+    code = "".join(block for text in PAGES.values() for block in blocks(text, "python"))
+    imports = re.findall(r"^from (acres_env\S*) import (.*)", code, re.MULTILINE)
+    shown = {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
+    shown |= {f"acres_env.fieldwork.{name}" for name in fieldwork.__all__}
+    assert {name for name in shown - listed if not inspect.ismodule(pkgutil.resolve_name(name))} == set()
+    for name in listed:
+        pkgutil.resolve_name(name)
 
 
 def test_a_misspelt_option_would_be_noticed():
