@@ -19,7 +19,10 @@ theme:
   palette:
     primary: green
 
+extra_css: [style.css]
+
 markdown_extensions:
+  - pymdownx.highlight
   - pymdownx.snippets:
       check_paths: true
   - pymdownx.superfences
@@ -42,6 +45,7 @@ plugins:
             separate_signature: true
             show_bases: false
             show_if_no_docstring: true
+            show_labels: false
             show_root_heading: true
             show_signature_annotations: true
             show_source: false

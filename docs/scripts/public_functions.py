@@ -8,4 +8,4 @@ class PublicFunctions(griffe.Extension):
         for name, member in list(mod.members.items()):
             call = member.value if isinstance(member, griffe.Attribute) else None
             if isinstance(call, griffe.ExprCall) and str(call.function) == "public":
-                mod.set_member(name, griffe.Alias(name, call.arguments[0].canonical_path))
+                mod.set_member(name, griffe.Alias(name, f"{mod.path}.{call.arguments[0]}"))

@@ -72,9 +72,9 @@ def test_no_block_escapes_these_tests_by_its_label(page):
 
 
 def test_the_reference_has_every_name_that_the_manual_imports_and_they_all_exist():
-    listed = set(re.findall(r"^::: (\S+)", "\n".join(PAGES.values()), re.MULTILINE))
+    listed = set(re.findall(r"^(?::::|###) `?(acres_env[\w.]+)", "\n".join(PAGES.values()), re.MULTILINE))
     code = "".join(block for text in PAGES.values() for block in blocks(text, "python"))
-    imports = re.findall(r"^from (acres_env\S*) import (.*)", code, re.MULTILINE)
+    imports = re.findall(r"^from (acres_env\S*) import ([\w, ]*\w)", code, re.MULTILINE)
     shown = {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
     shown |= {f"acres_env.fieldwork.{name}" for name in fieldwork.__all__}
     assert {name for name in shown - listed if not inspect.ismodule(pkgutil.resolve_name(name))} == set()
