@@ -10,7 +10,7 @@ from acres_env.envs.simulation import Simulation
 from acres_env.envs.viewer.viewer import Viewer
 from acres_env.io.atomic import replacing
 from acres_env.policies.actors import load_policy
-from acres_env.policies.playback import Playback
+from acres_env.policies.rollout import Playback
 from acres_env.render.video import few_colours, write_gif
 from acres_env.typing import Array
 

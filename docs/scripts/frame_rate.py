@@ -9,7 +9,7 @@ import time
 from acres_env.envs.simulation import Simulation
 from acres_env.envs.viewer.viewer import VIEWS, Viewer
 from acres_env.policies.actors import load_policy
-from acres_env.policies.playback import Playback
+from acres_env.policies.rollout import Playback
 
 WARM_UP_STEPS, FRAMES = 1000, 300
 

@@ -25,6 +25,15 @@ def blocks(text, language):
     return re.findall(rf"^```(?:{language})\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
+def imported(code):
+    imports = re.findall(r"^from (acres_env\S*) import ([\w, ]*\w)", code, re.MULTILINE)
+    return {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
+
+
+def exists(name):
+    return pkgutil.resolve_name(name) is not None
+
+
 def shell_lines(text):
     script = "".join(blocks(text, "sh")).replace("\\\n", " ")
     return [line for line in script.splitlines() if line.startswith("acres ")]
@@ -74,12 +83,14 @@ def test_no_block_escapes_these_tests_by_its_label(page):
 def test_the_reference_has_every_name_that_the_manual_imports_and_they_all_exist():
     listed = set(re.findall(r"^(?::::|###) `?(acres_env[\w.]+)", "\n".join(PAGES.values()), re.MULTILINE))
     code = "".join(block for text in PAGES.values() for block in blocks(text, "python"))
-    imports = re.findall(r"^from (acres_env\S*) import ([\w, ]*\w)", code, re.MULTILINE)
-    shown = {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
-    shown |= {f"acres_env.fieldwork.{name}" for name in fieldwork.__all__}
+    shown = imported(code) | {f"acres_env.fieldwork.{name}" for name in fieldwork.__all__}
     assert {name for name in shown - listed if not inspect.ismodule(pkgutil.resolve_name(name))} == set()
-    for name in listed:
-        pkgutil.resolve_name(name)
+    assert all(map(exists, listed))
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "docs").rglob("*.py")), ids=lambda path: path.name)
+def test_the_manuals_scripts_import_what_exists(script):
+    assert all(map(exists, imported(script.read_text(encoding="utf-8"))))
 
 
 def test_a_misspelt_option_would_be_noticed():
