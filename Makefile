@@ -11,12 +11,13 @@ run: .venv/.train
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-# mypy sees the folders as they are installed, with envs, policies and configs inside the package.
+# import-linter and mypy see the folders as they are installed, with envs, policies and configs inside the package.
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/typed && mkdir -p build/typed
 	cp -r acres_env build/typed && cp -r envs policies configs build/typed/acres_env
+	cd build/typed && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p acres_env
 
 # The reference is read from the folders as they are installed, too.

@@ -10,14 +10,12 @@ from acres_env.envs.custom.task import TaskLike
 from acres_env.envs.records import StepInfo
 from acres_env.envs.simulation import Simulation
 from acres_env.typing import Array
-from acres_env.vehicle.records import ACTION_S
 from acres_env.world.world import World
 
 if TYPE_CHECKING:
     from acres_env.envs.viewer.viewer import Viewer
 
 RENDER_MODES = ["rgb_array", "human"]
-RENDER_FPS = round(10 / ACTION_S)  # Ten times as fast as life.
 ROW_ATTRIBUTES = ("farm", "pose", "log", "unload", "replant")  # Of which each row of a batch has its own.
 INFO_KEYS = tuple(
     key for key in StepInfo.dtype.fields or () if key not in ("reward", "terminated", "truncated")

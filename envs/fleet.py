@@ -11,9 +11,9 @@ from pettingzoo import ParallelEnv
 
 from acres_env.checks import integer_within
 from acres_env.envs import snapshots
-from acres_env.envs.base import RENDER_FPS, RENDER_MODES, BaseEnv, take_rows
+from acres_env.envs.base import RENDER_MODES, BaseEnv, take_rows
 from acres_env.envs.custom.task import TaskLike
-from acres_env.envs.records import STEP, StepOutput
+from acres_env.envs.records import RENDER_FPS, STEP, StepOutput
 from acres_env.envs.seeding import checked_seed
 from acres_env.envs.sharing import checked_rewards, paid
 from acres_env.envs.simulation import MAX_VEHICLES

@@ -11,9 +11,11 @@ from acres_env.compiled.records import F64, I64, U64, Flag, Record
 from acres_env.driving.records import Rig
 from acres_env.farm.memory.records import RUT_CELLS, Farm, Pool, Soils
 from acres_env.typing import Array, Table
-from acres_env.vehicle.records import VehicleParams, VehicleState
+from acres_env.vehicle.records import ACTION_S, VehicleParams, VehicleState
 from acres_env.world.arrays import WorldArrays
 from acres_env.world.lattice import ZONES
+
+RENDER_FPS = round(10 / ACTION_S)  # Ten times as fast as life.
 
 
 class Term(IntEnum):

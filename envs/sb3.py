@@ -7,9 +7,9 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from acres_env.envs.base import RENDER_FPS, RENDER_MODES, ROW_ATTRIBUTES, BaseEnv, take_rows
+from acres_env.envs.base import RENDER_MODES, ROW_ATTRIBUTES, BaseEnv, take_rows
 from acres_env.envs.custom.task import TaskLike
-from acres_env.envs.records import STEP
+from acres_env.envs.records import RENDER_FPS, STEP
 from acres_env.envs.seeding import Seeds, slot_seeds
 from acres_env.envs.sharing import checked_rewards, paid
 from acres_env.typing import Array

@@ -7,10 +7,10 @@ import gymnasium
 import numpy as np
 
 from acres_env.envs import snapshots
-from acres_env.envs.base import RENDER_FPS, RENDER_MODES, take_rows
+from acres_env.envs.base import RENDER_MODES, take_rows
 from acres_env.envs.custom.task import TaskLike
 from acres_env.envs.gymnasium_base import GymnasiumBaseEnv
-from acres_env.envs.records import STEP, StepOutput
+from acres_env.envs.records import RENDER_FPS, STEP, StepOutput
 from acres_env.envs.seeding import checked_seed
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array

@@ -8,10 +8,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from acres_env.envs import snapshots
-from acres_env.envs.base import INFO_KEYS, RENDER_FPS, RENDER_MODES, ROW_ATTRIBUTES, take_rows
+from acres_env.envs.base import INFO_KEYS, RENDER_MODES, ROW_ATTRIBUTES, take_rows
 from acres_env.envs.custom.task import TaskLike
 from acres_env.envs.gymnasium_base import ASSIGNED, GymnasiumBaseEnv
-from acres_env.envs.records import STEP, STEP_OR_RESET, StepOutput
+from acres_env.envs.records import RENDER_FPS, STEP, STEP_OR_RESET, StepOutput
 from acres_env.envs.seeding import Seeds
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 from acres_env.cli import world_setup
+from acres_env.cli.options import AsJson, Force
 from acres_env.cli.world_setup import WorldName
 from acres_env.io.atomic import new_file, require_unused
 from acres_env.world.lattice import CROPS, SPLITS
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Import, describe and draw worlds.", no_args_is_help=True)
 app.add_typer(world_setup.app)
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 _SKIPPED_SHOWN = 10  # After an import; `info` lists them all.
 
 

@@ -21,7 +21,7 @@ from acres_env.world.world import World
 def field_pages(world: World, config: Config) -> int:
     """The most pages in the box of a field whose coverage may be counted. Any field may be sown."""
     rows = world.arrays.fields
-    return int((rows["page_rows"] * rows["page_columns"]).max(initial=0)) * (config.tool.kind != "none")
+    return 0 if config.tool.kind == "none" else int((rows["page_rows"] * rows["page_columns"]).max(initial=0))
 
 
 def task_params(config: Config) -> Table:

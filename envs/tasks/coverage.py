@@ -40,7 +40,7 @@ class State(Record):
 
 
 def applies(config: "Config") -> bool:
-    return config.tool.kind != "none"
+    return bool(config.tool.kind != "none")
 
 
 def fill(params: Params, config: "Config") -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from acres_env import TASK_IDS
 from acres_env.checks import integer_within, number_within
 from acres_env.envs import sensors
-from acres_env.envs.base import RENDER_FPS
+from acres_env.envs.records import RENDER_FPS
 from acres_env.envs.simulation import Simulation
 from acres_env.envs.tasks import driving
 from acres_env.farm.locking import locked
