@@ -1,8 +1,9 @@
-"""Where a world lies on Earth: back to longitude and latitude, and which fields two worlds share."""
+"""Where a world lies on Earth: to and from longitude and latitude, and which fields two worlds share."""
 
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +15,8 @@ from shapely.geometry.base import BaseGeometry
 from acres_env.checks import require_extra
 from acres_env.io.atomic import require_new_file, write_text
 from acres_env.world.geometry import repaired, simple_parts
-from acres_env.world.layout import Layout
-from acres_env.world.projection import origin_deg, unprojected
+from acres_env.world.layout import Layout, Place
+from acres_env.world.projection import origin_deg, projected, unprojected
 
 if TYPE_CHECKING:
     from acres_env.world.world import World
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 _SAME_FIELD = 0.25  # Shared area over the smaller area; a neighbour that is drawn loosely shares far less.
 _MARK_DEG = 2e-6  # Marks keep outlines to about 0.2 m.
 _DECIMALS = 8  # Of a degree: about a millimetre.
+_EDGE_M = 0.01  # A point on the land's edge is still on it after rounding.
+_NEAR_DEG = 5.0  # No land lies further from the origin of its projection.
 
 
 def local_crs(lon_deg: float, lat_deg: float) -> str:
@@ -56,7 +59,60 @@ def to_lonlat(world: "World", geometry: BaseGeometry) -> BaseGeometry:
     return placed
 
 
-def _lonlat(layout: Layout, geometries: Sequence[BaseGeometry]) -> NDArray[Any]:
+def from_lonlat(world: "World", geometry: BaseGeometry) -> BaseGeometry:
+    """Convert a geometry from WGS84 longitude and latitude to world metres.
+
+    Each point, line or polygon of the geometry goes whole to the piece of land that holds most of it.
+    A line or polygon may run past the edge of that land.
+
+    Args:
+        world: An imported world.
+        geometry: Any Shapely geometry.
+
+    Raises:
+        ValueError: The world is not georeferenced, or a part of the geometry is on none of its land.
+    """
+    shapes, lonlat = _with_coordinates(world.layout, [geometry])
+    if (np.abs(lonlat) > (360, 90)).any():
+        raise ValueError("the geometry's coordinates are not degrees of longitude and latitude")
+    origins = np.array([origin_deg(str(place.crs)) for place in world.layout.places])
+    xy = []
+    for part in simple_parts(shapes):
+        degrees = shapely.get_coordinates(part)
+        near = np.flatnonzero(_arc_deg(origins, degrees[0]) < _NEAR_DEG)
+        places = [world.layout.places[index] for index in near]
+        tries = [(shapely.transform(part, partial(_in_place, place)), place.land) for place in places]
+        on_land = [(shape, land) for shape, land in tries if land.dwithin(shape, _EDGE_M)]
+        if not on_land:
+            raise ValueError(
+                f"the {part.geom_type} at longitude {degrees[0, 0]:.6f}, latitude {degrees[0, 1]:.6f} "
+                f"is on no land of the world {world.layout.name!r}"
+            )
+        xy.append(shapely.get_coordinates(max(on_land, key=lambda pair: _depth_m(*pair))[0]))
+    placed: BaseGeometry = shapely.set_coordinates(shapes, np.concatenate([lonlat[:0], *xy]))[0]
+    return placed
+
+
+def _in_place(place: Place, lonlat_deg: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(projected(str(place.crs), lonlat_deg) - place.offset_m)
+
+
+def _arc_deg(origins_deg: NDArray[Any], point_deg: NDArray[Any]) -> NDArray[Any]:
+    """Roughly how far each origin is from a point."""
+    east, north = ((origins_deg - point_deg + 180) % 360 - 180).T
+    return np.asarray(np.hypot(east * np.cos(np.radians(point_deg[1])), north))
+
+
+def _depth_m(shape: BaseGeometry, land: BaseGeometry) -> float:
+    """How far inside `land` a shape lies. Two pieces may share a verge, but a field is deepest in its own."""
+    points = shapely.points(shapely.get_coordinates(shape))
+    return float(np.mean(shapely.distance(land.boundary, points) * shapely.intersects(land, points)))
+
+
+def _with_coordinates(
+    layout: Layout, geometries: Sequence[BaseGeometry]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Flat copies of `geometries` and their coordinates, if they can be converted."""
     if not _is_georeferenced(layout):
         raise ValueError(
             f"the world {layout.name!r} is generated or anonymous, and lies nowhere on Earth; "
@@ -66,6 +122,11 @@ def _lonlat(layout: Layout, geometries: Sequence[BaseGeometry]) -> NDArray[Any]:
     xy = shapely.get_coordinates(shapes)
     if not np.isfinite(xy).all():
         raise ValueError("the geometry has coordinates that are not finite")
+    return shapes, xy
+
+
+def _lonlat(layout: Layout, geometries: Sequence[BaseGeometry]) -> NDArray[Any]:
+    shapes, xy = _with_coordinates(layout, geometries)
     # The boxes of packed places never meet.
     boxes = shapely.STRtree(shapely.envelope([place.land for place in layout.places]))
     nearest = np.asarray(boxes.nearest(shapely.points(xy)))

@@ -1,4 +1,4 @@
-"""From an imported place's transverse Mercator projection back to Earth, without the `gis` extra."""
+"""Between Earth and an imported place's transverse Mercator projection, without the `gis` extra."""
 
 import contextlib
 
@@ -29,6 +29,22 @@ _TO_GEODETIC = _POWERS @ np.transpose(
         (0, 0, 0, 4279 / 630),
     ]
 )
+_TO_CONFORMAL = _POWERS @ np.transpose(
+    [
+        (-2, 2 / 3, 4 / 3, -82 / 45),
+        (0, 5 / 3, -16 / 15, -13 / 9),
+        (0, 0, -26 / 15, 34 / 21),
+        (0, 0, 0, 1237 / 630),
+    ]
+)
+_TO_PLANE = _POWERS @ np.transpose(
+    [
+        (1 / 2, -2 / 3, 5 / 16, 41 / 180),
+        (0, 13 / 48, -3 / 5, 557 / 1440),
+        (0, 0, 61 / 240, -103 / 140),
+        (0, 0, 0, 49561 / 161280),
+    ]
+)
 
 
 def origin_deg(crs: str) -> tuple[float, float]:
@@ -54,3 +70,15 @@ def unprojected(crs: str, xy_m: Array) -> Array:
     longitude = lon_deg + np.degrees(np.arctan2(np.sinh(east), np.cos(north)))
     latitude = np.degrees(_corrected(np.arcsin(np.sin(north) / np.cosh(east)), _TO_GEODETIC))
     return np.column_stack([(longitude + 180) % 360 - 180, latitude])
+
+
+def projected(crs: str, lonlat_deg: Array) -> Array:
+    """The inverse of `unprojected`, for points within some hundreds of kilometres of the origin."""
+    lon_deg, lat_deg = origin_deg(crs)
+    longitude = np.radians(lonlat_deg[:, 0] - lon_deg)
+    latitude = _corrected(np.radians(lonlat_deg[:, 1]), _TO_CONFORMAL)
+    north = np.arctan2(np.sin(latitude), np.cos(latitude) * np.cos(longitude))
+    east = np.arctanh(np.cos(latitude) * np.sin(longitude))
+    origin = _corrected(np.asarray(np.radians(lat_deg)), _TO_RECTIFYING)
+    plane_m = (_corrected(north + 1j * east, _TO_PLANE) - origin) * _RECTIFYING_RADIUS_M
+    return np.column_stack([plane_m.imag, plane_m.real])

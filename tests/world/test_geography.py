@@ -8,7 +8,7 @@ import shapely
 from world.importing.boundaries import on_earth, square, write
 
 from acres_env.world.build import build_world
-from acres_env.world.geography import field_marks, shared_fields, to_lonlat, write_geojson
+from acres_env.world.geography import field_marks, from_lonlat, shared_fields, to_lonlat, write_geojson
 from acres_env.world.importing.importer import import_world
 from acres_env.world.loading import load_world
 
@@ -32,6 +32,35 @@ def test_fields_go_back_to_where_they_came_from(scattered):
             np.sort(true % 360, axis=0)[[0, -1]], abs=1e-8
         )
         assert np.ptp(found[:, 0]) < 0.01
+
+
+def test_from_lonlat_undoes_to_lonlat(scattered):
+    fields = [field.polygon for field in scattered.fields]
+    leaving = shapely.LineString([fields[2].centroid, fields[2].bounds[:2]])
+    edges = shapely.MultiPoint([place.land.exterior.coords[0] for place in scattered.layout.places])
+    for shape in (*fields, shapely.GeometryCollection([*fields, leaving, edges, shapely.Point()])):
+        assert from_lonlat(scattered, to_lonlat(scattered, shape)).equals_exact(shape, 1e-4)
+    assert from_lonlat(scattered, shapely.Polygon()).is_empty
+
+
+@pytest.mark.parametrize("origin", ORIGINS)
+def test_a_line_that_leaves_the_land_stays_whole(scattered, origin):
+    line = from_lonlat(scattered, on_earth(shapely.LineString([(50, 50), (50, 900)]), origin))
+    assert line.length == pytest.approx(850, abs=0.01)
+    assert scattered.fields[ORIGINS.index(origin)].polygon.contains(shapely.Point(line.coords[0]))
+
+
+@pytest.mark.parametrize("point", [(5.51, 52), (52, 5.5), (95.5, 0), (-174.5, -52)])
+def test_a_point_on_no_land_is_refused(scattered, point):
+    with pytest.raises(ValueError, match=f"longitude {point[0]}.* is on no land"):
+        from_lonlat(scattered, shapely.Point(point))
+
+
+def test_from_lonlat_refuses_metres_and_generated_worlds(scattered):
+    with pytest.raises(ValueError, match="not degrees"):
+        from_lonlat(scattered, shapely.Point(500_000, 4_000_000))
+    with pytest.raises(ValueError, match="'tile' is generated"):
+        from_lonlat(load_world("tile"), shapely.Point(1, 1))
 
 
 def test_geojson(scattered, tmp_path):
