@@ -1,4 +1,4 @@
-"""Daily weather from a user's CSV file, and the season that it gives."""
+"""Daily weather from a user's file, and the season that it gives."""
 
 import datetime
 from dataclasses import dataclass
@@ -11,11 +11,11 @@ from acres_env.checks import errors_from
 from acres_env.typing import Array
 from acres_env.world.weather.columns import QUANTITIES
 from acres_env.world.weather.season import INDIANA_LATITUDE_DEG, SEASON_DAYS, Season
-from acres_env.world.weather.table import Listed, read_table
+from acres_env.world.weather.table import read_table
 
-LONGEST_GAP_DAYS = 5
-MAX_FILLED_FRACTION = 0.2  # Of a quantity's days.
-MAX_YEARS = 400
+LONGEST_GAP_DAYS, MAX_FILLED_FRACTION = 5, 0.2  # The fraction is of a quantity's days.
+# No season is like these, but one in the wrong units is. A metric summer read as F stays below 10 C.
+COOLEST_SEASON_C, WETTEST_SEASON_MM, DRIZZLE_MM = 10.0, 13_000.0, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def read_weather(
     """Read all the days of a weather file. Short gaps are filled, and listed in the result's `notes`.
 
     Args:
-        path: The CSV file.
+        path: The weather file.
         units: "metric" or "us", for a file that does not state its own.
         date_column: The column of dates, if the reader does not recognise its name.
         tmin_column: Likewise for the daily lows.
@@ -60,7 +60,7 @@ def read_weather(
     """
     columns = {"date": date_column, "tmin": tmin_column, "tmax": tmax_column, "rain": rain_column}
     with errors_from(path):
-        days = _read_days(path, units, columns, date_format)
+        days = read_days(path, units, date_format, **{f"{key}_column": name for key, name in columns.items()})
         return _filled(days, 0, len(days))
 
 
@@ -80,9 +80,9 @@ def season_from_weather(
         latitude_deg: The latitude, which also sets evaporation. The default is the file's, or else Indiana's.
 
     Raises:
-        ValueError: The weather does not cover the season.
+        ValueError: The weather does not cover the season, or the season cannot be real.
     """
-    return _season(weather, year, first_day, latitude_deg)[0]
+    return season_and_notes(weather, year, first_day, latitude_deg)[0]
 
 
 def read_season(
@@ -92,101 +92,62 @@ def read_season(
     *,
     first_day: str | None = None,
     latitude_deg: float | None = None,
-    date_column: str | None = None,
-    tmin_column: str | None = None,
-    tmax_column: str | None = None,
-    rain_column: str | None = None,
-    date_format: str | None = None,
+    **reading: str | None,
 ) -> tuple[Season, tuple[str, ...]]:
     """Read one season of 244 days from a weather file. Gaps outside the season do not matter.
 
     Args:
-        path: The CSV file.
+        path: The weather file.
         units: "metric" or "us", for a file that does not state its own.
         year: The year in which the season starts. The default is the last whole season.
         first_day: Its first day, as "MM-DD". The default is 1 April, or 1 October south of the equator.
         latitude_deg: The latitude, which also sets evaporation. The default is the file's, or else Indiana's.
-        date_column: The column of dates, if the reader does not recognise its name.
-        tmin_column: Likewise for the daily lows.
-        tmax_column: Likewise for the daily highs.
-        rain_column: Likewise for the daily rain.
-        date_format: The format of the dates, as for `strptime`.
+        **reading: The other keywords of `read_weather`.
 
     Returns:
         The season, and notes on what was filled or left out.
 
     Raises:
-        ValueError: The file cannot be read as daily weather, or it does not cover the season.
+        ValueError: The file cannot be read as daily weather, it does not cover the season, or the
+            season cannot be real.
     """
-    columns = {"date": date_column, "tmin": tmin_column, "tmax": tmax_column, "rain": rain_column}
     with errors_from(path):
-        return _season(_read_days(path, units, columns, date_format), year, first_day, latitude_deg)
+        return season_and_notes(read_days(path, units, **reading), year, first_day, latitude_deg)
 
 
-def _read_days(
-    path: str | Path, units: str | None, columns: dict[str, str | None], date_format: str | None
-) -> Weather:
+def read_days(path: str | Path, units: str | None, date_format: str | None = None, **columns: Any) -> Weather:
     """Each day from the first to the last with both temperatures; what the file lacks is NaN."""
+    named = {key: columns.pop(f"{key}_column", None) for key in ("date", *QUANTITIES)}
+    if columns:
+        raise TypeError(f"unexpected keyword argument {min(columns)!r}")
     system = None if units is None else str(units).strip().lower()
     if system not in (None, "metric", "us"):
         raise ValueError(f"units must be 'metric' or 'us', got {units!r}")
-    listed = read_table(Path(path), system, columns, date_format)
-    date, values = _by_day(listed)
+    date, values, latitude_deg, notes = read_table(Path(path), system, date_format, named)
     whole = np.flatnonzero(~np.isnan(values[:, :2]).any(axis=1))
     if not whole.size:
         raise ValueError("no day has both a minimum and a maximum temperature")
     kept = slice(whole[0], whole[-1] + 1)
-    notes = listed.notes + [
-        f"left out {_runs_text(end, np.ones(len(end), bool))} at an end of the file: no temperature"
-        for end in (date[: kept.start], date[kept.stop :])
-        if end.size
-    ]
+    for end in filter(len, (date[: kept.start], date[kept.stop :])):
+        notes.append(f"left out {_runs_text(end, ~np.isnat(end))} at an end of the file: no temperature")
     tmin_c, tmax_c, rain_mm = values[kept].T
     lacking = np.isnan(tmin_c + tmax_c + rain_mm)
-    return Weather(date[kept], tmin_c, tmax_c, rain_mm, lacking, tuple(notes), listed.latitude_deg)
-
-
-def _by_day(listed: Listed) -> tuple[Array, Array]:
-    """Every date from the first to the last, and its values."""
-    swapped = np.flatnonzero(listed.values[:, 0] > listed.values[:, 1])
-    if swapped.size:
-        raise ValueError(f"line {listed.line[swapped[0]]}: the minimum temperature is above the maximum")
-    first, last = listed.date.min(), listed.date.max()
-    day = (listed.date - first).astype(int)
-    if day.max() > MAX_YEARS * 366:
-        raise ValueError(f"the dates run from {first} to {last}, over the limit of {MAX_YEARS} years")
-    values = np.full((day.max() + 1, len(QUANTITIES)), np.nan)
-    values[day] = listed.values
-    lost = np.flatnonzero(~np.isclose(values[day], listed.values, equal_nan=True).all(axis=1))
-    if lost.size:
-        lines = listed.line[day == day[lost[0]]]
-        raise ValueError(
-            f"lines {lines[0]} and {lines[-1]} both have the date {listed.date[lost[0]]}, with other values; "
-            "the file must hold one station, and one row for each day"
-        )
-    return np.arange(first, last + 1), values
+    return Weather(date[kept], tmin_c, tmax_c, rain_mm, lacking, tuple(notes), latitude_deg)
 
 
 def _filled(days: Weather, start: int, stop: int) -> Weather:
     """Days `start` to `stop`, with temperatures interpolated over gaps and missing rain taken as none."""
-    notes, columns = list(days.notes), []
-    wanted = np.zeros(len(days), bool)
-    wanted[start:stop] = True
-    for (key, name), values in zip(QUANTITIES.items(), (days.tmin_c, days.tmax_c, days.rain_mm), strict=True):
-        lacking = np.isnan(values)
-        _require_short_gaps(days.date, lacking, wanted, name)
-        if key == "rain":
-            values = np.nan_to_num(values)
-        else:
-            values = np.interp(np.arange(len(values)), np.flatnonzero(~lacking), values[~lacking])
-        if (lacking & wanted).any():
-            how = "as 0 mm" if key == "rain" else "by interpolation"
-            notes.append(f"filled the {name} {how} on {_runs_text(days.date, lacking & wanted)}")
-        columns.append(values)
-    tmin_c, tmax_c, rain_mm = columns
+    notes, every = list(days.notes), np.arange(len(days))
+    wanted = (start <= every) & (every < stop)
+    for name, values in zip(QUANTITIES.values(), (days.tmin_c, days.tmax_c, days.rain_mm), strict=True):
+        _require_short_gaps(days.date, np.isnan(values), wanted, name)
+        if (lacking := np.isnan(values) & wanted).any():
+            how = "as 0 mm" if name == "rain" else "by interpolation"
+            notes.append(f"filled the {name} {how} on {_runs_text(days.date, lacking)}")
+    low, high = (np.interp(every, every[~np.isnan(c)], c[~np.isnan(c)]) for c in (days.tmin_c, days.tmax_c))
     # An interpolated value must not cross the day's measured one.
-    tmin_c = np.where(np.isnan(days.tmin_c), np.minimum(tmin_c, tmax_c), tmin_c)
-    arrays = (days.date, tmin_c, np.maximum(tmin_c, tmax_c), rain_mm, days.filled)
+    low = np.where(np.isnan(days.tmin_c), np.minimum(low, high), low)
+    arrays = (days.date, low, np.maximum(low, high), np.nan_to_num(days.rain_mm), days.filled)
     date, tmin_c, tmax_c, rain_mm, filled = (array[wanted] for array in arrays)
     return Weather(date, tmin_c, tmax_c, rain_mm, filled, tuple(notes), days.latitude_deg)
 
@@ -206,7 +167,7 @@ def _require_short_gaps(date: Array, lacking: Array, wanted: Array, name: str) -
         )
 
 
-def _runs(flags: Array) -> Any:
+def _runs(flags: Array) -> Array:
     """(start, stop) of each run of True."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
@@ -217,12 +178,10 @@ def _runs_text(date: Array, flags: Array) -> str:
     return f"{flags.sum()} day{'s' * int(flags.sum() > 1)} ({', '.join(shown)}{', ...' * (len(runs) > 10)})"
 
 
-def _season(
+def season_and_notes(
     days: Weather, year: int | None, first_day: str | None, latitude_deg: float | None
 ) -> tuple[Season, tuple[str, ...]]:
-    latitude = next(
-        value for value in (latitude_deg, days.latitude_deg, INDIANA_LATITUDE_DEG) if value is not None
-    )
+    latitude = next(deg for deg in (latitude_deg, days.latitude_deg, INDIANA_LATITUDE_DEG) if deg is not None)
     opening = _opening(first_day or ("04-01" if latitude >= 0 else "10-01"))
     first, last = days.date[0].item(), days.date[-1].item()
     starts = {each: (opening.replace(year=each) - first).days for each in range(first.year, last.year + 1)}
@@ -236,8 +195,14 @@ def _season(
         )
     start = starts[max(starts) if year is None else year]
     weather = _filled(days, start, start + SEASON_DAYS)
-    season = Season(weather.date[0].item(), weather.tmin_c, weather.tmax_c, weather.rain_mm, latitude)
-    return season, weather.notes
+    high_c, rain_mm = weather.tmax_c.max(), weather.rain_mm
+    only_drizzle = rain_mm.max() < DRIZZLE_MM and np.count_nonzero(rain_mm) >= 10
+    if high_c < COOLEST_SEASON_C or rain_mm.sum() > WETTEST_SEASON_MM or only_drizzle:
+        raise ValueError(
+            f"the season from {weather.date[0]} cannot be real: its warmest day has {high_c:.1f} C, and its "
+            f"rain comes to {rain_mm.sum():,.1f} mm; check the units (--units)"
+        )
+    return Season(weather.date[0].item(), weather.tmin_c, weather.tmax_c, rain_mm, latitude), weather.notes
 
 
 def _opening(first_day: str) -> datetime.date:

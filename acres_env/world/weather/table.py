@@ -4,77 +4,62 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator
+from itertools import islice, pairwise, product
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from acres_env.typing import Array
 from acres_env.world.weather.cells import read_dates, read_value
-from acres_env.world.weather.columns import QUANTITIES, Unit, candidates, choose, unit_of
+from acres_env.world.weather.columns import QUANTITIES, Named, Unit, candidates, choose, units_of
+from acres_env.world.weather.layouts import FileLayout, layout_of, rewritten
 
-MAX_BYTES = 64 * 2**20
-MAX_LINES = 200_000
-LONGEST_LINE = 8000
-_HEADER_LINES = 100  # The header is among the first lines.
-_SEPARATORS = ",;\t|"
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-class Listed(NamedTuple):
-    """The file's rows, in its order."""
-
-    line: Array
-    date: Array
-    values: Array  # (rows, 3): the QUANTITIES in C and mm.
-    latitude_deg: float | None
-    notes: list[str]
+MAX_BYTES, MAX_LINES, LONGEST_LINE, MAX_YEARS = 64 * 2**20, 200_000, 8000, 400
+_HEADER_LINES = 100
+_LATITUDE = r"\blat(?:itude)?(?: ?\(.{,20}\))?[ \t:=,;\"]+(-?\d\d?(?:\.\d+|,\d+$)?)\b[\d °'\"]*(S\b|South)?"
 
 
 def read_table(
-    path: Path, units: str | None, named: Mapping[str, str | None], date_format: str | None
-) -> Listed:
+    path: Path, units: str | None, date_format: str | None, named: Named
+) -> tuple[Array, Array, float | None, list[str]]:
+    """Every date from the first to the last, its QUANTITIES in C and mm, the file's latitude, and notes."""
     lines = _lines(path)
-    first, separator = _find_header(lines, named)
+    # Open-Meteo puts its daily table below the hourly one.
+    later = [at for at, line in enumerate(lines) if line.startswith("time,")][:9]
+    tops = [*range(len(lines))[:_HEADER_LINES], *later]
+    layout = layout_of("\n".join(lines[at] for at in tops))
+    lines = rewritten(lines, layout)
+    first, separator = _find_header(lines, tops, named, layout)
     rows = _rows(lines, first, separator)
-    header = next(rows).cells
-    date_columns, columns = choose(header, named)
-    wanted = (*columns.values(), *date_columns)
+    header = next(rows)[1]
+    wanted = choose(header, named, layout)
     width = max(index for index, name in enumerate(header) if name) + 1
     # Some spreadsheets leave out empty cells at a row's end; a value that we read must be seen to end.
-    least = min(width, max(wanted) + 2)
+    # Between spaces no cell can be empty, and a remark may follow the last.
+    least, most = (width, LONGEST_LINE) if separator == " " else (min(width, max(wanted) + 2), len(header))
 
-    dated: list[Row] = []
-    undated: list[Row] = []
+    dated: dict[int, list[str]] = {}
+    undated: dict[int, list[str]] = {}
     for line, cells in rows:
-        row = Row(line, [cells[index] if index < len(cells) else "" for index in wanted])
-        if not re.search(r"\d", row.cells[len(QUANTITIES)]):
-            undated.append(row)
-        elif len(cells) < least or any(cells[len(header) :]):
+        row = [cells[index] if index < len(cells) else "" for index in wanted]
+        (dated if re.search(r"\d", row[3]) else undated)[line] = row
+        if line in dated and (len(cells) < least or any(cells[most:])):
             raise ValueError(f"line {line} has {len(cells)} cells, but the header has {width}")
-        else:
-            dated.append(row)
     if not dated:
         raise ValueError("there is no row with a date below the header")
 
-    values = np.empty((len(dated), len(QUANTITIES)))
-    for place, (key, index) in enumerate(columns.items()):
-        labels = [row.cells[place] for row in undated if row.line < dated[0].line]
-        unit = unit_of(key, header[index], labels + _legend(lines[:first], header[index]), units)
-        values[:, place] = [_value(row, place, header[index], unit, key == "rain") for row in dated]
-    numbers = [row.line for row in dated]
-    dates = read_dates([row.cells[len(QUANTITIES) :] for row in dated], numbers, date_format)
-    skipped = [str(row.line) for row in undated if any(re.search(r"\d", cell) for cell in row.cells)]
-    notes = [f"ignored lines without a date: {', '.join(skipped):.100}"] if skipped else []
-    return Listed(
-        np.array(numbers), np.array(dates, "datetime64[D]"), values, _latitude(lines[:first]), notes
-    )
+    numbers, above, columns = list(dated), lines[: min(first, _HEADER_LINES)], []
+    for place, (key, name) in enumerate(zip(QUANTITIES, (header[at] for at in wanted), strict=False)):
+        labels = [row[place] for line, row in undated.items() if line < numbers[0]][:9]
+        # NASA POWER's header block gives the unit in brackets after the name.
+        labels += re.findall(rf'^"?{re.escape(name)}\s.{{,300}}(\([^()]*\))', "\n".join(above), re.I | re.M)
+        columns.append(_column(dated, place, name, units_of(key, name, labels, units, layout)))
+    dates = read_dates([row[3:] for row in dated.values()], numbers, date_format or layout.date_format)
+    days = _by_day(np.array(numbers), np.array(dates, "M8[D]"), np.transpose(columns), len({*wanted[:2]}) < 2)
+    skipped = ", ".join(str(line) for line, row in undated.items() if re.search(r"\d", "".join(row)))
+    latitude_deg = _latitude([*above, lines[first], lines[numbers[0] - 1]], separator)
+    return *days, latitude_deg, [f"ignored lines without a date: {skipped:.100}"] * bool(skipped)
 
 
 def _lines(path: Path) -> list[str]:
@@ -85,72 +70,90 @@ def _lines(path: Path) -> list[str]:
         raise ValueError(f"cannot be read: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise ValueError(f"the file is over the limit of {MAX_BYTES >> 20} MiB")
+    if data.startswith(b"PK\x03\x04"):
+        raise ValueError("it is a zip file or a workbook; unpack it, or save its table as CSV")
     # Only ASCII matters, so a legacy code page loses nothing.
     text = data.decode(json.detect_encoding(data), errors="replace")
-    lines = list(islice(io.StringIO(text, newline=None), MAX_LINES + 1))
+    lines = [line.rstrip("\n") for line in islice(io.StringIO(text, newline=None), MAX_LINES + 1)]
     if len(lines) > MAX_LINES:
-        raise ValueError(
-            f"the file is over the limit of {MAX_LINES:,} lines; it should have one for each day"
-        )
+        raise ValueError(f"the file is over the limit of {MAX_LINES:,} lines; keep fewer years")
     if max(map(len, lines), default=0) > LONGEST_LINE:
-        raise ValueError(f"a line is over the limit of {LONGEST_LINE:,} characters; is this a CSV file?")
+        raise ValueError(f"a line is over the limit of {LONGEST_LINE:,} characters; is this a table?")
     if not text.strip():
         raise ValueError("the file is empty")
     return lines
 
 
-def _find_header(lines: list[str], named: Mapping[str, str | None]) -> tuple[int, str]:
-    """The index and the separator of the first line that names the most columns that we know."""
-
-    def known(place: tuple[int, str]) -> int:
-        cells = next(csv.reader([lines[place[0]]], delimiter=place[1], skipinitialspace=True), [])
-        return sum(map(bool, candidates(cells, named).values())) if len(cells) > 1 else 0
-
-    places = [
-        (index, mark)
-        for index, line in enumerate(lines[:_HEADER_LINES])
-        for mark in _SEPARATORS
-        if mark in line
-    ]
-    best = max(places, key=known, default=None)
-    if best is None or not known(best):
+def _find_header(lines: list[str], tops: list[int], named: Named, layout: FileLayout) -> tuple[int, str]:
+    """The index and the separator of the first of `tops` that names the most columns that we know."""
+    known = {}
+    for at, mark in product([at for at in tops if at < len(lines)], layout.separators):
+        cells = next(csv.reader([lines[at]], delimiter=mark, skipinitialspace=True))
+        known[at, mark] = sum(map(bool, candidates(cells, named, layout).values())) * (len(cells) > 1)
+    if not any(known.values()):
         raise ValueError(
-            "no line names the columns of a CSV table of daily weather, such as DATE,TMIN,TMAX,PRCP; "
+            "no line names the columns of a table of daily weather, such as DATE,TMIN,TMAX,PRCP; "
             "for other names, set date_column, tmin_column, tmax_column and rain_column"
         )
-    return best
+    return max(known, key=known.__getitem__)
 
 
-def _rows(lines: list[str], first: int, separator: str) -> Iterator[Row]:
-    """The rows from line index `first` that are not empty."""
+def _rows(lines: list[str], first: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The line number and the cells of each row from line index `first` that is not empty or a comment."""
     reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True, strict=True)
     line = first + 1
     try:
-        for cells in reader:
-            stripped = [cell.strip() for cell in cells]
-            comment = line > first + 1 and "".join(stripped[:1]).startswith("# ")
-            if any(stripped) and not comment:
-                yield Row(line, stripped)
+        for cells in ([cell.strip() for cell in row] for row in reader):
+            if any(cells) and not (line > first + 1 and cells[0].startswith("# ")):
+                yield line, cells
             line = first + reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {line} has a quote or a cell that does not end: {error}") from None
 
 
-def _value(row: Row, place: int, name: str, unit: Unit, is_rain: bool) -> float:
-    try:
-        return read_value(row.cells[place], unit, is_rain)
-    except ValueError as error:
-        raise ValueError(f"line {row.line}, column {name!r}: {error}") from None
+def _column(rows: dict[int, list[str]], place: int, name: str, units: list[Unit]) -> list[float]:
+    """The values of one of QUANTITIES, in the first of `units` in which all are possible."""
+    values = []
+    for line, row in rows.items():
+        try:
+            values.append(read_value(row[place], units[0], is_rain=place == 2))
+        except ValueError as error:
+            if units[1:]:
+                return _column(rows, place, name, units[1:])
+            raise ValueError(f"line {line}, column {name!r}: {error}") from None
+    return values
 
 
-def _legend(above: list[str], name: str) -> list[str]:
-    """What NASA POWER's header block puts in brackets after a column's name."""
-    return re.findall(
-        rf'^"?{re.escape(name)}\s.*(\([^()]*\))', "".join(line[:300] for line in above), re.I | re.M
-    )
+def _by_day(line: Array, date: Array, rows: Array, is_hourly: bool) -> tuple[Array, Array]:
+    """Every date from the first to the last, and its values."""
+    if (swapped := line[rows[:, 0] > rows[:, 1]]).size:
+        raise ValueError(f"line {swapped[0]}: the minimum temperature is above the maximum")
+    first, last, day = date.min(), date.max(), (date - date.min()).astype(int)
+    if day.max() > MAX_YEARS * 366:
+        raise ValueError(f"the dates run from {first} to {last}, over the limit of {MAX_YEARS} years")
+    values = np.full((day.max() + 1, len(QUANTITIES)), np.nan)
+    if is_hourly:  # Where the clocks change, a day has 23 or 25 hours.
+        for daily, hourly, combine in zip(values.T, rows.T, (np.fmin, np.fmax, np.add), strict=True):
+            daily[:] = 0 if combine is np.add else np.nan
+            combine.at(daily, day[~np.isnan(hourly)], hourly[~np.isnan(hourly)])
+            daily[np.bincount(day, ~np.isnan(hourly)) < 23] = np.nan
+        clashes = np.bincount(day)[day] > 25
+    else:
+        values[day] = rows
+        clashes = ~np.isclose(values[day], rows, equal_nan=True).all(axis=1)
+    if clashes.any():
+        lines = line[day == day[clashes][0]]
+        raise ValueError(
+            f"lines {lines[0]} and {lines[-1]} both have the date {date[clashes][0]}; the file must hold one "
+            "station, and one row for each day, or for each hour if tmin_column and tmax_column are the same"
+        )
+    return np.arange(first, last + 1), values
 
 
-def _latitude(above: list[str]) -> float | None:
-    """The latitude that Daymet and NASA POWER state above the table."""
-    match = re.search(r"latitude:? +(-?\d\d?\.\d+)(?![\d°]| ?[NS]\b)", "".join(above), re.IGNORECASE)
-    return float(match[1]) if match and abs(float(match[1])) <= 90 else None
+def _latitude(top: list[str], separator: str) -> float | None:
+    """The latitude that the top of a file states, after that word or in the cell below it."""
+    rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in top]
+    below = [f"{a}: {b}" for upper, lower in pairwise(rows) for a, b in zip(upper, lower, strict=False)]
+    match = re.search(_LATITUDE, "\n".join(top + below), re.I | re.M)
+    degrees = float(match[1].replace(",", ".")) if match else np.nan
+    return (-abs(degrees) if match and match[2] else degrees) if abs(degrees) <= 90 else None

@@ -164,7 +164,8 @@ def test_days_not_yet_measured_and_repeated_rows_are_left_out(save):
     ("lines", "units", "cause"),
     [
         ("", None, "empty"),
-        ("PK\x03\x04\x00,\x00", None, "no line names the columns"),
+        ("PK\x03\x04\x00,\x00", None, "zip file"),
+        ("a,b\x00\n1,2", None, "no line names the columns"),
         ([HEADER], None, "no row with a date"),
         (["date,tmin,tmax,rain", *rows()], None, "does not state the units of column 'tmin'"),
         ([HEADER, *rows()], "us", "in C, but units is 'us'"),
