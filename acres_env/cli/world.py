@@ -50,8 +50,15 @@ def import_(
     obstacles: Annotated[
         Path | None, _option("What blocks a vehicle; lines and points are 1 m wide.", "Surroundings", "FILE")
     ] = None,
+    elevation: Annotated[Path | None, _option("A GeoTIFF of heights, in any CRS.", "Ground", "TIF")] = None,
+    elevation_units: Annotated[
+        str | None, _option("m, ft or cm, if the GeoTIFF does not say.", "Ground", "UNITS")
+    ] = None,
+    soils: Annotated[
+        Path | None, _option("Polygons with a texture, or with sand and clay shares.", "Ground", "FILE")
+    ] = None,
     weather: Annotated[
-        Path | None, _option("Daily temperatures and rain, in place of generated ones.", "Weather", "CSV")
+        Path | None, _option("Daily temperatures and rain, in place of generated ones.", "Weather", "FILE")
     ] = None,
     units: Annotated[
         str | None, _option("metric or us, if the file does not say.", "Weather", "UNITS")
@@ -77,6 +84,7 @@ def import_(
       acres world import wkt-folder --crop potato --out potatoes
       acres world import farm.zip --crop-column CROP24 --lanes lanes.kml --out w
       acres world import farm.gpkg --weather noaa.csv --units us --out w
+      acres world import farm.gpkg --elevation dem.tif --soils soils.shp --out w
     """
     from acres_env.world.importing.importer import import_world
 
@@ -123,7 +131,7 @@ def map_(
     ids: Annotated[bool, typer.Option(help="Write each field's id on it.")] = True,
     force: Force = False,
 ) -> None:
-    """Draw a world's fields, crops and splits.
+    """Draw a world's fields, crops and splits, and its imported terrain and soils.
 
     \b
     Examples:

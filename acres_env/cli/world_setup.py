@@ -29,7 +29,7 @@ def setup(
     ] = None,
     generated_crops: Annotated[bool, typer.Option(help="Keep crops where the survey found none.")] = True,
     farm_json: Annotated[Path | None, typer.Option(metavar="FILE", help="Its crop values are used.")] = None,
-    weather: Annotated[Path | None, typer.Option(metavar="CSV", help="Other daily weather.")] = None,
+    weather: Annotated[Path | None, typer.Option(metavar="FILE", help="Other daily weather.")] = None,
     units: Annotated[str | None, typer.Option(help="Of the weather: metric or us.")] = None,
     year: Annotated[int | None, typer.Option(help="Of the weather; by default its last season.")] = None,
 ) -> None:

@@ -10,6 +10,10 @@ MAX_FIELD_KM = 20  # From side to side.
 MAX_AREA_HA = 50_000  # Of all fields together.
 MAX_WORLD_KM2 = 2_500  # The packed world's rectangle, over which its page tables are dense.
 MAX_LATITUDE_DEG = 85
+MAX_TERRAIN_KM2 = 1_000  # The packed world's rectangle, if it has heights; they then take 40 MB.
+MAX_RASTER_PIXELS = 1_000_000_000  # Of an elevation file, under the land. The rest is never read.
+MAX_RASTER_BLOCK = 100_000_000  # Pixels in one tile or strip, which is unpacked whole.
+FINEST_PIXEL_M, COARSEST_PIXEL_M = 0.01, 250.0
 
 
 def require_within(amount: float, limit: float, what: str, advice: str = "import a part of it") -> None:

@@ -22,6 +22,17 @@ SURFACE_COLOURS: dict[str, Colour] = {
     "grass": (210, 226, 186),
     "dirt": (168, 132, 96),
 }
+SOIL_COLOURS: dict[str, Colour] = {
+    "sand": (255, 255, 255),
+    "loamy_sand": (255, 150, 190),
+    "sandy_loam": (232, 96, 16),
+    "loam": (110, 64, 24),
+    "silt_loam": (0, 110, 70),
+    "silty_clay_loam": (40, 150, 235),
+    "clay_loam": (140, 40, 190),
+    "clay": (16, 20, 70),
+}
+CONTOUR: Colour = (112, 70, 40)
 SPLIT_COLOURS: dict[str, Colour] = {"train": (104, 98, 84), "val": (24, 104, 208), "test": (208, 44, 56)}
 
 # What the ground looks like from above.

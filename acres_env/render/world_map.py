@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from shapely.geometry.base import BaseGeometry
 
 from acres_env.render import palette
+from acres_env.render.ground_map import with_ground
 from acres_env.render.overlays import round_length
 from acres_env.render.palette import CROP_COLOURS, INK, PAPER, SPLIT_COLOURS, SURFACE_COLOURS, Colour
 from acres_env.typing import Array
@@ -31,10 +32,10 @@ def world_map(world: World, size_px: int = 1400, ids: bool = True) -> Image.Imag
         raise ValueError(f"the map's size must be from {MIN_PX} to {MAX_PX} pixels, got {size_px}")
     layout = world.layout
     pixel_m = max(layout.size_m) / size_px
-    land = _land(layout, pixel_m)
+    land, ground_keys = with_ground(_land(layout, pixel_m), layout, pixel_m)
     if ids:
         _write_ids(land, layout.fields, pixel_m)
-    keys = _legend_keys(layout)
+    keys = _legend_keys(layout) + ground_keys
     top = _MARGIN_PX + _TITLE_PX
     height = top + max(land.height, _LINE_PX * len(keys)) + 2 * _LINE_PX + _MARGIN_PX // 2
     picture = Image.new("RGB", (max(land.width, MIN_PX) + _LEGEND_PX + 2 * _MARGIN_PX, height), PAPER)

@@ -10,11 +10,12 @@ from acres_env.typing import Array, Table
 from acres_env.world.arrays import FieldRow, Terrain, WorldArrays
 from acres_env.world.baking.patches import bake_parts, describe_slots, patch_grid, slot_runs
 from acres_env.world.baking.rasterise import RasterGrid
+from acres_env.world.baking.slopes import is_steep
 from acres_env.world.baking.spawn_points import bake_spawn_points
 from acres_env.world.baking.zones import LandCoverRuns, bake_ground, bake_planes, ground_grid, land_cover
 from acres_env.world.crops import crop_table
 from acres_env.world.description import Description, crop_kind, describe, planting_day
-from acres_env.world.lattice import CROPS, NO_CROP, PAGE_X_M, SURVEY_M
+from acres_env.world.lattice import CROPS, NO_CROP, PAGE_X_M
 from acres_env.world.layout import (
     DEFAULT_SOIL,
     Layout,
@@ -23,8 +24,6 @@ from acres_env.world.layout import (
 from acres_env.world.soils import SoilWater, hydraulics_table, preset_class, presets, texture_class
 from acres_env.world.storage.folder import Contents, read_only
 from acres_env.world.weather.season import Season, default_season, field_days
-
-_VEHICLE_REACH_M = 8.0  # No two points of a vehicle and its cutter are further apart.
 
 
 def bake(
@@ -98,18 +97,10 @@ def _field_rows(layout: Layout, soils: Table) -> Table:
     return rows
 
 
-def _rise_m(nodes: Array, step_m: float) -> float:
-    """A bound on the difference in height between two points of one vehicle."""
-    if not nodes.size:
-        return 0.0
-    slope = math.hypot(*(np.abs(np.diff(nodes, axis=axis)).max() for axis in (0, 1))) / step_m
-    return min(slope * _VEHICLE_REACH_M, float(np.ptp(nodes)))
-
-
 def _terrain(layout: Layout) -> tuple[Array, Array, Table]:
     heights = np.array(np.zeros((2, 2)) if layout.heights_m is None else layout.heights_m, np.float32)
     edits = np.array(np.zeros((0, 0)) if layout.edits_m is None else layout.edits_m, np.float32)
     terrain = Terrain.table(1)
     terrain["step_m"] = layout.height_step_m
-    terrain["steep"] = _rise_m(heights, layout.height_step_m) + _rise_m(edits, SURVEY_M) > 1
+    terrain["steep"] = is_steep(layout, heights, edits)
     return heights, edits, terrain

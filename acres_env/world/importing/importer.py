@@ -23,6 +23,9 @@ class Options(Settings):
     roads: Path | None = None
     lanes: Path | None = None
     obstacles: Path | None = None
+    elevation: Path | None = None  # A GeoTIFF.
+    elevation_units: str | None = None  # "m", "ft" or "cm", in place of what that file implies.
+    soils: Path | None = None  # Polygons with a texture, or with shares of sand and clay.
 
 
 class WeatherOptions(Settings):
@@ -44,12 +47,14 @@ def import_layout(
 ) -> Layout:
     """The polygons of the world that `files` describe; `options` are the fields of `Options`."""
     require_extra("gis", "geopandas", "pyarrow", "pyogrio", "pyproj")
+    from acres_env.world.importing.ground import with_ground
     from acres_env.world.importing.pipeline import lay_out
 
     paths = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
     if not paths:
         raise ValueError("give at least one boundary file")
-    return lay_out(paths, validated(Options, options, "import"), progress)
+    settings = validated(Options, options, "import")
+    return with_ground(lay_out(paths, settings, progress), settings, progress)
 
 
 def import_world(

@@ -83,7 +83,7 @@ def lay_out_piece(
         return held
 
     whole = holding(whole, f"it is too small or thin ({PATCH_X_M} m x {PATCH_Y_M:g} m and a margin)", None)
-    fields = holding(_trimmed(whole), "smaller fields cover it", None)
+    fields = holding(trim_overlaps(whole), "smaller fields cover it", None)
     if len(covers):
         fields = holding(fields, "roads, lanes or obstacles cover it", covers)
     if not fields:
@@ -109,7 +109,7 @@ def _holds_patch(area: Area, covers: shapely.STRtree | None) -> bool:
     return bool(slot_runs(layout).values.any())
 
 
-def _trimmed(areas: dict[int, Area]) -> dict[int, Area]:
+def trim_overlaps(areas: dict[int, Area]) -> dict[int, Area]:
     """Where fields overlap the smaller keeps the ground, so that a plot inside a field survives."""
     order = sorted(areas, key=lambda index: areas[index].area)
     tree = shapely.STRtree([areas[index] for index in order])

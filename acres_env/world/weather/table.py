@@ -73,7 +73,7 @@ def _lines(path: Path) -> list[str]:
     if data.startswith(b"PK\x03\x04"):
         raise ValueError("it is a zip file or a workbook; unpack it, or save its table as CSV")
     # Only ASCII matters, so a legacy code page loses nothing.
-    text = data.decode(json.detect_encoding(data), errors="replace")
+    text = data.decode(json.detect_encoding(data), errors="replace").replace("\N{NO-BREAK SPACE}", " ")
     lines = [line.rstrip("\n") for line in islice(io.StringIO(text, newline=None), MAX_LINES + 1)]
     if len(lines) > MAX_LINES:
         raise ValueError(f"the file is over the limit of {MAX_LINES:,} lines; keep fewer years")

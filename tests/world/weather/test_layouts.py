@@ -58,8 +58,7 @@ FILES = {
     ),
     "dssat with long years": (
         "$WEATHER DATA\n*GENERAL\n@Latitude Longitud\n  -33.500  147.000\n*DAILY DATA\n"
-        "@  DATE  TMAX  TMIN  RAIN\n"
-        + table(lambda d, a, b, r: f"{d:%Y%j} {b} {a} {r}"),
+        "@  DATE  TMAX  TMIN  RAIN\n" + table(lambda d, a, b, r: f"{d:%Y%j} {b} {a} {r}"),
         -33.5,
     ),
     "apsim": (
