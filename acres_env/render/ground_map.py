@@ -13,7 +13,7 @@ from acres_env.world.baking.rasterise import RasterGrid, inside, topmost
 from acres_env.world.layout import Layout
 
 LegendKey = tuple[str, Colour | None, Colour | None]  # The label, the fill and the outline.
-_DOT_PX, _DOT_PITCH_PX, _CONTOUR_PITCH_PX = 3, 7, 30
+_DOT_PX, _DOT_PITCH_PX, _CONTOUR_PITCH_PX = 3, 11, 30
 _SHADE = 0.25  # The lowest ground is this much darker than the highest.
 _KEY_EDGE: Colour = (190, 190, 190)
 _LEVEL_M = 0.05  # Less relief is not drawn.

@@ -32,6 +32,7 @@ _FINE_STEP_M, _COARSE_STEP_M, _MAX_FINE_KM2 = GAP_M / 4, GAP_M / 2, 100
 _UNITS_M = {"m": 1.0, "ft": 0.3048, "cm": 0.01}
 _UNIT_NAMES = {"m": r"m|met(re|er)s?", "ft": r".*(ft|foot|feet).*", "cm": r"cm|centimet(re|er)s?"}
 _LOWEST_M, _HIGHEST_M = -450.0, 9000.0  # Anything else is a code for a gap, even if the file does not say so.
+_GAP_CODE, _LOW_LAND_M = -999, 10.0  # In feet, that code would be a possible height.
 _TILE_PX, _TILE_NODES = 1500, 200  # The most that is read, and resampled, at once along each side.
 _LEAST_COVER = 0.5  # Of each field.
 # GDAL then opens no file beside this one, any of which could name further files or hosts.
@@ -59,7 +60,10 @@ def with_elevation(layout: Layout, path: Path, units: str | None = None) -> Layo
             with _open(path) as dataset:
                 raster = _Raster(dataset, units, layout, report)
                 for place in layout.places:
-                    nodes, read_m = raster.under(place, step_m)
+                    # Clipping often leaves zeros round a raster. Only low land has real ones.
+                    nodes, read_m = raster.under(place, step_m, (_GAP_CODE, 0))
+                    if np.isnan(read_m).all() or np.nanmin(read_m) < _LOW_LAND_M:
+                        nodes, read_m = raster.under(place, step_m, (_GAP_CODE,))
                     measured[nodes] = ~np.isnan(read_m[1:-1, 1:-1])
                     heights_m[nodes] = smoothed(gaps_filled(read_m))
         except rasterio.errors.RasterioError as error:
@@ -111,7 +115,7 @@ class _Raster:
         block = math.prod(dataset.block_shapes[0]) * dataset.count
         limits.require_within(block, limits.MAX_RASTER_BLOCK, "pixels in one block", "save it with tiles")
 
-    def under(self, place: Place, step_m: float) -> tuple[tuple[slice, slice], Array]:
+    def under(self, place: Place, step_m: float, gaps: tuple[int, ...]) -> tuple[tuple[slice, slice], Array]:
         """The rows and columns of a place's nodes, and their heights with a rim of one more; NaN in gaps."""
         bounds_m = np.reshape(place.land.bounds, (2, 2))
         first = np.floor((bounds_m[0] - GAP_M / 2) / step_m).astype(int) + 1
@@ -122,14 +126,16 @@ class _Raster:
             corner_m = (first - 1.5 + np.array([columns.start, rows.start])) * step_m
             box = shapely.box(*corner_m, *(corner_m + np.array(tile_m.shape[::-1]) * step_m))
             if place.land.dwithin(box, GAP_M):
-                tile_m[:] = self._resampled(place, box, tile_m.shape, step_m)
+                tile_m[:] = self._resampled(place, box, tile_m.shape, step_m, gaps)
         return (slice(first[1], stop[1]), slice(first[0], stop[0])), heights_m
 
     def _tiles(self, place: Place, shape: tuple[int, ...], step_m: float) -> Iterator[tuple[slice, ...]]:
         side = int(np.clip(_TILE_PX * self._pixel_m(place) / step_m, 1, _TILE_NODES))
         return product(*([slice(start, start + side) for start in range(0, count, side)] for count in shape))
 
-    def _resampled(self, place: Place, box: shapely.Polygon, shape: tuple[int, ...], step_m: float) -> Array:
+    def _resampled(
+        self, place: Place, box: shapely.Polygon, shape: tuple[int, ...], step_m: float, gaps: tuple[int, ...]
+    ) -> Array:
         """The heights of the cells that fill `box`, from the south."""
         heights_m = np.full(shape, np.nan, np.float32)
         pixels, transform = self._pixels(
@@ -145,7 +151,7 @@ class _Raster:
             read_m = (
                 values.filled(np.nan) * self._dataset.scales[0] + self._dataset.offsets[0]
             ) * self._unit_m
-        read_m[(read_m < _LOWEST_M) | (read_m > _HIGHEST_M) | (values.data == -999)] = np.nan
+        read_m[(read_m < _LOWEST_M) | (read_m > _HIGHEST_M) | np.isin(values.data, gaps)] = np.nan
         west_m, _, _, north_m = np.add(box.bounds, place.offset_m * 2)
         scale = min(1.0, self._pixel_m(place) / step_m)  # Fine pixels are averaged over a step each way.
         rasterio.warp.reproject(

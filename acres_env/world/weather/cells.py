@@ -26,7 +26,7 @@ def read_dates(cells: list[list[str]], lines: list[int], date_format: str | None
     elif date_format is not None:
         texts, spellings = [row[0] for row in cells], [date_format]
     else:
-        days = (re.sub(r"[T ]\d\d?:\d\d.*|(?<=\d{5})[.,]0+$", "", row[0][:60]) for row in cells)
+        days = (re.sub(r"[T ]\d\d?:\d\d.*|(?<=\d{5})[.,]\d+$", "", row[0][:60]) for row in cells)
         texts, spellings = [re.sub(r"[-/.,\s]+", " ", day).strip() for day in days], list(_SPELLINGS)
 
     readings = [_leading_dates(texts, spelling) for spelling in spellings]

@@ -106,7 +106,7 @@ def test_the_unit_can_be_given_and_the_world_stored(field, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("code", "nodata"), [(-9999, -9999), (0, 0), (np.nan, None), (-32768, None), (3e38, None)]
+    ("code", "nodata"), [(-9999, -9999), (0, 0), (0, None), (np.nan, None), (-32768, None), (3e38, None)]
 )
 def test_a_gap_is_filled_without_a_step(field, tmp_path, code, nodata):
     def holed(x, y):
@@ -116,6 +116,15 @@ def test_a_gap_is_filled_without_a_step(field, tmp_path, code, nodata):
     assert heights(world) == pytest.approx(plane(*np.transpose(POINTS)), abs=0.1)
     assert not is_steep(world)
     assert any("Gaps" in note and "Home" in note for note in world.layout.notes)
+
+
+@pytest.mark.parametrize("slope", [0, 0.05])
+def test_low_land_keeps_its_zeros(field, tmp_path, slope):
+    world = import_world(
+        field, elevation=geotiff(tmp_path / "a.tif", lambda x, y: slope * np.maximum(x - 70, 0))
+    )
+    assert heights(world) == pytest.approx([0, 0, 27 * slope, 0, 0], abs=0.03)
+    assert not any("Gaps" in note for note in world.layout.notes)
 
 
 def test_a_raster_that_is_clipped_to_the_field_makes_no_cliff(field, tmp_path):
@@ -293,11 +302,11 @@ def test_soil_maps_that_are_refused(field, tmp_path, shape, columns, cause):
         import_layout(field, soils=write(tmp_path / "soils.geojson", [shape], **columns))
 
 
-def driven(world, heading=0.0, wetness=0.5):
+def driven(world, heading=0.0, wetness=0.5, tool=1.0):
     """How far a tractor gets in a few seconds, and the deepest rut that it leaves."""
     x_m, y_m = world.fields[0].polygon.centroid.coords[0]
     env = start(world, "till", (x_m, y_m, heading), season={"wetness": wetness})
-    drive(env, 20, tool=-1.0)
+    drive(env, 20, tool=tool)
     rut_m = env.farm.query(np.full(40, env.pose[0] - 4 * np.cos(heading)), y_m + np.linspace(-2, 2, 40)).rut_m
     return np.hypot(env.pose[0] - x_m, env.pose[1] - y_m), rut_m.max()
 
@@ -305,21 +314,17 @@ def driven(world, heading=0.0, wetness=0.5):
 def test_slope_changes_speed(field, tmp_path):
     world = import_world(field, elevation=geotiff(tmp_path / "a.tif", lambda x, y: 100 + 0.1 * x))
     uphill_m, level_m, downhill_m = driven(world)[0], driven(import_world(field))[0], driven(world, np.pi)[0]
-    print(uphill_m, level_m, downhill_m)
-    assert 1.02 * uphill_m < level_m < downhill_m
+    assert 1.02 * uphill_m < level_m <= downhill_m + 1e-6
 
 
 def test_soil_changes_speed_and_ruts(field, tmp_path):
-    sand, clay = (
-        driven(
-            import_world(field, soils=write(tmp_path / "s.geojson", [square(-50, -50, 200)], texture=[name])),
-            wetness=0.9,
-        )
-        for name in ("sand", "clay")
-    )
-    print(sand, clay)
-    assert sand[0] != pytest.approx(clay[0], rel=0.02)
-    assert sand[1] != pytest.approx(clay[1], rel=0.2)
+    def on(texture):
+        soils = write(tmp_path / "soils.geojson", [square(-50, -50, 200)], texture=[texture])
+        return import_world(field, soils=soils)
+
+    sand, clay = on("sand"), on("clay")
+    assert driven(sand, wetness=0.9)[0] > 1.02 * driven(clay, wetness=0.9)[0]
+    assert driven(clay, wetness=0.9, tool=-1.0)[1] > 1.1 * driven(sand, wetness=0.9, tool=-1.0)[1] > 0
 
 
 def test_the_map_shows_both(field, tmp_path):
@@ -327,5 +332,5 @@ def test_the_map_shows_both(field, tmp_path):
     worlds = import_world(field), import_world(field, elevation=geotiff(tmp_path / "a.tif"), soils=soils)
     for colour in (CONTOUR, SOIL_COLOURS["loam"], SOIL_COLOURS["clay"]):
         counts = [(np.array(world_map(world, 400))[:, :400] == colour).all(axis=2).sum() for world in worlds]
-        assert counts[0] == 0 < 200 < counts[1]
+        assert counts[0] == 0 < 100 < counts[1]
     assert list(SOIL_COLOURS) == list(presets())

@@ -91,7 +91,7 @@ def test_exports_that_state_their_units(save, header, spelling):
 
 
 def test_spreadsheet_serial_dates(save):
-    assert read_weather(save([HEADER, "45383,1,2,3"])).date.tolist() == [FIRST]
+    assert read_weather(save([HEADER, "45383.25,1,2,3"])).date.tolist() == [FIRST]
 
 
 @pytest.mark.parametrize(
