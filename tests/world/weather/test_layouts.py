@@ -61,6 +61,11 @@ FILES = {
         "@  DATE  TMAX  TMIN  RAIN\n" + table(lambda d, a, b, r: f"{d:%Y%j} {b} {a} {r}"),
         -33.5,
     ),
+    "dssat from NASA POWER": (
+        "! T2M  Mean (C)\n@ INSI   WTHLAT  WTHLONG\n  NASA  -33.500  147.000\n\n"
+        "@  DATE    T2M   TMIN   TMAX   RH2M   RAIN\n" + table("{:%Y%j}    1.0{:7}{:7}   80.0{:7}".format),
+        -33.5,
+    ),
     "apsim": (
         "[weather.met.weather]\n!latitude = 10\nLatitude = -33.5 (DECIMAL DEGREES)\n\n"
         "day year radn maxt mint rain code\n() () (MJ/m^2) (oC) (oC) (mm) ()\n"
