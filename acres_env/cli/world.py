@@ -48,7 +48,8 @@ def import_(
     roads: Annotated[Path | None, _option("Asphalt; lines are 6 m wide.", "Surroundings", "FILE")] = None,
     lanes: Annotated[Path | None, _option("Grass lanes; lines are 4 m wide.", "Surroundings", "FILE")] = None,
     obstacles: Annotated[
-        Path | None, _option("What blocks a vehicle; lines and points are 1 m wide.", "Surroundings", "FILE")
+        Path | None,
+        _option("What blocks a vehicle; by default lines and points are 1 m wide.", "Surroundings", "FILE"),
     ] = None,
     elevation: Annotated[Path | None, _option("A GeoTIFF of heights, in any CRS.", "Ground", "TIF")] = None,
     elevation_units: Annotated[
@@ -76,7 +77,8 @@ def import_(
 ) -> None:
     """Build a world from field boundaries.
 
-    Reads GeoJSON, Shapefile, GeoPackage, KML, GML, geodatabases, GeoParquet and WKT, zipped or not.
+    Reads GeoJSON, Shapefile, GeoPackage, KML, GML, geodatabases, GeoParquet, WKT, ISOXML task data and
+    AgOpenGPS fields, zipped or not, and CSV lists of corners.
 
     \b
     Examples:
@@ -128,7 +130,12 @@ def map_(
         Path | None, typer.Option(metavar="PNG", help="The picture to write.", show_default="WORLD.png")
     ] = None,
     size: Annotated[int, typer.Option(metavar="PIXELS", help="The longer side of the land.")] = 1400,
-    ids: Annotated[bool, typer.Option(help="Write each field's id on it.")] = True,
+    ids: Annotated[
+        bool, typer.Option(help="Write each field's name on it, or #ID if that does not fit.")
+    ] = True,
+    field: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Point out this field, by name or id.")
+    ] = None,
     force: Force = False,
 ) -> None:
     """Draw a world's fields, crops and splits, and its imported terrain and soils.
@@ -146,7 +153,7 @@ def map_(
     loaded = load_world(world)
     out = out or _unused_png(Path(world).resolve().name)
     with new_file(out, force, "--force") as draft:
-        world_map(loaded, size, ids).save(draft, "PNG")
+        world_map(loaded, size, ids, field).save(draft, "PNG")
     print(f"Wrote {out}")
 
 

@@ -1,8 +1,7 @@
 """A map of a whole world, drawn from its polygons, so that its size hardly matters."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import shapely
@@ -10,14 +9,14 @@ from PIL import Image, ImageDraw, ImageFont
 from shapely.geometry.base import BaseGeometry
 
 from acres_env.render import palette
+from acres_env.render.field_labels import point_out, write_labels
 from acres_env.render.ground_map import with_ground
 from acres_env.render.overlays import round_length
 from acres_env.render.palette import CROP_COLOURS, INK, PAPER, SPLIT_COLOURS, SURFACE_COLOURS, Colour
 from acres_env.typing import Array
 from acres_env.world.baking.rasterise import RasterGrid, inside, topmost
 from acres_env.world.baking.surfaces import priority
-from acres_env.world.geometry import largest
-from acres_env.world.layout import Field, Layout
+from acres_env.world.layout import Layout
 from acres_env.world.world import World
 
 _Key = tuple[str, Colour | None, Colour | None]  # Of the legend: a label, a fill and an outline.
@@ -26,15 +25,22 @@ _FINE = 2  # The map is drawn this many times as large, then shrunk to smooth it
 _MARGIN_PX, _TITLE_PX, _LEGEND_PX, _LINE_PX = 16, 30, 150, 20
 
 
-def world_map(world: World, size_px: int = 1400, ids: bool = True) -> Image.Image:
-    """Fields filled by crop and outlined by split. `size_px` is the longer side of the land."""
+def world_map(
+    world: World, size_px: int = 1400, ids: bool = True, field: int | str | None = None
+) -> Image.Image:
+    """Fields filled by crop and outlined by split. `size_px` is the longer side of the land.
+
+    `ids` writes each field's name on it, and `field` is the id or name of one to point out.
+    """
     if not MIN_PX <= size_px <= MAX_PX:
         raise ValueError(f"the map's size must be from {MIN_PX} to {MAX_PX} pixels, got {size_px}")
     layout = world.layout
     pixel_m = max(layout.size_m) / size_px
     land, ground_keys = with_ground(_land(layout, pixel_m), layout, pixel_m)
+    if field is not None:
+        point_out(land, world.find_field(field), pixel_m)
     if ids:
-        _write_ids(land, layout.fields, pixel_m)
+        write_labels(land, layout.fields, pixel_m)
     keys = _legend_keys(layout) + ground_keys
     top = _MARGIN_PX + _TITLE_PX
     height = top + max(land.height, _LINE_PX * len(keys)) + 2 * _LINE_PX + _MARGIN_PX // 2
@@ -80,20 +86,6 @@ def _rings(shapes: Iterable[BaseGeometry], grid: RasterGrid) -> list[Array]:
     rings = shapely.get_exterior_ring(shapely.get_parts(np.array(list(shapes), dtype=object)))
     scale = grid.pitch_x_m, -grid.pitch_y_m
     return [shapely.get_coordinates(ring) / scale + (0, grid.rows) for ring in rings]
-
-
-def _write_ids(image: Image.Image, fields: Sequence[Field], pixel_m: float) -> None:
-    """Number the fields that have room for it."""
-    draw, fonts = ImageDraw.Draw(image), {size: ImageFont.load_default(size) for size in (9, 12)}
-    for field in fields:
-        if field.polygon.area < (10 * pixel_m) ** 2:
-            continue
-        outline = largest(field.polygon.simplify(pixel_m))
-        radius = shapely.maximum_inscribed_circle(outline, max(pixel_m, math.sqrt(outline.area) / 30))
-        (x_m, y_m), _ = radius.coords
-        if radius.length >= 3 * pixel_m:
-            font = fonts[12 if radius.length >= 11 * pixel_m else 9]
-            draw.text((x_m / pixel_m, image.height - y_m / pixel_m), str(field.id), INK, font, anchor="mm")
 
 
 def _legend_keys(layout: Layout) -> list[_Key]:

@@ -7,8 +7,11 @@ Loading one reads its arrays and no more; polygons, the season and their librari
 from __future__ import annotations
 
 import os
+import re
+import unicodedata
 import weakref
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,6 +39,10 @@ OPEN_WORLDS: weakref.WeakValueDictionary[tuple[str, str], World] = weakref.WeakV
 def _points(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     x_m, y_m = np.broadcast_arrays(np.asarray(x, np.float64), np.asarray(y, np.float64))
     return x_m, y_m
+
+
+def _name_key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 class World:
@@ -106,6 +113,34 @@ class World:
         if isinstance(field_id, bool) or not is_integer or not 1 <= field_id <= count:
             raise ValueError(f"unknown field {field_id!r}; the world {self.name} has fields 1 to {count}")
         return self.fields[field_id - 1]
+
+    def find_field(self, field: int | str) -> Field:
+        """The field with this id or name. Letter case counts only where it tells two names apart.
+
+        Digits are an id if the world has that id, so a field that is called 7 is asked for as "name:7".
+
+        Raises:
+            ValueError: No field has the name or id, or several have the name.
+        """
+        if not isinstance(field, str):
+            return self.field(field)
+        text = field.strip()
+        if re.fullmatch(r"[0-9]{1,9}", text) and 1 <= int(text) <= len(self.fields):
+            return self.field(int(text))
+        name = text.removeprefix("name:")
+        alike = [each for each in self.fields if _name_key(each.name) == _name_key(name)]
+        found = [each for each in alike if each.name == name] or alike
+        if len(found) == 1:
+            return found[0]
+        if found:
+            ids = ", ".join(str(each.id) for each in found[:20])
+            raise ValueError(f"{len(found)} fields are called {name!r:.80}; choose one by its id: {ids}")
+        names = {_name_key(each.name): each.name for each in self.fields}
+        nearest = get_close_matches(_name_key(name)[:200], names, 5, cutoff=0)
+        raise ValueError(
+            f"unknown field {field!r:.80}; the world {self.name} has fields 1 to {len(self.fields)}, "
+            f"with names such as {', '.join(repr(names[key]) for key in nearest)}"
+        )
 
     def field_ids(self, split: str = "all") -> tuple[int, ...]:
         """The ids of the fields, planted or not, of a split: "train", "val", "test" or "all"."""

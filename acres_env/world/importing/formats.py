@@ -1,4 +1,4 @@
-"""Reading one file of shapes: WKT, GeoParquet, or whatever GDAL reads."""
+"""Reading one file of shapes: WKT, GeoParquet, a guidance program's file, or whatever GDAL reads."""
 
 import json
 import os
@@ -21,6 +21,8 @@ import pyproj
 import shapely
 
 from acres_env.io import limits
+from acres_env.world.importing import agopengps, isoxml, point_lists
+from acres_env.world.importing.text_files import NOT_UTF8, read_text
 
 Tables = Iterator[tuple[str, geopandas.GeoDataFrame]]  # A file's layers, by name.
 
@@ -54,7 +56,13 @@ def read_tables(path: Path) -> Tables:
     suffix = path.suffix.lower()
     if path.is_file() and not path.stat().st_size:
         raise ValueError("the file is empty")
-    if suffix in WKT_SUFFIXES:
+    if isoxml.is_task_data(path) or isoxml.is_external_file(path):
+        yield from isoxml.read_task_data(path)
+    elif agopengps.is_boundary_file(path) or agopengps.is_field_file(path):
+        yield from agopengps.read_folder(path)
+    elif point_lists.is_point_list(path):
+        yield path.stem, point_lists.read_point_list(path)
+    elif suffix in WKT_SUFFIXES:
         with np.errstate(all="ignore"):  # A NaN is refused later, with its cause.
             table = _read_wkt(path)
         yield path.stem, table
@@ -86,11 +94,7 @@ def parse_crs(text: str) -> pyproj.CRS:
 
 
 def _read_wkt(path: Path) -> geopandas.GeoDataFrame:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text; save it as UTF-8") from None
-    text = re.sub(r"(?m)^[ \t]*#.*", "", text)
+    text = re.sub(r"(?m)^[ \t]*#.*", "", read_text(path))
     limits.require_within(text.count(","), limits.MAX_VERTICES, "vertices")
     srid = re.compile(r"SRID=(\d+);", re.IGNORECASE)
     codes = set(srid.findall(text)) - {"0"}
@@ -147,21 +151,28 @@ def _read_gdal(path: Path) -> Tables:
                     expat.ParserCreate().ParseFile(file)
             with _offline():
                 layers = [name for name, kind in pyogrio.list_layers(copy) if kind is not None]
+            if copy.suffix == ".kml" and agopengps.is_field_kml(layers):
+                yield from agopengps.read_kml(_read_layer(copy, agopengps.KML_LAYER))
+                return
             for layer in layers:
-                with _offline():
-                    table = pyogrio.read_dataframe(
-                        copy, layer=layer, max_features=limits.MAX_FEATURES + 1, on_invalid="fix"
-                    )
+                if copy.suffix == ".gpx" and layer.endswith("_points"):  # Its tracks and routes over again.
+                    continue
+                table = _read_layer(copy, layer)
                 if copy.suffix in _JSON_SUFFIXES and len(layers) == 1:
-                    _require_every_feature(copy, len(table))
+                    _check_features(copy, table)
                 yield (path.stem if layer == copy.stem else layer), table
+        except UnicodeDecodeError:
+            if copy.suffix == ".shp":
+                raise ValueError(
+                    "its text is not in the encoding that its .cpg file names; mend that"
+                ) from None
+            raise ValueError(NOT_UTF8) from None
         except (
             expat.ExpatError,
             pyogrio.errors.DataSourceError,
             pyogrio.errors.DataLayerError,
             pyproj.exceptions.CRSError,
             shapely.errors.GEOSException,
-            UnicodeDecodeError,
         ) as error:
             cause = str(error).replace(str(copy.with_suffix("")), path.stem).split("; It might help")[0]
             if copy.suffix in _JSON_SUFFIXES and "not recognized" in cause:
@@ -169,17 +180,35 @@ def _read_gdal(path: Path) -> Tables:
             raise ValueError(f"it cannot be read as a file of boundaries ({cause})") from None
 
 
-def _require_every_feature(path: Path, read: int) -> None:
-    """GDAL passes silently over a GeoJSON feature whose "type" is misspelt, so count them apart."""
+def _read_layer(path: Path, layer: str) -> geopandas.GeoDataFrame:
+    with _offline():
+        table = pyogrio.read_dataframe(
+            path, layer=layer, max_features=limits.MAX_FEATURES + 1, on_invalid="fix", fid_as_index=True
+        )
+        # A GeoPackage's key may be a column of the user's own, which GDAL does not list with the others.
+        key = pyogrio.read_info(path, layer=layer)["fid_column"] if path.suffix == ".gpkg" else ""
+    if key and key not in table:
+        table[key] = table.index
+    return table.reset_index(drop=True)
 
-    def listed(member: dict[str, object]) -> int | None:  # Keeps no coordinates in memory.
+
+def _check_features(path: Path, table: geopandas.GeoDataFrame) -> None:
+    """GDAL passes silently over a GeoJSON feature whose "type" is misspelt, and drops integer ids."""
+
+    def ids(member: dict[str, object]) -> object:  # Keeps no coordinates in memory.
         features = member.get("features")
-        return len(features) if isinstance(features, list) else None
+        return features if isinstance(features, list) else (member.get("id"),)
 
     with suppress(json.JSONDecodeError, UnicodeDecodeError):  # GDAL reads some text that is not strict JSON.
-        count = json.loads(path.read_bytes(), object_hook=listed, parse_float=len)
-        if isinstance(count, int) and read < min(count, limits.MAX_FEATURES):
+        features = json.loads(path.read_bytes(), object_hook=ids, parse_float=lambda text: None)
+        features = features if isinstance(features, list) else [features]
+        count, read = len(features), len(table)
+        if read < min(count, limits.MAX_FEATURES):
             raise ValueError(f'{count - read} of its {count} features lack "type": "Feature", spelt just so')
+        if count == read and ("id" not in table or table["id"].isna().all()):
+            found = [each[0] if isinstance(each, tuple) else None for each in features]
+            if any(isinstance(each, int) for each in found):
+                table["id"] = np.array(found, dtype=object)
 
 
 def _plain_copy(path: Path, scratch: Path) -> Path:
@@ -197,7 +226,19 @@ def _plain_copy(path: Path, scratch: Path) -> Path:
             raise ValueError(f"a Shapefile needs its {' and '.join(sorted(missing))} file beside it")
     for part in with_sidecars(path):
         shutil.copyfile(part, copy / part.name if path.is_dir() else copy.with_suffix(part.suffix.lower()))
+    if copy.suffix == ".shp" and not copy.with_suffix(".cpg").exists() and _is_utf8(copy.with_suffix(".dbf")):
+        copy.with_suffix(".cpg").write_text("UTF-8")
     return copy
+
+
+def _is_utf8(dbf: Path) -> bool:
+    """Whether its records have UTF-8 letters, which text in an older encoding hardly ever mimics."""
+    data = dbf.read_bytes()
+    records = data[int.from_bytes(data[8:10], "little") :]
+    try:
+        return not records.decode().isascii()
+    except UnicodeDecodeError:
+        return False
 
 
 @contextmanager

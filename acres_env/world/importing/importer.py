@@ -60,7 +60,7 @@ def import_layout(
 def import_world(
     files: Files, *, progress: Callable[[str], None] = lambda step: None, **options: str | Path | int | None
 ) -> World:
-    """Build a world from field boundaries in GeoJSON, Shapefile, GeoPackage, KML, WKT and other GIS formats.
+    """Build a world from field boundaries in GIS formats, ISOXML, AgOpenGPS files or lists of corners.
 
     Args:
         files: One or more files, zip files or folders.

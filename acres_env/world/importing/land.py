@@ -27,9 +27,11 @@ _SMALLEST_VOID_M2 = 10_000.0  # A smaller gap that the verge encloses becomes ve
 class Surroundings:
     """The roads, lanes or obstacles of an import, in longitude and latitude."""
 
-    def __init__(self, role: str, shapes: NDArray[Any]) -> None:
+    def __init__(self, role: str, shapes: NDArray[Any], widths_m: clustering.Floats) -> None:
+        """`widths_m` is 0 for the shapes that have their role's usual width."""
         self.role = role
-        self._tree = shapely.STRtree(shapely.make_valid(simple_parts(shapes), method="structure"))
+        parts, self._widths_m = _parts(shapes, widths_m)
+        self._tree = shapely.STRtree(shapely.make_valid(parts, method="structure"))
         self.used = np.zeros(len(self._tree.geometries), dtype=bool)
 
     def within(self, box: clustering.Floats, crs: str) -> list[Polygon]:
@@ -37,12 +39,21 @@ class Surroundings:
         window = shapely.box(*box)
         rows = np.sort(self._tree.query(window, predicate="intersects"))
         self.used[rows] = True
-        parts = projector(crs)(simple_parts(shapely.intersection(self._tree.geometries[rows], window)))
+        parts, widths_m = _parts(
+            shapely.intersection(self._tree.geometries[rows], window), self._widths_m[rows]
+        )
         drawn = [
-            repaired(part) if isinstance(part, Polygon) else part.buffer(WIDTHS_M[self.role] / 2, quad_segs=4)
-            for part in parts
+            repaired(part)
+            if isinstance(part, Polygon)
+            else part.buffer((width_m or WIDTHS_M[self.role]) / 2, quad_segs=12 if width_m else 4)
+            for part, width_m in zip(projector(crs)(parts), widths_m, strict=True)
         ]
         return polygon_parts(drawn)
+
+
+def _parts(shapes: NDArray[Any], widths_m: clustering.Floats) -> tuple[NDArray[Any], clustering.Floats]:
+    """The simple parts of `shapes`, each with the width of its shape."""
+    return simple_parts(shapes), np.repeat(widths_m, [len(simple_parts([shape])) for shape in shapes])
 
 
 @dataclass(frozen=True)
@@ -73,6 +84,7 @@ def lay_out_piece(
     crs = local_crs(*(box[:2] + box[2:]) / 2)
     whole = {index: repaired(area) for index, area in zip(parcels, projector(crs)(outlines), strict=True)}
     drawn = {extra.role: extra.within(clustering.padded(box, VERGE_M), crs) for extra in surroundings}
+    passable = drawn.pop("passable holes", [])
     ways = [Surface(kind, way) for role, kind in _WAY_SURFACES.items() for way in drawn.get(role, [])]
     covers = shapely.STRtree([polygon for role in drawn.values() for polygon in role])
 
@@ -89,7 +101,10 @@ def lay_out_piece(
     if not fields:
         return None
 
-    obstacles = [*_holes([whole[index] for index in fields], fields), *drawn.get("obstacles", [])]
+    holes = _holes([whole[index] for index in fields], fields)
+    if passable:  # Widened, so that rounding leaves no sliver round them.
+        holes = polygon_parts([without(hole, shapely.buffer(passable, GROUND_M / 4)) for hole in holes])
+    obstacles = [*holes, *drawn.get("obstacles", [])]
     land = _land([*(_footprint(whole[index]) for index in fields), *covers.geometries])
     verge = [Surface("grass", grass) for grass in polygon_parts(without(land, list(fields.values())))]
     trimmed = [index for index in fields if whole[index].area - fields[index].area > PATCH_X_M * PATCH_Y_M]

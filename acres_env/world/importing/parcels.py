@@ -15,7 +15,7 @@ from acres_env.world.importing.sources import Layer
 from acres_env.world.layout import Skipped
 
 NEIGHBOUR_M = 500.0  # Fields this near keep their true relative places.
-_DUPLICATE = 0.98  # Shared area over joint area.
+DUPLICATE = 0.98  # Shared area over joint area.
 _TIED = 0.02  # Shared area over the smaller area, from which two fields stay together.
 _WGS84 = pyproj.Geod(ellps="WGS84")
 
@@ -92,7 +92,7 @@ def read_parcels(
             if shape is None or shape.is_empty:
                 report.skip(row, name, "it has no geometry that can be read")
             elif not polygon_parts(shape):
-                report.skip(row, name, f"it is a {shape.geom_type}, not a polygon")
+                report.skip(row, name, f"it is a {shape.geom_type}, not a polygon or a closed path")
             elif (area := repaired(shape)).is_empty:
                 report.skip(row, name, "it holds no patch: its area is zero")
             else:
@@ -144,10 +144,10 @@ def deduplicate(parcels: list[Parcel], report: ImportReport) -> tuple[list[Parce
     parcels = list(originals.values())
 
     areas = np.array([parcel.area for parcel in parcels])
-    one, other = _candidate_pairs(areas)
+    one, other = candidate_pairs(areas, np.arange(len(areas)))
     shared, sizes = shapely.area(shapely.intersection(areas[one], areas[other])), shapely.area(areas)
     kept = np.ones(len(parcels), dtype=bool)
-    same = shared >= _DUPLICATE * (sizes[one] + sizes[other] - shared)
+    same = shared >= DUPLICATE * (sizes[one] + sizes[other] - shared)
     for first, second in sorted(zip(one[same], other[same], strict=True)):
         if kept[first] and kept[second]:
             kept[second] = False
@@ -165,12 +165,12 @@ def _skip_duplicate(parcel: Parcel, original: Parcel, report: ImportReport) -> N
     report.skip(parcel.row, parcel.name, f"it is a duplicate of {original.name!r}")
 
 
-def _candidate_pairs(areas: NDArray[Any]) -> clustering.Rows:
-    """The pairs (earlier, later) whose boxes meet; counted as they come, as a heap has too many."""
+def candidate_pairs(areas: NDArray[Any], groups: NDArray[np.int64]) -> clustering.Rows:
+    """The pairs of different groups whose boxes meet; counted as they come, as a heap has too many."""
     tree, pairs, count = shapely.STRtree(areas), [np.empty((2, 0), dtype=np.int64)], 0
     for start in range(0, len(areas), 128):
         found = tree.query(areas[start : start + 128]) + np.array([[start], [0]])
-        pairs.append(found[:, found[0] < found[1]])
+        pairs.append(found[:, groups[found[0]] < groups[found[1]]])
         count += pairs[-1].shape[1]
         limits.require_within(count, limits.MAX_CONTACTS, "pairs of polygons on top of each other")
     return np.concatenate(pairs, axis=1)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from acres_env.io import limits
 from acres_env.world.geometry import polygon_parts
 from acres_env.world.importing import columns
 from acres_env.world.importing.clustering import FieldBoxes, connected_components, first_with_label
+from acres_env.world.importing.field_layers import field_layers, without_other_maps
 from acres_env.world.importing.land import VERGE_M, WIDTHS_M, LandPiece, Surroundings, lay_out_piece
 from acres_env.world.importing.packing import pack, pieces_of_land
 from acres_env.world.importing.parcels import (
@@ -18,13 +20,13 @@ from acres_env.world.importing.parcels import (
     ImportReport,
     Parcel,
     deduplicate,
-    extent_layers,
     read_parcels,
     seam_deg,
     unwrapped,
 )
 from acres_env.world.importing.sources import Layer, Reader
 from acres_env.world.importing.splits import assign_splits
+from acres_env.world.importing.traced import with_outlines
 from acres_env.world.lattice import SPLITS
 from acres_env.world.layout import Field, Layout
 
@@ -50,7 +52,11 @@ def lay_out(files: Sequence[Path], options: "Options", progress: Callable[[str],
 
     progress("Laying out the land")
     surroundings = [
-        Surroundings(role, unwrapped(np.concatenate([layer.shapes for layer in found]), seam))
+        Surroundings(
+            role,
+            unwrapped(np.concatenate([layer.shapes for layer in found]), seam),
+            np.concatenate([columns.widths_m(layer, report.notes) for layer in found]),
+        )
         for role, found in other_layers.items()
     ]
     groups = pieces_of_land(extents, VERGE_M, report) if parcels else []
@@ -88,19 +94,23 @@ def _read_layers(
     reader = Reader(options.crs, report.notes)
     named = {"roads": options.roads, "lanes": options.lanes, "obstacles": options.obstacles}
     layers: list[Layer] = []
+    given: dict[Layer, int] = {}  # The place in `files` of each layer that may hold fields.
     others: dict[str, list[Layer]] = {}
-    for file in files:
+    for number, file in enumerate(files):
         found = reader.layers(file, options.layer)
-        for layer in extent_layers(found):
-            report.notes.append(f"The layer {layer.name!r} only outlines the others, so it is not a field.")
-            found.remove(layer)
         for layer in found:
             role = _ROLES.get(layer.name.casefold()) if len(found) > 1 else None
-            if role is None:
-                layers.append(layer)
+            if layer.role is not None:
+                others.setdefault(layer.role, []).append(layer)
+            elif role is None:
+                given[layer] = number
             elif named[role] is None:
                 others.setdefault(role, []).append(layer)
                 report.notes.append(f"The layer {layer.name!r} was read as {role}.")
+    outlined = with_outlines(list(given), options.name_column, report.notes)
+    kept = set(outlined if options.layer else without_other_maps(outlined, report))
+    for _, group in groupby(zip(outlined, given.values(), strict=True), key=lambda entry: entry[1]):
+        layers += field_layers([layer for layer, _ in group if layer in kept], options.crop_column, report)
     if not layers:
         raise ValueError(f"{files[0]} holds only roads, lanes or obstacles; choose the fields with --layer")
     several = [repr(layer.name) for layer in layers if not layer.is_wkt and polygon_parts(layer.shapes)]
@@ -112,7 +122,7 @@ def _read_layers(
             own = [layer for layer in found if _ROLES.get(layer.name.casefold()) == role]
             if not own and path in files:
                 raise ValueError(f"{path} holds the fields too, so its {role} need a layer called {role!r}")
-            others[role] = own or found
+            others.setdefault(role, []).extend(own or found)
     return layers, others
 
 

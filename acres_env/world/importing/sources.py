@@ -17,7 +17,9 @@ from numpy.typing import NDArray
 
 from acres_env.checks import errors_from
 from acres_env.io import limits
-from acres_env.world.importing import formats
+from acres_env.world.importing import agopengps, formats, isoxml
+from acres_env.world.importing.outlines import ROLE
+from acres_env.world.importing.point_lists import POINT_LIST
 
 _ZIP_SUFFIXES = (".zip", ".kmz")
 _MAX_ZIP_DEPTH = 3
@@ -38,6 +40,12 @@ class Layer:
     name: str
     shapes: NDArray[Any]  # Flat, in WGS84 longitude and latitude; None for a feature without geometry.
     table: geopandas.GeoDataFrame  # For its other columns.
+    names: list[str] | None = None  # Of its features, where no one column holds them.
+
+    @property
+    def role(self) -> str | None:
+        """What it holds, where the format says that this is not fields."""
+        return self.table.attrs.get(ROLE)
 
     @property
     def is_wkt(self) -> bool:
@@ -60,14 +68,20 @@ class Reader:
         for file, label in self._data_sets(path, str(path), 0):
             with errors_from(label):
                 for name, table in formats.read_tables(file):
-                    if only is None or name.casefold() == only.casefold():
+                    if table.attrs.get(ROLE):
+                        wanted = bool(layers) and layers[-1].file == label
+                    else:
+                        wanted = only is None or name.casefold() == only.casefold()
+                    if wanted:
                         layers.append(Layer(label, name, self._lonlat(table), table))
                     else:
                         others.append(name)
         if others and not layers:
             raise ValueError(f"{path} has no layer {only!r}; it has {', '.join(map(repr, others[:20]))}")
         if not layers:
-            raise ValueError(f"{path} holds no boundaries: no GeoJSON, Shapefile, WKT or the like was found")
+            raise ValueError(
+                f"{path} holds no boundaries: no partfield, GeoJSON, Shapefile or the like was found"
+            )
         return layers
 
     def _data_sets(self, path: Path, label: str, zips: int) -> Iterator[tuple[Path, str]]:
@@ -76,8 +90,10 @@ class Reader:
                 zips + 1, _MAX_ZIP_DEPTH, f"{label}: zip files inside zip files", "unzip it"
             )
             with tempfile.TemporaryDirectory() as scratch:
-                self._unzip(path, label, Path(scratch))
-                yield from self._data_sets(Path(scratch), label, zips + 1)
+                folder = Path(scratch, path.name.split(".")[0] or "zip")  # Some formats take its name.
+                folder.mkdir()
+                self._unzip(path, label, folder)
+                yield from self._data_sets(folder, label, zips + 1)
         elif path.is_dir() and path.suffix.lower() != ".gdb":
             for file in _known_files(path, label):
                 yield from self._data_sets(file, f"{label}/{file.relative_to(path).as_posix()}", zips)
@@ -90,9 +106,13 @@ class Reader:
         try:
             with zipfile.ZipFile(path) as archive:
                 limits.require_within(len(archive.infolist()), limits.MAX_FILES, f"{label}: files")
+                # The logs and grids of task data are large, and hold no boundaries.
+                members = [each for each in archive.infolist() if not each.filename.lower().endswith(".bin")]
+                for member in members:  # Some Windows programs write their own separator.
+                    member.filename = member.filename.replace("\\", "/")
                 # zipfile stops at the size that a member declares, so a bomb cannot hide behind a small one.
-                self._count_bytes(sum(member.file_size for member in archive.infolist()), label)
-                archive.extractall(folder)
+                self._count_bytes(sum(member.file_size for member in members), label)
+                archive.extractall(folder, members)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise ValueError(f"{label}: it cannot be unzipped ({error})") from None
 
@@ -102,7 +122,7 @@ class Reader:
 
     def _lonlat(self, table: geopandas.GeoDataFrame) -> NDArray[Any]:
         shapes = shapely.force_2d(table.geometry.to_numpy())
-        self._features += len(shapes)
+        self._features += 1 if table.attrs.get(POINT_LIST) else len(shapes)
         self._vertices += int(shapely.get_num_coordinates(shapes).sum())
         if self._features > limits.MAX_FEATURES:
             raise ValueError(f"it has more than the limit of {limits.MAX_FEATURES:,} features; import a part")
@@ -147,13 +167,23 @@ class Reader:
 
 def _known_files(folder: Path, label: str) -> list[Path]:
     """The data sets under `folder`, with field_2 before field_10."""
-    files = []
+    files, guided = [], set()  # The folders of AgOpenGPS fields hold exported copies of them too.
     for count, file in enumerate(folder.rglob("*"), 1):
         limits.require_within(
             count, limits.MAX_FILES, f"{label}: files", "name the boundary files themselves"
         )
         hidden = any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
         suffix = file.suffix.lower()
-        if suffix in _KNOWN_SUFFIXES and not hidden and file.is_dir() == (suffix == ".gdb"):
+        if hidden or file.is_dir() != (suffix == ".gdb"):
+            continue
+        if suffix in _KNOWN_SUFFIXES or isoxml.is_task_data(file):
             files.append(file)
+        elif file.name.lower() == "boundary.txt" and agopengps.is_boundary_file(file):
+            files.append(file)
+            guided.add(file.parent)
+    files = [
+        file
+        for file in files
+        if file.stem.lower() not in agopengps.EXPORTS or guided.isdisjoint(file.parents)
+    ]
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(12), str(file)))

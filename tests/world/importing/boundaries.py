@@ -38,3 +38,7 @@ def write(path, shapes, origin=IOWA, **columns):
 
 def by_name(layout):
     return {field.name: field for field in layout.fields}
+
+
+def hectares(layout):
+    return {field.name: round(field.area_ha, 2) for field in layout.fields}
