@@ -5,19 +5,21 @@ import textwrap
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 
 import shapely
+import shapely.affinity
 from PIL import Image, ImageDraw, ImageFont
 
 from acres_env.render.palette import INK, PAPER
-from acres_env.world.geometry import largest, polygon_parts
+from acres_env.world.geometry import A, largest, polygon_parts
 from acres_env.world.layout import Field
 
 # Pillow's own font has only the letters of ASCII, and these have no accent to drop.
 _PLAIN = str.maketrans(
     dict(zip("øØłŁđĐðı\u2019\u2013", "oOlLdDdi'-", strict=True), ß="ss", æ="ae", Æ="Ae", œ="oe", þ="th")
 )
-_FONT_SIZES = (16, 12, 9)
+_FONT_SIZES = (14, 11, 9)
 _MAX_LINES = 3
 
 
@@ -34,7 +36,7 @@ def field_labels(fields: Sequence[Field]) -> list[list[str]]:
             labels.append([number])
         else:  # The id is added where the name alone would find another field, or none.
             is_unclear = counts[name.casefold()] > 1 or (name.isdecimal() and int(name[:9]) <= len(fields))
-            labels.append([f"{name} {number}" if is_unclear else name, number])
+            labels.append([f"{name} ({number})" if is_unclear else name, number])
     return labels
 
 
@@ -48,16 +50,21 @@ def write_labels(image: Image.Image, fields: Sequence[Field], pixel_m: float) ->
         radius = shapely.maximum_inscribed_circle(outline, max(1, math.sqrt(outline.area) / 30))
         if radius.length < 3:
             continue
-        x, y = radius.coords[0]
+        is_roomy = outline.contains(outline.centroid.buffer(0.8 * radius.length))
+        x, y = (outline.centroid if is_roomy else radius).coords[0]
         room = outline.buffer(1)
-        choices = [(text, font) for label in labels for font in fonts for text in _wrappings(label)]
+        rooms = {0: room, 90: shapely.affinity.rotate(room, 90, (x, y))}  # By the turn of the text.
         fitting = (
-            (text, font)
-            for text, font in choices
-            if room.covers(shapely.box(*draw.textbbox((x, y), text, font, "mm", 1, "center")))
+            (text, font, turn_deg)
+            for label in labels
+            for turn_deg, font, text in product(rooms, fonts, _wrappings(label))
+            if rooms[turn_deg].covers(shapely.box(*draw.textbbox((x, y), text, font, "mm", 1, "center")))
         )
-        text, font = next(fitting, (labels[-1], fonts[-1]))
-        draw.text((x, y), text, INK, font, "mm", 1, "center")
+        text, font, turn_deg = next(fitting, (labels[-1], fonts[-1], 0))
+        half = math.ceil(max(map(abs, draw.textbbox((0, 0), text, font, "mm", 1, "center")))) + 1
+        stencil = Image.new("L", (2 * half, 2 * half))
+        ImageDraw.Draw(stencil).text((half, half), text, 255, font, "mm", 1, "center")
+        image.paste(INK, (round(x) - half, round(y) - half), stencil.rotate(turn_deg))
 
 
 def point_out(image: Image.Image, field: Field, pixel_m: float) -> None:
@@ -69,7 +76,7 @@ def point_out(image: Image.Image, field: Field, pixel_m: float) -> None:
         draw.line(ring, INK, 3, "curve")
 
 
-def _in_pixels(shape: shapely.Geometry, image: Image.Image, pixel_m: float) -> shapely.Geometry:
+def _in_pixels(shape: A, image: Image.Image, pixel_m: float) -> A:
     return shapely.transform(shape, lambda xy: xy / (pixel_m, -pixel_m) + (0, image.height))
 
 

@@ -33,6 +33,16 @@ def test_unknown_and_shared_names_are_refused(farm, asked, cause):
 
 def test_maps_label_fields_by_name(farm):
     best = [labels[0] for labels in field_labels(farm.fields)]
-    assert best == ["Home #1", "Muller Sud", "1 #3", "Twin #4", "Twin #5", "HOME #6", "40", "8", "#9"]
+    assert best == [
+        "Home (#1)",
+        "Muller Sud",
+        "1 (#3)",
+        "Twin (#4)",
+        "Twin (#5)",
+        "HOME (#6)",
+        "40",
+        "8",
+        "#9",
+    ]
     plain, by_name, by_id = (world_map(farm, 400, field=field).tobytes() for field in (None, "40", 7))
     assert plain != by_name == by_id

@@ -34,6 +34,9 @@ _NOT_STANDING = re.compile(r"\b(stubble|fallow|cover|salad|no|not)\b")
 _NOT_GIVEN = ("", "n a", "na", "nan", "null", "unknown")
 _CDL_CROPS = {"1": "corn", "5": "soybean", "43": "potato"}  # USDA Cropland Data Layer codes.
 _POINT_NAMES = ("name", "naam", "nom", "label", "title", "id")  # These may name a corner, not its field.
+_GROUP_COLUMN = re.compile(
+    r"(plot|paddock|polygon|boundary|feld|schlag|perceel|parcelle)( ?(name|id|no|nr))?"
+)
 _ORDER_COLUMN = re.compile(r"(order|seq(uence)?|vertex|corner|point)( ?(no|nr|number|id|index|order))?")
 _METRES = {"m": 1.0, "meter": 1.0, "metre": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048}
 _UNIT = rf" ?(?:({'|'.join(_METRES)})s?)?"
@@ -76,8 +79,11 @@ def names(layer: Layer, wanted: str | None) -> list[str]:
 
 def corner_fields(layer: Layer, wanted: str | None) -> list[str]:
     """The name of the field to which each row of a list of corners belongs."""
-    for column in _name_columns(layer, wanted):
-        texts = _texts(layer, column)
+    grouping = [] if wanted else [each for each in _columns(layer) if _GROUP_COLUMN.fullmatch(words(each))]
+    for column in (*_name_columns(layer, wanted), *grouping):
+        spelt: dict[str, str] = {}  # Rows that were typed by hand may differ in letter case.
+        cells = _texts(layer, column)
+        texts = [spelt.setdefault(unicodedata.normalize("NFKC", text).casefold(), text) for text in cells]
         if any(texts) and (wanted or words(column) not in _POINT_NAMES or len(set(texts)) <= len(texts) / 2):
             # Spreadsheets often give the name in a field's first row alone.
             return list(accumulate(texts, lambda above, own: own or above, initial=_text(layer.name)))[1:]

@@ -22,9 +22,8 @@ import shapely
 
 from acres_env.io import limits
 from acres_env.world.importing import agopengps, isoxml, point_lists
+from acres_env.world.importing.outlines import Tables
 from acres_env.world.importing.text_files import NOT_UTF8, read_text
-
-Tables = Iterator[tuple[str, geopandas.GeoDataFrame]]  # A file's layers, by name.
 
 WKT_SUFFIXES = (".wkt", ".ewkt", ".txt")
 PARQUET_SUFFIXES = (".parquet", ".geoparquet")
@@ -187,7 +186,7 @@ def _read_layer(path: Path, layer: str) -> geopandas.GeoDataFrame:
         )
         # A GeoPackage's key may be a column of the user's own, which GDAL does not list with the others.
         key = pyogrio.read_info(path, layer=layer)["fid_column"] if path.suffix == ".gpkg" else ""
-    if key and key not in table:
+    if key and key not in table and table.index.tolist() != list(range(1, len(table) + 1)):
         table[key] = table.index
     return table.reset_index(drop=True)
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
-import geopandas
 import shapely
 
 from acres_env.checks import errors_from
 from acres_env.io import limits
 from acres_env.world.geometry import Area
-from acres_env.world.importing.outlines import enclosed, lonlat_table, on_edge, ring_area
+from acres_env.world.importing.outlines import Tables, enclosed, lonlat_table, on_edge, ring_area
 from acres_env.world.importing.text_files import head
 
 # The attribute A of a polygon (PLN), a line (LSG) and a point (PNT) is its type.
@@ -59,7 +58,7 @@ def is_external_file(path: Path) -> bool:
     return path.suffix.lower() == ".xml" and b"<XFC" in head(path)
 
 
-def read_task_data(path: Path) -> Iterator[tuple[str, geopandas.GeoDataFrame]]:
+def read_task_data(path: Path) -> Tables:
     """The partfields, and then the roads and obstacles that are marked in them."""
     parser = _Parser()
     parser.read(path)

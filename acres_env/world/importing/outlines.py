@@ -1,6 +1,6 @@
 """A field's area from loose rings, as guidance programs and hand-drawn paths give it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import geopandas
@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from acres_env.io import limits
 from acres_env.world.geometry import Area, repaired
+
+Tables = Iterator[tuple[str, geopandas.GeoDataFrame]]  # A file's layers, by name.
 
 ROLE = "role"  # The key in a table's `attrs` that marks it as surroundings of the table before it.
 _INSIDE = 0.9  # The share of a ring that lies in another, from which it is inside that one.

@@ -45,7 +45,8 @@ class Layer:
     @property
     def role(self) -> str | None:
         """What it holds, where the format says that this is not fields."""
-        return self.table.attrs.get(ROLE)
+        role: str | None = self.table.attrs.get(ROLE)
+        return role
 
     @property
     def is_wkt(self) -> bool:
@@ -64,7 +65,8 @@ class Reader:
         """The layers at `path`, or just those called `only`."""
         if not path.exists():
             raise ValueError(f"{path}: there is no such file or folder on this computer")
-        layers, others = [], []
+        layers: list[Layer] = []
+        others = []
         for file, label in self._data_sets(path, str(path), 0):
             with errors_from(label):
                 for name, table in formats.read_tables(file):
@@ -125,7 +127,10 @@ class Reader:
         self._features += 1 if table.attrs.get(POINT_LIST) else len(shapes)
         self._vertices += int(shapely.get_num_coordinates(shapes).sum())
         if self._features > limits.MAX_FEATURES:
-            raise ValueError(f"it has more than the limit of {limits.MAX_FEATURES:,} features; import a part")
+            raise ValueError(
+                f"it has more than the limit of {limits.MAX_FEATURES:,} features; "
+                "import a part, or one --layer"
+            )
         limits.require_within(self._vertices, limits.MAX_VERTICES, "vertices", "simplify it or import a part")
         xy = shapely.get_coordinates(shapes)
         if not np.isfinite(xy).all():

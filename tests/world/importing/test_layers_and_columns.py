@@ -45,7 +45,7 @@ NORTH = corners(FIELD, "North,{lat},{lon}")
 @pytest.mark.parametrize(
     "lines",
     [
-        ["field,latitude,longitude", *NORTH, NORTH[0]],
+        ["field,latitude,longitude", *NORTH, NORTH[0].upper()],
         [
             "\ufeffOur farm",
             "",

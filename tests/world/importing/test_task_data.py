@@ -163,9 +163,8 @@ def aog_kml(path, boundaries, sections):
             points = " ".join(f"{lon},{lat},0" for lon, lat in on_earth(shape).exterior.coords[:4])
             ring = f"<LinearRing><coordinates>{points}</coordinates></LinearRing>"
             title = "" if number else f"<name>{first_name}</name>"
-            marks += (
-                f"<Placemark>{title}<Polygon><outerBoundaryIs>{ring}</outerBoundaryIs></Polygon></Placemark>"
-            )
+            polygon = f"<Polygon><outerBoundaryIs>{ring}</outerBoundaryIs></Polygon>"
+            marks += f"<Placemark>{title}{polygon}</Placemark>"
         return f"<Folder><name>{name}</name>{marks}</Folder>"
 
     folders = folder("Boundaries", boundaries, "North") + folder("AB_Lines", [], "")
