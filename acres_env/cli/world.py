@@ -14,7 +14,7 @@ from rich.table import Table
 
 from acres_env.cli import world_setup
 from acres_env.cli.options import AsJson, Force
-from acres_env.cli.world_setup import WorldName
+from acres_env.cli.world_setup import Enclose, GatesFile, WorldName
 from acres_env.io.atomic import new_file, require_unused
 from acres_env.world.lattice import CROPS, SPLITS
 
@@ -58,6 +58,8 @@ def import_(
     soils: Annotated[
         Path | None, _option("Polygons with a texture, or with sand and clay shares.", "Ground", "FILE")
     ] = None,
+    enclose: Enclose = False,
+    gates: GatesFile = None,
     weather: Annotated[
         Path | None, _option("Daily temperatures and rain, in place of generated ones.", "Weather", "FILE")
     ] = None,
@@ -87,6 +89,7 @@ def import_(
       acres world import farm.zip --crop-column CROP24 --lanes lanes.kml --out w
       acres world import farm.gpkg --weather noaa.csv --units us --out w
       acres world import farm.gpkg --elevation dem.tif --soils soils.shp --out w
+      acres world import farm.gpkg --enclose --gates gates.geojson --out w
     """
     from acres_env.world.importing.importer import import_world
 

@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-WorldName = Annotated[str, typer.Argument(metavar="WORLD", help="tile, county or a world's folder.")]
+WorldName = Annotated[
+    str, typer.Argument(metavar="WORLD", help="tile, county, hedgerow or a world's folder.")
+]
+Enclose = Annotated[bool, typer.Option("--enclose", help="Put a hedge with a gate round every field.")]
+GatesFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="With --enclose: points where gates go.")
+]
 _Out = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
 
 
@@ -32,6 +38,8 @@ def setup(
     weather: Annotated[Path | None, typer.Option(metavar="FILE", help="Other daily weather.")] = None,
     units: Annotated[str | None, typer.Option(help="Of the weather: metric or us.")] = None,
     year: Annotated[int | None, typer.Option(help="Of the weather; by default its last season.")] = None,
+    enclose: Enclose = False,
+    gates: GatesFile = None,
 ) -> None:
     """Make a world like another, with other crops, soils, wetness, terrain or weather.
 
@@ -40,6 +48,7 @@ def setup(
       acres world setup tile --field-setup my-setup --out wet-tile
       acres world setup tile --season legacy --no-generated-crops --out surveyed
       acres world setup my-farm --weather noaa.csv --units us --year 2012 --out drought
+      acres world setup my-farm --enclose --gates gates.geojson --out hedged
     """
     from acres_env.world.build import build_world
     from acres_env.world.changes import changed
@@ -53,7 +62,14 @@ def setup(
     source = load_world(world)
     farm = None if farm_json is None else read_farm_json(farm_json)
     layout, days, crops = changed(
-        source.description, field_setup, season, generated_crops, None, farm.crops if farm else None
+        source.description,
+        field_setup,
+        season,
+        generated_crops,
+        None,
+        farm.crops if farm else None,
+        enclose,
+        gates,
     )
     if weather is not None:
         layout, days = with_weather_file(layout, weather, units=units, year=year)

@@ -52,6 +52,16 @@ class SpawnPoint(Record):
     depth_m: F32  # How far that is; 0 on the boundary.
 
 
+class GateRow(Record):
+    """One field's gate."""
+
+    present: Flag  # Whether the field is enclosed.
+    x_m: F64  # The middle of the gap, on the field's boundary.
+    y_m: F64
+    in_x: F64  # Unit vector into the field.
+    in_y: F64
+
+
 class FieldDay(Record):
     """One field at the start of one day of the season."""
 
@@ -93,3 +103,4 @@ class WorldArrays(NamedTuple):
     sites: Table  # SpawnPoint
     days: Table  # FieldDay (days, fields + 1)
     crops: Table  # Crop (3,)
+    gates: Table  # GateRow (fields + 1,), by field id.

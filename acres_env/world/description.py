@@ -18,7 +18,7 @@ from shapely.geometry.base import BaseGeometry
 from acres_env.io.atomic import replacing
 from acres_env.typing import Array
 from acres_env.world.lattice import CROPS, NO_CROP
-from acres_env.world.layout import Field, Layout, Place, Skipped, SoilUnit, Surface
+from acres_env.world.layout import Field, Gate, Layout, Place, Skipped, SoilUnit, Surface
 from acres_env.world.soils import SoilWater, presets
 from acres_env.world.weather.season import Season, default_planting_day
 
@@ -92,7 +92,10 @@ def _decode_raster(data: dict[str, Any] | None, dtype: str) -> Array | None:
 def layout_data(layout: Layout) -> dict[str, Any]:
     """What `to_text` writes and `layout_from` reads."""
     rasters = {name: _encode_raster(getattr(layout, name), dtype) for name, dtype in _RASTERS.items()}
-    return {**vars(layout), **rasters, "size_m": [float(side) for side in layout.size_m]}
+    data = {**vars(layout), **rasters, "size_m": [float(side) for side in layout.size_m]}
+    if not layout.gates:
+        del data["gates"]  # Stored states and logs know an open world by a fingerprint without this key.
+    return data
 
 
 def layout_from(data: dict[str, Any]) -> Layout:
@@ -113,6 +116,7 @@ def layout_from(data: dict[str, Any]) -> Layout:
         "surfaces": tuple(Surface(**with_shape(item)) for item in data["surfaces"]),
         "obstacles": tuple(map(shape, data["obstacles"])),
         "skipped": tuple(Skipped(**item) for item in data["skipped"]),
+        "gates": tuple(Gate(**item) for item in data.get("gates", ())),
         "notes": tuple(data["notes"]),
         "soil_units": tuple(SoilUnit(**with_shape(item)) for item in data["soil_units"]),
     }

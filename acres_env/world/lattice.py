@@ -16,6 +16,8 @@ GROUND_M = 0.5  # Zones, and what a tyre stands on.
 GROUND_PAGE = 16  # Ground cells along each side of a ground page.
 SURVEY_M = 1.524  # Between the nodes of terrain edits; node (0, 0) is the world's corner.
 
+GATE_M, APRON_M = 10.0, 14.0  # The width of a gate and of its apron, and the apron's depth.
+
 CROPS = ("corn", "soybean", "potato")
 CORN, SOYBEAN, POTATO = range(3)
 NO_CROP = -1

@@ -18,6 +18,7 @@ DEFAULT_SOIL = "silt_loam"  # The preset of land in no soil unit.
 EDIT_LIMIT_M = 1.0
 MAX_EDITED_KM2 = 100  # Its edits take 172 MB.
 MAX_SIDE_M = 200_000.0
+_GATE_RANGE_M = 100.0  # A gate may open on the strip between two parts of its field.
 NO_ZONE = 255  # In `Layout.zones`: the polygons decide.
 
 
@@ -89,6 +90,23 @@ class Place:
 
 
 @dataclass(frozen=True)
+class Gate:
+    """The gap in a field's hedge, where episodes start.
+
+    Attributes:
+        field: The field's id.
+        x_m: With `y_m`, the middle of the gap, on the field's boundary.
+        in_x: With `in_y`, the unit vector into the field.
+    """
+
+    field: int
+    x_m: float
+    y_m: float
+    in_x: float
+    in_y: float
+
+
+@dataclass(frozen=True)
 class Skipped:
     """A polygon of an imported file that became no field."""
 
@@ -114,6 +132,7 @@ class Layout:
         heights_m: The elevation raster. None is level land.
         edits_m: Height offsets at the survey nodes, if there are any.
         zones: The zone of each 0.5 m cell. None leaves the zones to the polygons.
+        gates: The gate of each enclosed field. Its hedge is among the obstacles.
     """
 
     name: str
@@ -129,6 +148,7 @@ class Layout:
     heights_m: Array | None = dataclasses.field(default=None, compare=False)
     edits_m: Array | None = dataclasses.field(default=None, compare=False)
     zones: Array | None = dataclasses.field(default=None, compare=False)
+    gates: tuple[Gate, ...] = ()
 
 
 def survey_shape(size_m: tuple[float, float]) -> tuple[int, int]:
@@ -157,6 +177,18 @@ def check_size(size_m: tuple[float, float]) -> None:
         )
 
 
+def _check_gates(layout: Layout) -> None:
+    open_fields = {field.id: field.polygon for field in layout.fields}
+    for gate in layout.gates:
+        if gate.field not in open_fields:
+            raise ValueError(f"a gate is for field {gate.field!r}, which is unknown or has one already")
+        if not abs(math.hypot(gate.in_x, gate.in_y) - 1) < 1e-3:
+            raise ValueError(f"field {gate.field}: its gate's in_x and in_y must be a unit vector")
+        is_finite, outline = math.isfinite(gate.x_m + gate.y_m), open_fields.pop(gate.field).envelope
+        if not (is_finite and outline.dwithin(shapely.Point(gate.x_m, gate.y_m), _GATE_RANGE_M)):
+            raise ValueError(f"field {gate.field}: its gate must lie at the field")
+
+
 def check_layout(layout: Layout) -> None:
     """Refuse a layout that cannot be baked."""
     check_size(layout.size_m)
@@ -176,6 +208,7 @@ def check_layout(layout: Layout) -> None:
         if not (field.polygon.area > 0 and field.polygon.is_valid):
             reason = shapely.is_valid_reason(field.polygon)
             raise ValueError(f"field {number}: its polygon is empty or invalid ({reason})")
+    _check_gates(layout)
     for surface in layout.surfaces:
         require_one_of("a surface's class", surface.surface, SURFACES)
     for unit in layout.soil_units:

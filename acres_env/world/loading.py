@@ -14,7 +14,7 @@ from acres_env.world.storage.cache import cached
 from acres_env.world.storage.folder import Contents, header_text, read_contents
 from acres_env.world.world import OPEN_WORLDS, World
 
-BUILT_IN = ("tile", "county")
+BUILT_IN = ("tile", "county", "hedgerow")
 
 
 def layout_path(name: str) -> Path:
@@ -42,7 +42,7 @@ def load_world(world: str | os.PathLike[str] | World = "county") -> World:
     """Load a built-in or a saved world.
 
     Args:
-        world: "tile", "county", a world's folder, or a `World`, which is returned as it is.
+        world: "tile", "county", "hedgerow", a world's folder, or a `World`, which is returned as it is.
             The names come first, so write "./tile" for a folder called tile.
 
     Raises:

@@ -28,6 +28,7 @@ from acres_env.world.storage.folder import Contents, read_only, write_contents
 if TYPE_CHECKING:
     from acres_env.world.baking.surfaces import SurfaceMap
     from acres_env.world.description import Description
+    from acres_env.world.enclosure.gate_file import Gates
     from acres_env.world.field_setup import FieldSetup
     from acres_env.world.layout import Field, Layout
     from acres_env.world.weather.season import Season
@@ -201,6 +202,8 @@ class World:
         generated_crops: bool = True,
         weather: Season | None = None,
         crops: Mapping[str, Mapping[str, Any]] | str | os.PathLike[str] | None = None,
+        enclose: bool = False,
+        gates: Gates | None = None,
     ) -> World:
         """A new world, in memory; this one stays as it is.
 
@@ -210,6 +213,8 @@ class World:
             generated_crops: False empties the fields in which the survey found no crop.
             weather: Other daily weather. Each field keeps its planting day, counted from the first date.
             crops: Crop values, like {"corn": {"yield_kg_m2": 1.3}}, or a farm.json file.
+            enclose: Put a hedge with a gate round every field. This is done last.
+            gates: With `enclose`, where gates go: a file of points, or pairs of x and y in world metres.
 
         Raises:
             ValueError: A value or a file is invalid.
@@ -217,9 +222,8 @@ class World:
         from acres_env.world.baking.bake import bake
         from acres_env.world.changes import changed
 
-        return World(
-            bake(*changed(self.description, field_setup, crop_season, generated_crops, weather, crops))
-        )
+        changes = field_setup, crop_season, generated_crops, weather, crops, enclose, gates
+        return World(bake(*changed(self.description, *changes)))
 
     def with_setup(self, setup: FieldSetup | str | os.PathLike[str]) -> World:
         """A new world, with a field setup or the one in a folder applied."""

@@ -6,7 +6,9 @@ from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.rng import random_bits, random_index, uniform, uniform_between
 from acres_env.driving.drive import reset_vehicle
 from acres_env.envs import tasks
+from acres_env.envs.kernel.gate_start import gate_pose, stand_at_gate
 from acres_env.envs.records import DAMAGE_COUNTS, TERM_COUNT, Agent, fellow, rig_of
+from acres_env.envs.tasks.gate import is_enclosed
 from acres_env.farm.layers import COVERAGE
 from acres_env.farm.memory.page_table import clear_layer, invalidate_caches
 from acres_env.farm.stamps.clearing import clear_farm
@@ -38,6 +40,8 @@ def reset_episode(first: Agent) -> None:
         _place(fellow(first, number))
         _reset_agent(fellow(first, number))
     episode.gate_x_m, episode.gate_y_m = first.vehicle.x_m, first.vehicle.y_m
+    if is_enclosed(first):  # The gate stays where it is, even if the vehicle was asked to start elsewhere.
+        episode.gate_x_m, episode.gate_y_m = gate_pose(first)
     tasks.reset(first)
     episode.over = episode.chosen = episode.fresh = episode.jobless = False
     episode.requested_field, episode.requested_pose[0] = 0, math.nan
@@ -85,6 +89,8 @@ def _place(agent: Agent) -> None:
     )
     if agent.number == 0 and not math.isnan(requested[0]):
         _set_pose(vehicle, requested[0], requested[1], requested[2])
+        return
+    if is_enclosed(agent) and stand_at_gate(agent):
         return
     field, placed = world.fields[episode.field], agent.fleet[: agent.number]
     for attempt in range(2 * _TRIES):

@@ -64,7 +64,9 @@ class Layout(NamedTuple):
     space: spaces.Box | spaces.Dict
 
 
-def lay_out(config: "Config", vehicles: int = 1, custom_names: Sequence[str] = ()) -> Layout:
+def lay_out(
+    config: "Config", vehicles: int = 1, custom_names: Sequence[str] = (), enclosed: bool = False
+) -> Layout:
     params, points, names = _Params.table(1), np.zeros(0, np.float32), list[str]()
     for sensor in (*SENSORS, image):
         if sensor is _AFTER_CUSTOM:
@@ -72,7 +74,10 @@ def lay_out(config: "Config", vehicles: int = 1, custom_names: Sequence[str] = (
             names += custom_names
         own = params[0][name_of(sensor)]
         own.start, own.first_point = len(names), len(points)
-        names += sensor.columns(config, vehicles) if sensor is not image else []
+        if sensor is gate:  # The only one that depends on the world.
+            names += gate.columns(config, vehicles, enclosed)
+        elif sensor is not image:
+            names += sensor.columns(config, vehicles)
         points = np.append(points, sensor.points(config)) if hasattr(sensor, "points") else points
         own.stop, own.last_point = len(names), len(points)
         own.noise = config.sensors.noise * getattr(sensor, "NOISY", False)

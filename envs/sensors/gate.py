@@ -1,4 +1,4 @@
-"""The way to the gate, where the bunker empties."""
+"""The way to the gate, where the bunker empties or a job behind a hedge ends."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from acres_env.envs.config import Config
 
 
-def columns(config: "Config", vehicles: int) -> list[str]:
-    return place_names("gate") if config.episode.gate_m else []
+def columns(config: "Config", vehicles: int, enclosed: bool = False) -> list[str]:
+    return place_names("gate") if enclosed or config.episode.gate_m else []
 
 
 @inline

@@ -9,6 +9,7 @@ from acres_env.compiled.rng import random_index, uniform
 from acres_env.envs.encoding import place_names, write_place
 from acres_env.envs.records import Agent, Term, fellow
 from acres_env.envs.tasks import driving
+from acres_env.envs.tasks.gate import is_enclosed, parked_at_gate
 from acres_env.farm.stamps.coverage import cover_outside, nearest_work
 from acres_env.farm.stamps.field_state import cache_field, soil_water_and_thermal_time, writable_field
 from acres_env.farm.stamps.ground import ground_at, soil_of
@@ -126,7 +127,9 @@ def status(agent: Agent, params: Params, state: State) -> tuple[float, bool, boo
     state.job_samples = max(state.job_samples, coverage.remaining + done)
     finished = coverage.remaining == 0 or coverage.remaining < params.end_share * state.job_samples
     share = done / state.job_samples
-    return share, finished, share >= params.success_share
+    success = share >= params.success_share
+    # Behind a hedge, corners may be out of reach, so the driver says when the job is done.
+    return share, finished or (success and is_enclosed(agent) and parked_at_gate(agent)), success
 
 
 def columns(config: "Config") -> list[str]:

@@ -65,9 +65,9 @@ def _field_job_s(simulation: Simulation, slot: int) -> float:
     pool, index = simulation.place_of(slot)
     farm, world = pool.arrays.farms[index], simulation.world.arrays
     samples = task.success_share * state.job_samples - (farm.coverage.done - state.done_before)
-    if not harvests(machine.tool) or lifts_crushed(
-        machine.tool
-    ):  # Crushing takes nothing off what is left, so the tool has to.
+    ends_at_gate = world.gates["present"][episode.field]
+    # Crushing takes nothing off what is left, so the tool has to.
+    if not ends_at_gate and (not harvests(machine.tool) or lifts_crushed(machine.tool)):
         samples = max(samples, farm.coverage.remaining - task.end_share * state.job_samples)
     area_m2 = max(samples * SAMPLE_M2 / vehicles - machine.tool_width_m * machine.tool_length_m, 0.0)
     if not harvests(machine.tool):

@@ -27,7 +27,7 @@ from acres_env.typing import Array
 from acres_env.world.field_setup import require_fields
 from acres_env.world.geometry import as_area, polygon_parts
 from acres_env.world.lattice import SURFACES
-from acres_env.world.layout import Field, Layout, Place, SoilUnit, Surface, check_size
+from acres_env.world.layout import Field, Gate, Layout, Place, SoilUnit, Surface, check_size
 
 FIELDS_SCHEMA, SURFACES_SCHEMA, LAND_SCHEMA = "acres-fields-2", "acres-surface-polygons-1", "acres-land-1"
 # The same fields.json, but the surfaces.u8 beside it holds class codes.
@@ -116,17 +116,31 @@ class _Heights(Settings):
     step_m: Number = pydantic.Field(gt=0)
 
 
+class _Gate(Settings):
+    field: FieldNumber
+    middle: tuple[_Centimetres, _Centimetres]
+    inward: tuple[Number, Number]
+
+    def gate(self, size_m: Size) -> Gate:
+        x_m, y_m = (np.array(self.middle) / (100, -100) + np.divide(size_m, 2)).round(6).tolist()
+        return Gate(self.field, x_m, y_m, self.inward[0], 0.0 - self.inward[1])
+
+
 class _LandFile(Settings):
     places: list[_Place] = pydantic.Field(default_factory=list)
     obstacles: list[_Polygon] = pydantic.Field(default_factory=list)
     soil_units: list[_SoilUnit] = pydantic.Field(default_factory=list)
     heights: _Heights | None = None
+    gates: list[_Gate] = pydantic.Field(default_factory=list)
+
+
+def _centimetres(points_m: Array, size_m: Size) -> Any:
+    return (((points_m - np.divide(size_m, 2)) * (100, -100)).round(4) + 0.0).tolist()
 
 
 def _rings(polygon: Polygon, size_m: Size) -> dict[str, Any]:
     def centimetres(ring: shapely.LinearRing) -> Any:
-        points: Array = (shapely.get_coordinates(ring)[:-1] - np.divide(size_m, 2)) * (100, -100)
-        return (points.round(4) + 0.0).tolist()
+        return _centimetres(shapely.get_coordinates(ring)[:-1], size_m)
 
     return {"outer": centimetres(polygon.exterior), "holes": list(map(centimetres, polygon.interiors))}
 
@@ -192,6 +206,7 @@ def with_land(layout: Layout, path: Path) -> Layout:
         or layout.places,
         obstacles=tuple(part for each in file.obstacles for part in each.parts(size_m)),
         soil_units=tuple(SoilUnit(each.soil, each.shape(size_m)) for each in file.soil_units),
+        gates=tuple(each.gate(size_m) for each in file.gates),
     )
 
 
@@ -203,6 +218,9 @@ def write_land(path: Path, layout: Layout) -> None:
         "obstacles": [_rings(obstacle, size_m) for obstacle in layout.obstacles],
         "soil_units": [{"soil": unit.soil, **_region(unit.polygon, size_m)} for unit in layout.soil_units],
     }
+    for gate in layout.gates:
+        middle, inward = _centimetres(np.array([gate.x_m, gate.y_m]), size_m), [gate.in_x, 0.0 - gate.in_y]
+        data.setdefault("gates", []).append({"field": gate.field, "middle": middle, "inward": inward})
     if layout.heights_m is not None:
         rows, columns = layout.heights_m.shape
         data["heights"] = {"rows": rows, "columns": columns, "step_m": layout.height_step_m}

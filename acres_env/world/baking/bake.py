@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from acres_env.typing import Array, Table
-from acres_env.world.arrays import FieldRow, Terrain, WorldArrays
+from acres_env.world.arrays import FieldRow, GateRow, Terrain, WorldArrays
 from acres_env.world.baking.patches import bake_parts, describe_slots, patch_grid, slot_runs
 from acres_env.world.baking.rasterise import RasterGrid
 from acres_env.world.baking.slopes import is_steep
@@ -52,7 +52,7 @@ def bake(
     arrays = (parts, page_planes, planes, ground_index, ground_pages, grounds, *_terrain(layout))
     return Contents(
         summary,
-        WorldArrays(*map(read_only, (*arrays, fields, sites, days, crop_rows))),
+        WorldArrays(*map(read_only, (*arrays, fields, sites, days, crop_rows, _gate_rows(layout)))),
         read_only(soils.view(np.float64).reshape(len(soils), -1)),
         np.frombuffer(text, np.uint8),
     )
@@ -94,6 +94,13 @@ def _field_rows(layout: Layout, soils: Table) -> Table:
     rows["wetness"] = [-1, *(-1 if field.wetness is None else field.wetness for field in layout.fields)]
     for key in ("wilting", "field_capacity", "saturated"):
         rows[key] = soils[key]
+    return rows
+
+
+def _gate_rows(layout: Layout) -> Table:
+    rows = GateRow.table(len(layout.fields) + 1)
+    for gate in layout.gates:
+        rows[gate.field] = True, gate.x_m, gate.y_m, gate.in_x, gate.in_y
     return rows
 
 

@@ -9,6 +9,8 @@ from typing import Any
 from acres_env.world.changes.farm_file import read_farm_json
 from acres_env.world.changes.season_file import with_season_file
 from acres_env.world.description import Description
+from acres_env.world.enclosure.enclose import enclosed_if
+from acres_env.world.enclosure.gate_file import Gates
 from acres_env.world.field_setup import FieldSetup
 from acres_env.world.layout import Field, Layout
 from acres_env.world.weather.season import Season
@@ -23,6 +25,8 @@ def changed(
     generated_crops: bool = True,
     weather: Season | None = None,
     crops: Mapping[str, Mapping[str, Any]] | str | os.PathLike[str] | None = None,
+    enclose: bool = False,
+    gates: Gates | None = None,
 ) -> Description:
     """`World.changed` says what each argument does."""
     layout, season, values = description
@@ -45,7 +49,7 @@ def changed(
     if crops is not None:
         given = crops if isinstance(crops, Mapping) else read_farm_json(crops).crops
         values = {**values, **{name: {**values.get(name, {}), **own} for name, own in given.items()}}
-    return Description(layout, weather or season, values)
+    return Description(enclosed_if(enclose, layout, gates), weather or season, values)
 
 
 def _as_surveyed(field: Field) -> Field:

@@ -6,6 +6,7 @@ from pathlib import Path
 from acres_env.checks import Settings, require_extra, validated
 from acres_env.world.build import build_world
 from acres_env.world.changes.weather_file import with_weather_file
+from acres_env.world.enclosure.enclose import enclosed_if
 from acres_env.world.layout import Layout
 from acres_env.world.world import World
 
@@ -26,6 +27,8 @@ class Options(Settings):
     elevation: Path | None = None  # A GeoTIFF.
     elevation_units: str | None = None  # "m", "ft" or "cm", in place of what that file implies.
     soils: Path | None = None  # Polygons with a texture, or with shares of sand and clay.
+    enclose: bool = False
+    gates: Path | None = None
 
 
 class WeatherOptions(Settings):
@@ -54,7 +57,10 @@ def import_layout(
     if not paths:
         raise ValueError("give at least one boundary file")
     settings = validated(Options, options, "import")
-    return with_ground(lay_out(paths, settings, progress), settings, progress)
+    layout = with_ground(lay_out(paths, settings, progress), settings, progress)
+    if settings.enclose:
+        progress("Enclosing the fields")
+    return enclosed_if(settings.enclose, layout, settings.gates, settings.crs)
 
 
 def import_world(

@@ -16,7 +16,7 @@ from acres_env.world.arrays import WorldArrays
 from acres_env.world.storage.shared_copy import read_snapshot
 from acres_env.world.storage.validation import check_arrays
 
-FORMAT, VERSION = "acres-env-world", 1
+FORMAT, VERSION = "acres-env-world", 2
 HEADER = "world.json"
 _BLOCK_BYTES = 4096
 
@@ -34,6 +34,7 @@ _ARRAYS: dict[str, tuple[Any, int]] = {  # The element type and the number of ax
     "sites": (records.SpawnPoint.dtype, 1),
     "days": (records.FieldDay.dtype, 2),
     "crops": (records.Crop.dtype, 1),
+    "gates": (records.GateRow.dtype, 1),
     "soils": (np.float64, 2),
     "description": (np.uint8, 1),
 }
@@ -102,12 +103,18 @@ def _read_header(path: Path) -> dict[str, Any]:
     return header
 
 
+def _stored(header: dict[str, Any]) -> dict[str, tuple[Any, int]]:
+    """The arrays that a folder holds. Version 1 had no gates."""
+    return {name: kind for name, kind in _ARRAYS.items() if name != "gates" or header["version"] > 1}
+
+
 def _checked_contents(header: dict[str, Any], files: list[Array]) -> Contents:
     arrays = {}
-    for (name, (dtype, _)), data in zip(_ARRAYS.items(), files, strict=True):
+    for (name, (dtype, _)), data in zip(_stored(header).items(), files, strict=True):
         if _checksum(data) != header["files"][name]["checksum"]:
             raise ValueError(f"{_FILES[name]} is damaged: its checksum does not match")
         arrays[name] = read_only(data.view(dtype).reshape(header["files"][name]["shape"]))
+    arrays.setdefault("gates", read_only(records.GateRow.table(len(arrays["fields"]))))
     soils, description = arrays.pop("soils"), arrays.pop("description")
     contents = Contents(header["summary"], WorldArrays(**arrays), soils, description)
     check_arrays(contents.arrays, soils, contents.summary)
@@ -120,7 +127,7 @@ def read_contents(folder: Path) -> Contents:
         raise ValueError(f"{folder} is not a world: it has no {HEADER}")
     try:
         header, sizes = _read_header(folder / HEADER), {}
-        for name, (dtype, axes) in _ARRAYS.items():
+        for name, (dtype, axes) in _stored(header).items():
             path, shape = folder / _FILES[name], header["files"][name]["shape"]
             if len(shape) != axes:
                 raise ValueError(f"{HEADER} gives {path.name} the wrong shape")

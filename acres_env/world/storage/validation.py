@@ -44,6 +44,7 @@ def check_arrays(world: WorldArrays, soils: Array, summary: dict[str, Any]) -> N
     }
     _require([_within(world.grounds[key], stop) for key, stop in stops.items()], "grounds")
     _require(len(world.fields) == count, "fields")
+    _require(len(world.gates) == count, "gates")
     _require(soils.shape == (count, 6) and np.isfinite(soils).all(), "soils")
     _require(len(world.days) >= 1 and world.days.shape[1] == count, "days")
     _require(len(world.crops) == len(lattice.CROPS), "crops")
@@ -53,7 +54,7 @@ def check_arrays(world: WorldArrays, soils: Array, summary: dict[str, Any]) -> N
     _require(
         edits.shape == (0, 0) or (min(edits.shape) >= 2 and -1 <= edits.min() <= edits.max() <= 1), "edits_m"
     )
-    for name in ("fields", "sites", "days", "crops", "terrain"):
+    for name in ("fields", "sites", "days", "crops", "terrain", "gates"):
         table = getattr(world, name)
         _require([np.isfinite(table[key]).all() for key in table.dtype.names], name)
     _check_fields(world, rows, columns)

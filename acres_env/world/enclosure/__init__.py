@@ -1,0 +1,1 @@
+"""Putting a hedge and a gate round every field of a layout."""
