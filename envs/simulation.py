@@ -113,8 +113,7 @@ class Simulation:
         )
         self.params["judged_in_python"] = self.task.success is not None
         self.task_params = kernel_params.task_params(config)
-        enclosed = bool(self.world.arrays.gates["present"].any())
-        layout = sensors.lay_out(config, vehicles, self.task.observation_names, enclosed)
+        layout = sensors.lay_out(config, vehicles, self.task.observation_names, self.world.has_gates)
         self.observation_space, self.observation_names = layout.space, layout.names
         self.action_space = spaces.Box(-1, 1, (2 if config.tool.kind == "none" else 3,), np.float32)
         self.fields = FieldPool(self.name, self.world, config, split)

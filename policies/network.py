@@ -209,7 +209,7 @@ class Network:
             if wanted != found:
                 raise ValueError(
                     f"the policy was trained for {self.header.task} with other readings: it expects "
-                    f"{wanted!r} in column {column}, where this task and config have {found!r}"
+                    f"{wanted!r} in column {column}, where this task, config and world have {found!r}"
                 )
 
     def save(self, path: str | Path) -> None:

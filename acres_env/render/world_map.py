@@ -16,6 +16,7 @@ from acres_env.render.palette import CROP_COLOURS, INK, PAPER, SPLIT_COLOURS, SU
 from acres_env.typing import Array
 from acres_env.world.baking.rasterise import RasterGrid, inside, topmost
 from acres_env.world.baking.surfaces import priority
+from acres_env.world.lattice import APRON_M, GATE_M
 from acres_env.world.layout import Layout
 from acres_env.world.world import World
 
@@ -78,6 +79,13 @@ def _land(layout: Layout, pixel_m: float) -> Image.Image:
             draw.line(ring.ravel().tolist(), colour, 1 if split == "train" else 3)
     for ring in _rings(layout.obstacles, grid):  # A pole is smaller than a pixel.
         draw.line(ring.ravel().tolist(), palette.OBSTACLE, 2)
+    for gate in layout.gates:  # A mark outside the gap, which leaves that in sight.
+        out_m = APRON_M / 2
+        x, y = (
+            (gate.x_m - out_m * gate.in_x) / grid.pitch_x_m,
+            (gate.y_m - out_m * gate.in_y) / grid.pitch_y_m,
+        )
+        draw.circle((x, rows - y), max(GATE_M / 4 / grid.pitch_x_m, 1.5 * _FINE), palette.GATE)
     return image.reduce(_FINE)
 
 
@@ -99,6 +107,7 @@ def _legend_keys(layout: Layout) -> list[_Key]:
         gap,
         *((name.replace("_", " "), fill, None) for name, fill in SURFACE_COLOURS.items() if name in surfaces),
         *([("obstacle", palette.OBSTACLE, None)] if layout.obstacles else []),
+        *([("gate", palette.GATE, None)] if layout.gates else []),
     ]
 
 

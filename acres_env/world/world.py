@@ -79,6 +79,11 @@ class World:
         width_m, height_m = self._contents.summary["size_m"]
         return width_m, height_m
 
+    @property
+    def has_gates(self) -> bool:
+        """Whether any field is enclosed. Then every task observes the gate."""
+        return bool(self.arrays.gates["present"].any())
+
     @cached_property
     def description(self) -> Description:
         """The layout, season and crop values: `build_world(*world.description)` bakes it again."""

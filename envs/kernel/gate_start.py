@@ -30,7 +30,7 @@ def _extent_m(machine: VehicleParams) -> tuple[float, float, float, float]:
 
 
 @inline
-def gate_pose(agent: Agent) -> tuple[float, float]:
+def gate_position(agent: Agent) -> tuple[float, float]:
     """Where the first vehicle stands: with its tool in the middle of the gap, if that is wide enough."""
     gate, machine = agent.world.gates[agent.episode.field], agent.machine
     front_m, _, left_m, right_m = _extent_m(machine)
@@ -48,7 +48,7 @@ def stand_at_gate(agent: Agent) -> bool:
     """Place a vehicle; False if the queue has no room for it."""
     gate, vehicle = agent.world.gates[agent.episode.field], agent.vehicle
     if agent.number == 0:
-        vehicle.x_m, vehicle.y_m = gate_pose(agent)
+        vehicle.x_m, vehicle.y_m = gate_position(agent)
         vehicle.along_x, vehicle.along_y = gate.in_x, gate.in_y
         return True
     for leader in range(agent.number - 1, -1, -1):

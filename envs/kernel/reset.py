@@ -6,7 +6,7 @@ from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.rng import random_bits, random_index, uniform, uniform_between
 from acres_env.driving.drive import reset_vehicle
 from acres_env.envs import tasks
-from acres_env.envs.kernel.gate_start import gate_pose, stand_at_gate
+from acres_env.envs.kernel.gate_start import gate_position, stand_at_gate
 from acres_env.envs.records import DAMAGE_COUNTS, TERM_COUNT, Agent, fellow, rig_of
 from acres_env.envs.tasks.gate import is_enclosed
 from acres_env.farm.layers import COVERAGE
@@ -41,7 +41,7 @@ def reset_episode(first: Agent) -> None:
         _reset_agent(fellow(first, number))
     episode.gate_x_m, episode.gate_y_m = first.vehicle.x_m, first.vehicle.y_m
     if is_enclosed(first):  # The gate stays where it is, even if the vehicle was asked to start elsewhere.
-        episode.gate_x_m, episode.gate_y_m = gate_pose(first)
+        episode.gate_x_m, episode.gate_y_m = gate_position(first)
     tasks.reset(first)
     episode.over = episode.chosen = episode.fresh = episode.jobless = False
     episode.requested_field, episode.requested_pose[0] = 0, math.nan

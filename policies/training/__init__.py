@@ -123,7 +123,7 @@ def train(
         progress = validated(TrainingProgress, header, folder / runs.CHECKPOINT)
         learner.set_state(state)
     elif run.start_from:
-        seen += _warm_start(learner, run)
+        seen += _warm_start(learner, run, world)
     if not resume:
         folder = runs.fresh_folder(setup.folder_name) if out is None else Path(out)
         folder.mkdir(parents=True, exist_ok=True)
@@ -195,7 +195,7 @@ def _has_holes(world: World, field: int) -> bool:
     return bool(shapely.get_num_interior_rings(shapely.get_parts(world.field(field).polygon)).any())
 
 
-def _warm_start(learner: "Learner", run: Run) -> list[str]:
+def _warm_start(learner: "Learner", run: Run, world: World) -> list[str]:
     """Take another policy's weights, and return the marks of the fields that it has seen."""
     network = load_network(str(run.start_from), learner.simulation.task)
     hidden = [layer.shape[1] for layer in network.layers[:-1]]

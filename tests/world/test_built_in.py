@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import shapely
+from world.gates import faults
 
 from acres_env.render import palette
 from acres_env.render.world_map import world_map
@@ -69,6 +70,22 @@ def test_fields_are_awkward_and_reachable(name):
         free = (place.land - shapely.union_all(blocked.geometries[blocked.query(place.land)])).buffer(-1.6, 2)
         network = max(shapely.get_parts(free), key=lambda part: part.area)
         assert shapely.dwithin(network, polygons[shapely.contains(place.land, polygons)], 2).all()
+
+
+def test_hedgerow_is_enclosed_awkward_and_split_by_whole_farms():
+    world = load_world("hedgerow")
+    counts = Counter((field.split, field.crop == "potato") for field in world.fields)
+    for split, least in (("train", 200), ("val", 40), ("test", 60)):
+        assert counts[split, False] >= least
+        assert counts[split, True] >= 5
+    for place in world.layout.places:
+        assert len({field.split for field in world.fields if place.land.contains(field.polygon)}) == 1
+    polygons = np.array([field.polygon for field in world.fields])
+    areas_ha = shapely.area(polygons) / 1e4
+    assert 1 <= areas_ha.min() < 2.5 < np.median(areas_ha) < 3.5 < 15 < areas_ha.max() <= 20
+    assert np.mean(shapely.get_num_interior_rings(polygons) > 0) == pytest.approx(1 / 3, abs=0.02)
+    assert np.mean(shapely.area(polygons) < 0.95 * shapely.area(shapely.convex_hull(polygons))) > 0.3
+    assert faults(world.layout) == []
 
 
 def test_the_map_shows_each_thing_where_it_is(farm):

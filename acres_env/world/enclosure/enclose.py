@@ -11,12 +11,22 @@ from acres_env.typing import Array
 from acres_env.world.baking.rasterise import RasterGrid, all_touched, topmost
 from acres_env.world.enclosure.gate_file import Gates, gates_by_field
 from acres_env.world.enclosure.gate_sites import IMPOSSIBLE, Sites, Surroundings, costs, is_reached, sites_on
-from acres_env.world.enclosure.plots import HEDGE_M, LEAST_MARGIN_M, MARGIN_M, WAY_M, Plots, grown, touching
-from acres_env.world.enclosure.ways import Router, open_ground
+from acres_env.world.enclosure.plots import (
+    ENTRY_M,
+    HEDGE_M,
+    LEAST_MARGIN_M,
+    MARGIN_M,
+    WAY_M,
+    Plots,
+    grown,
+    touching,
+)
+from acres_env.world.enclosure.ways import Router, open_ground, stretches_of
 from acres_env.world.geometry import Area, as_area, polygon_parts, repaired, without
 from acres_env.world.lattice import APRON_M, GATE_M, GROUND_M
 from acres_env.world.layout import NO_ZONE, Field, Gate, Layout, Skipped, Surface, check_layout
 
+_ROUNDS = 4  # A new way may spoil the site that an earlier one led to.
 _SMALLEST_M2 = 1.0  # Less than this is what rounding leaves of a polygon.
 
 
@@ -37,7 +47,7 @@ def enclosed(layout: Layout, gates: Gates | None = None, crs: str | None = None)
     if layout.gates:
         raise ValueError(f"the world {layout.name!r} is enclosed already; start from the open one")
     work = _Enclosure(layout, gates_by_field(layout, gates, crs))
-    for land in polygon_parts([place.land for place in layout.places]):
+    for land in (stretch for place in layout.places for stretch in stretches_of(place.land)):
         work.open_up(land)
     return work.result()
 
@@ -68,22 +78,11 @@ class _Enclosure:
         """Clear the ways and set the gates on one stretch of land."""
         shapely.prepare(land)
         fields = self.plots.near(land, 0)
-        ground = open_ground(land, self.plots, self.obstacles)
-        around = Surroundings(land, [ground], self.obstacles, self.roads)
-        hemmed = [
-            site
-            for index in fields
-            for part, point in self._entrances(index, land)
-            if not is_reached(site := self._best_site(index, part, point, around), [ground])[0]
-        ]
-        if hemmed and ground:
-            router = Router(ground, [self.plots.areas[index] for index in fields], self.obstacles)
-            for site in sorted(hemmed, key=lambda site: ground.distance(site.approaches()[0])):
-                if not is_reached(site, router.reached)[0]:
-                    self._clear_way(site, router, land)
-            around = around._replace(
-                reached=[open_ground(land, self.plots, self.obstacles), *router.reached[1:]]
-            )
+        around = Surroundings(land, [], self.obstacles, self.roads)
+        for _ in range(_ROUNDS):
+            around = around._replace(reached=[open_ground(land, self.plots, self.obstacles)])
+            if not self._clear_ways(fields, around):
+                break
         # Small fields choose first, as they have the fewest sites and can least spare ground.
         for index in sorted(
             fields, key=lambda index: (index not in self.given, self.plots.areas[index].area)
@@ -92,6 +91,37 @@ class _Enclosure:
                 site = self._best_site(index, part, point, around)
                 self.gaps.setdefault(index, []).append(site)
                 self.plots.clear(site.aprons()[0], LEAST_MARGIN_M + HEDGE_M, but=index)
+                self._widen_entry(index, site, land)
+
+    def _clear_ways(self, fields: list[int], around: Surroundings) -> bool:
+        """Clear a way to the best site of each plot that needs one, and tell whether any did."""
+        sites = (
+            self._best_site(i, *entrance, around)
+            for i in fields
+            for entrance in self._entrances(i, around.land)
+        )
+        hemmed, ground = (
+            [site for site in sites if not is_reached(site, around.reached)[0]],
+            around.reached[0],
+        )
+        if not (hemmed and ground):
+            return False
+        router = Router(ground, [self.plots.areas[index] for index in fields], self.obstacles)
+        for site in sorted(hemmed, key=lambda site: ground.distance(site.approaches()[0])):
+            if not is_reached(site, router.reached)[0]:
+                self._clear_way(site, router, around.land)
+        return True
+
+    def _widen_entry(self, index: int, site: Sites, land: Polygon) -> None:
+        """Move a narrow field's hedge back, so that a machine can come in, unless that would bar a way."""
+        entry = site.boxes(0, ENTRY_M, WAY_M - 2 * LEAST_MARGIN_M)[0]
+        extra = entry - grown(self.plots.areas[index], LEAST_MARGIN_M)
+        if (
+            extra
+            and land.covers(grown(extra, APRON_M))
+            and not self.plots.near(extra, APRON_M + WAY_M, index)
+        ):
+            self.plots.areas[index] = repaired(self.plots.areas[index] | entry)
 
     def _entrances(self, index: int, land: Polygon) -> Iterator[tuple[Polygon, Point | None]]:
         """The given gates of a plot, and then each part that has none, from the largest down."""
@@ -117,7 +147,7 @@ class _Enclosure:
         """A way runs past the site, so that the gate keeps a straight boundary and is entered square on."""
         out_m = WAY_M / 2 + MARGIN_M + HEDGE_M
         front = shapely.linestrings(site.shapes([-out_m - 0.5j * GATE_M, -out_m + 0.5j * GATE_M]))[0]
-        middle = router.route(front.centroid)
+        middle = router.route(front.centroid, site.boxes(0, ENTRY_M, GATE_M)[0])
         way = shapely.buffer(middle | front, WAY_M / 2, quad_segs=2) & land
         self.plots.clear(way, MARGIN_M + HEDGE_M)
         self.ways += polygon_parts(way)

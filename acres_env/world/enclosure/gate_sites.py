@@ -9,24 +9,16 @@ from shapely import Point, Polygon
 from shapely.geometry.base import BaseGeometry
 
 from acres_env.typing import Array
-from acres_env.world.enclosure.plots import HEDGE_M, LEAST_MARGIN_M, WAY_M
+from acres_env.world.enclosure.plots import ENTRY_M, HEDGE_M, LEAST_MARGIN_M, WAY_M
 from acres_env.world.lattice import APRON_M, GATE_M, GROUND_M
 
 _PAD_M = GROUND_M * 2**0.5  # An obstacle blocks every ground cell that it touches.
 _STEP_M, _MOST_SITES = 4.0, 400
 _STRAIGHT_M = 0.3  # The most that a straight boundary strays from the line of the gate.
 _FAR_M = 500.0  # A road farther away than this draws no gate towards it.
-# What a fault costs, in metres of distance from a road. Each outweighs all the lesser ones.
-IMPOSSIBLE, UNREACHABLE = 1e7, 1e5
-_NO_ENTRY, _OBSTACLE, _SHORT_RUN, _CROOKED, _TAKES_CROP, _NO_TURN, _NO_QUEUE = (
-    1e6,
-    4e4,
-    2e4,
-    8e3,
-    2e3,
-    900,
-    40,
-)
+# What a fault costs, in metres of distance from a road. All but the last outweigh any such distance.
+IMPOSSIBLE, _NO_ENTRY, _UNREACHABLE, _OBSTACLE, _SHORT_RUN = 1e7, 1e6, 1e5, 4e4, 2e4
+_CROOKED, _TAKES_CROP, _NO_TURN, _NO_QUEUE = 8e3, 2e3, 900.0, 40.0
 
 
 class Sites(NamedTuple):
@@ -111,8 +103,9 @@ def costs(
     road_m[site] = found_m
     return np.asarray(
         IMPOSSIBLE * (~shapely.covers(around.land, aprons) | _meets(shapely.STRtree(kept), hedged))
-        + _NO_ENTRY * (cramped(12.0, WAY_M) | shapely.intersects(part, hedged))
-        + UNREACHABLE * ~is_reached(sites, around.reached)
+        + _NO_ENTRY * (cramped(ENTRY_M, WAY_M) | shapely.intersects(part, hedged))
+        + _NO_ENTRY * cramped(ENTRY_M, 1.0)  # A narrow strip is best entered at its end.
+        + _UNREACHABLE * ~is_reached(sites, around.reached)
         + _OBSTACLE * _meets(around.obstacles, aprons)
         + _SHORT_RUN * cramped(25.0, WAY_M)
         + _CROOKED * (sites.stray_m > _STRAIGHT_M)

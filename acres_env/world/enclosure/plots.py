@@ -15,6 +15,7 @@ HEDGE_M = 1.0  # Its thickness.
 MARGIN_M, LEAST_MARGIN_M = 1.95, 1.5  # From a field's boundary to its hedge, with room and without.
 APART_M = 2 * LEAST_MARGIN_M + HEDGE_M  # The least distance between two plots.
 WAY_M = 8.0  # The width that a combine's header needs, with room to steer.
+ENTRY_M = 12.0  # How far a machine must be able to drive straight in from a gate.
 _SLIVER_M = 2.0  # What a cut leaves is given up if it holds no disc of this radius.
 
 
@@ -32,7 +33,9 @@ class Plots:
     def __init__(self, fields: Sequence[Area]) -> None:
         tree = shapely.STRtree(fields)
         self.areas = [_filled(field, index, tree) for index, field in enumerate(fields)]
-        self._hulls = shapely.STRtree(grown(shapely.convex_hull(fields), WAY_M))  # No plot outgrows its own.
+        self._hulls = shapely.STRtree(
+            grown(shapely.convex_hull(fields), 2 * ENTRY_M)
+        )  # No plot outgrows its own.
 
     def near(self, shape: BaseGeometry, distance_m: float, but: int = -1) -> list[int]:
         found = np.sort(self._hulls.query(shape, "dwithin", distance_m)).tolist()

@@ -77,8 +77,8 @@ def test_every_damaged_file_is_named(saved):
 
 def test_a_newer_world_is_refused(saved):
     header = json.loads((saved / "world.json").read_text())
-    (saved / "world.json").write_text(json.dumps(header | {"version": 2}))
-    with pytest.raises(ValueError, match="version 2, newer than 1"):
+    (saved / "world.json").write_text(json.dumps(header | {"version": 3}))
+    with pytest.raises(ValueError, match="version 3, newer than 2"):
         load_world(saved)
 
 
