@@ -14,7 +14,11 @@ from acres_env.world.loading import load_world
 
 @pytest.mark.parametrize(
     ("name", "fingerprint", "patches"),
-    [("tile", "c8dc93ec3313ad78", 698_082), ("county", "6cd4536e61ae96a4", 5_555_976)],
+    [
+        ("tile", "c8dc93ec3313ad78", 698_082),
+        ("county", "6cd4536e61ae96a4", 5_555_976),
+        ("hedgerow", "9e988c45d8f8552c", 9_962_881),
+    ],
 )
 def test_the_fingerprints_are_pinned(name, fingerprint, patches):
     world = load_world(name)

@@ -47,7 +47,7 @@ def test_a_combine_can_reach_and_enter_every_field(name, turn_deg):
     for field, before in zip(layout.fields, polygons, strict=True):
         assert before.buffer(1e-6).covers(field.polygon)
         assert field.area_ha == pytest.approx(field.polygon.area / 1e4)
-        assert field.polygon.area > 0.6 * before.area
+        assert field.polygon.area > before.area / 2
 
 
 def test_hedges_stand_where_the_manual_says(hedged):

@@ -10,7 +10,15 @@ from shapely import Point, Polygon
 from acres_env.typing import Array
 from acres_env.world.baking.rasterise import RasterGrid, all_touched, topmost
 from acres_env.world.enclosure.gate_file import Gates, gates_by_field
-from acres_env.world.enclosure.gate_sites import IMPOSSIBLE, Sites, Surroundings, costs, is_reached, sites_on
+from acres_env.world.enclosure.gate_sites import (
+    IMPOSSIBLE,
+    OFF_FIELD,
+    Sites,
+    Surroundings,
+    costs,
+    is_reached,
+    sites_on,
+)
 from acres_env.world.enclosure.plots import (
     ENTRY_M,
     HEDGE_M,
@@ -95,22 +103,21 @@ class _Enclosure:
 
     def _clear_ways(self, fields: list[int], around: Surroundings) -> bool:
         """Clear a way to the best site of each plot that needs one, and tell whether any did."""
-        sites = (
-            self._best_site(i, *entrance, around)
-            for i in fields
-            for entrance in self._entrances(i, around.land)
-        )
-        hemmed, ground = (
-            [site for site in sites if not is_reached(site, around.reached)[0]],
-            around.reached[0],
-        )
+        ground = around.reached[0]
+        hemmed = [index for index in fields if self._unreached(index, around)]
         if not (hemmed and ground):
             return False
         router = Router(ground, [self.plots.areas[index] for index in fields], self.obstacles)
-        for site in sorted(hemmed, key=lambda site: ground.distance(site.approaches()[0])):
-            if not is_reached(site, router.reached)[0]:
+        for index in sorted(hemmed, key=lambda index: ground.distance(self.plots.areas[index])):
+            for site in self._unreached(index, around._replace(reached=router.reached)):
                 self._clear_way(site, router, around.land)
         return True
+
+    def _unreached(self, index: int, around: Surroundings) -> list[Sites]:
+        sites = (
+            self._best_site(index, *entrance, around) for entrance in self._entrances(index, around.land)
+        )
+        return [site for site in sites if not is_reached(site, around.reached)[0]]
 
     def _widen_entry(self, index: int, site: Sites, land: Polygon) -> None:
         """Move a narrow field's hedge back, so that a machine can come in, unless that would bar a way."""
@@ -135,6 +142,8 @@ class _Enclosure:
         # A given gate is set even where it spoils the entry of another.
         kept = [gap.boxes(0, 1, GATE_M)[0] for i in near for gap in self.gaps.get(i, []) if point is None]
         cost = costs(sites, part, around, [self.plots.areas[other] for other in near], kept)
+        middles = shapely.points(sites.middle.real, sites.middle.imag)
+        cost += OFF_FIELD * ~shapely.dwithin(self.layout.fields[index].polygon, middles, 0.01)
         site = sites.pick(int(cost.argmin()))
         if cost.min() >= IMPOSSIBLE and not around.land.covers(site.aprons()[0]):
             raise ValueError(
@@ -146,8 +155,9 @@ class _Enclosure:
     def _clear_way(self, site: Sites, router: Router, land: Polygon) -> None:
         """A way runs past the site, so that the gate keeps a straight boundary and is entered square on."""
         out_m = WAY_M / 2 + MARGIN_M + HEDGE_M
-        front = shapely.linestrings(site.shapes([-out_m - 0.5j * GATE_M, -out_m + 0.5j * GATE_M]))[0]
-        middle = router.route(front.centroid, site.boxes(0, ENTRY_M, GATE_M)[0])
+        front = shapely.linestrings(site.shapes([-out_m - 1j * GATE_M, -out_m + 1j * GATE_M]))[0]
+        start = min(front.boundary.geoms, key=lambda end: shapely.distance(end, router.reached).min())
+        middle = router.route(start, site.boxes(0, ENTRY_M, GATE_M)[0])
         way = shapely.buffer(middle | front, WAY_M / 2, quad_segs=2) & land
         self.plots.clear(way, MARGIN_M + HEDGE_M)
         self.ways += polygon_parts(way)

@@ -19,6 +19,8 @@ _FAR_M = 500.0  # A road farther away than this draws no gate towards it.
 # What a fault costs, in metres of distance from a road. All but the last outweigh any such distance.
 IMPOSSIBLE, _NO_ENTRY, _UNREACHABLE, _OBSTACLE, _SHORT_RUN = 1e7, 1e6, 1e5, 4e4, 2e4
 _CROOKED, _TAKES_CROP, _NO_TURN, _NO_QUEUE = 8e3, 2e3, 900.0, 40.0
+OFF_FIELD = 5e4  # On the strip that joins two parts.
+_WAY_PER_M = 100.0  # Of a way that has to be cleared.
 
 
 class Sites(NamedTuple):
@@ -101,11 +103,17 @@ def costs(
     (site, _), found_m = around.roads.query_nearest(aprons, _FAR_M, return_distance=True, all_matches=False)
     road_m = np.full(len(aprons), _FAR_M)
     road_m[site] = found_m
+    unreached, way_m = ~is_reached(sites, around.reached), np.zeros(len(aprons))
+    if unreached.all():
+        way_m = np.nan_to_num(
+            shapely.distance(shapely.GeometryCollection(around.reached), sites.approaches())
+        )
     return np.asarray(
         IMPOSSIBLE * (~shapely.covers(around.land, aprons) | _meets(shapely.STRtree(kept), hedged))
         + _NO_ENTRY * (cramped(ENTRY_M, WAY_M) | shapely.intersects(part, hedged))
         + _NO_ENTRY * cramped(ENTRY_M, 1.0)  # A narrow strip is best entered at its end.
-        + _UNREACHABLE * ~is_reached(sites, around.reached)
+        + _UNREACHABLE * unreached
+        + _WAY_PER_M * way_m
         + _OBSTACLE * _meets(around.obstacles, aprons)
         + _SHORT_RUN * cramped(25.0, WAY_M)
         + _CROOKED * (sites.stray_m > _STRAIGHT_M)

@@ -72,6 +72,7 @@ class Router:
             near = np.sort(self._nodes.query(point, "dwithin", hop_m))
             hops = shapely.linestrings(np.stack(np.broadcast_arrays(xy[node], xy[near]), axis=1))
             lengths = shapely.length(hops)
+            lengths *= np.maximum(lengths / _NODE_M, 1)  # Long hops cut the corners off fields.
             lengths[self._obstacles.query(hops, "dwithin", WAY_M / 2)[0]] *= _OBSTACLE_COST
             lengths[shapely.dwithin(spared, hops, WAY_M / 2 + MARGIN_M)] *= _OBSTACLE_COST
             for other, total in zip(near.tolist(), (cost + lengths).tolist(), strict=True):
