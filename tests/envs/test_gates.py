@@ -7,6 +7,7 @@ from acres_env.envs.kernel.actions import STAND
 from acres_env.envs.records import STEP
 from acres_env.envs.simulation import Simulation
 from acres_env.policies.actors import make_actor
+from acres_env.policies.dataset_files import shareable_world
 from acres_env.policies.planning import lower_bound_s
 from acres_env.world.build import build_world
 
@@ -76,3 +77,8 @@ def test_a_job_ends_when_parked_at_the_gate_with_enough_done(plot, hedged, is_en
     report = act(STAND, -1)
     assert (report.terminated, report.is_success) == (is_enclosed, True)
     assert (bound_s < report.time_s) == is_enclosed
+
+
+def test_the_anonymous_copy_of_a_data_set_keeps_the_gates(hedged):
+    copy = shareable_world(Simulation("harvest", world=hedged), share_weather=False)
+    assert copy.arrays.gates.tolist() == hedged.arrays.gates.tolist()

@@ -66,6 +66,12 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(world, monkeypatch):
     assert state["value_net.bias:step"] == 640 / 64 * load_recipe("harvest").n_epochs
 
 
+def test_a_policy_learns_to_read_the_gate_of_an_enclosed_world(world):
+    hedged = world.changed(enclose=True)
+    folder = train(hedged, start_from=train(world), steps=1)
+    assert Network.load(folder / "policy.npz").header.readings[-1].startswith("gate")
+
+
 def test_a_warm_start_takes_the_weights_and_the_seen_fields(world):
     first = train(world, "till")
     resplit = plots(("test", "test", "test", "train", "train", "val"))

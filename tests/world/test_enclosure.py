@@ -15,7 +15,7 @@ from acres_env.world.build import build_world
 from acres_env.world.enclosure.enclose import enclosed
 from acres_env.world.geography import to_lonlat
 from acres_env.world.importing.importer import import_world
-from acres_env.world.lattice import ZONE_OBSTACLE
+from acres_env.world.lattice import ZONE_CROP, ZONE_OBSTACLE, ZONE_VERGE
 from acres_env.world.layout import Gate, Surface
 from acres_env.world.loading import load_world
 
@@ -129,3 +129,10 @@ def test_what_cannot_be_enclosed_is_refused(hedged):
         enclosed(layout_of([box(5, 5, 95, 75)]))
     with pytest.raises(ValueError, match="unit vector"):
         build_world(replace(hedged.layout, gates=(Gate(1, 40, 60, 0, 0),)))
+
+
+def test_ground_that_a_field_gives_up_leaves_its_given_zone():
+    layout = layout_of(
+        [PLAIN, box(140, 40, 240, 120)], SIZE_M, zones=np.full((600, 600), ZONE_CROP, np.uint8)
+    )
+    assert build_world(enclosed(layout)).zone_at([100, 138.7], 80).tolist() == [ZONE_CROP, ZONE_VERGE]

@@ -155,7 +155,7 @@ class _Enclosure:
     def _clear_way(self, site: Sites, router: Router, land: Polygon) -> None:
         """A way runs past the site, so that the gate keeps a straight boundary and is entered square on."""
         out_m = WAY_M / 2 + MARGIN_M + HEDGE_M
-        front = shapely.linestrings(site.shapes([-out_m - 1j * GATE_M, -out_m + 1j * GATE_M]))[0]
+        front = shapely.LineString(site.shapes([-out_m - 1j * GATE_M, -out_m + 1j * GATE_M])[0])
         start = min(front.boundary.geoms, key=lambda end: shapely.distance(end, router.reached).min())
         middle = router.route(start, site.boxes(0, ENTRY_M, GATE_M)[0])
         way = shapely.buffer(middle | front, WAY_M / 2, quad_segs=2) & land

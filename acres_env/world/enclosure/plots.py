@@ -100,10 +100,12 @@ class Plots:
 def _filled(field: Area, index: int, fields: shapely.STRtree) -> Area:
     """`field` with its holes filled, but for those in which another field lies."""
 
-    def has_guest(ring: shapely.LinearRing) -> bool:
+    def has_guest(ring: Any) -> bool:
         return bool((fields.query(grown(Polygon(ring), -0.5), "intersects") != index).any())
 
-    parts = [Polygon(part.exterior, list(filter(has_guest, part.interiors))) for part in polygon_parts(field)]
+    parts = [
+        Polygon(part.exterior, [r for r in part.interiors if has_guest(r)]) for part in polygon_parts(field)
+    ]
     return parts[0] if len(parts) == 1 else as_area(polygon_parts(shapely.union_all(parts)))
 
 

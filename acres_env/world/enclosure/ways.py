@@ -37,13 +37,15 @@ def open_ground(land: Polygon, plots: Plots, obstacles: shapely.STRtree) -> Poly
 class Router:
     """Finds ways along the boundaries of plots, so that they take little crop and cut no field in two."""
 
-    def __init__(self, ground: Polygon, plots: Sequence[BaseGeometry], obstacles: shapely.STRtree) -> None:
+    def __init__(
+        self, ground: BaseGeometry, plots: Sequence[BaseGeometry], obstacles: shapely.STRtree
+    ) -> None:
         outlines = shapely.segmentize(shapely.simplify(shapely.boundary(plots), 1.0), _NODE_M)
         self._xy = shapely.get_coordinates(outlines)
-        self._nodes, self._obstacles = shapely.STRtree(shapely.points(self._xy)), obstacles
+        self._nodes, self._obstacles = shapely.STRtree(np.asarray(shapely.points(self._xy))), obstacles
         self.reached: list[BaseGeometry] = [ground]
 
-    def route(self, start: Point, spared: Polygon) -> LineString:
+    def route(self, start: Point, spared: Polygon) -> BaseGeometry:
         """The middle of a way from `start` to the open ground or to an earlier way, clear of `spared`."""
         xy = np.vstack([self._xy, start.coords])
         path = xy[next(filter(None, (self._search(xy, hop_m, spared) for hop_m in _HOPS_M)), [-1])]

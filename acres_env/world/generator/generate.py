@@ -150,7 +150,7 @@ def _in_centimetres(layout: Layout) -> Layout:
     """An enclosed layout, rounded so that its file is small."""
 
     def snapped(polygon: BaseGeometry) -> Polygon:
-        return outlines.snapped(largest(polygon).simplify(0.02), 0, 0)
+        return outlines.snapped(largest(polygon.simplify(0.02)), 0, 0)
 
     fields = [replace(f, polygon=snapped(f.polygon), area_ha=round(f.area_ha, 4)) for f in layout.fields]
     surfaces = [replace(each, polygon=snapped(each.polygon)) for each in layout.surfaces]
