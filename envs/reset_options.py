@@ -8,7 +8,8 @@ import numpy as np
 
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array
-from acres_env.vehicle.records import VehicleParams
+from acres_env.vehicle.geometry import body_rectangle, tool_rectangle
+from acres_env.vehicle.records import VehicleParams, VehicleState
 from acres_env.world.world import World
 
 
@@ -26,10 +27,13 @@ def parse_reset_options(
             raise ValueError(f"field 0 is no field of the world {world.name}")
     if options.get("pose") is not None:
         given = _fill(poses, options["pose"], "the pose must be a finite (x, y, heading)") & chosen
-        probe, ahead_m = FarmState(world), machine.overhang_m / 2
+        probe, vehicle = FarmState(world), VehicleState.table(1)[0]
+        parts = [body_rectangle, *[tool_rectangle] * int(machine.tool_solid)]
         for x_m, y_m, heading in np.unique(poses[given], axis=0).tolist():
-            middle = x_m + ahead_m * math.cos(heading), y_m + ahead_m * math.sin(heading)
-            if probe.blocks(*middle, heading, machine.wheelbase_m + machine.overhang_m, machine.body_width_m):
+            vehicle.x_m, vehicle.y_m = x_m, y_m
+            vehicle.along_x, vehicle.along_y = math.cos(heading), math.sin(heading)
+            areas = [part(machine, vehicle) for part in parts]
+            if any(probe.blocks(area.x_m, area.y_m, heading, area.length_m, area.width_m) for area in areas):
                 raise ValueError(f"the pose ({x_m:g}, {y_m:g}) is in an obstacle or beyond the world's edge")
     return fields, poses
 

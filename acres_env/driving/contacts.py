@@ -15,7 +15,10 @@ TILLED_KEY = 1 << 16
 
 @inline
 def load_key(vehicle: VehicleState) -> int:
-    """A contact's key is this, the row of `world.grounds`, and TILLED_KEY on tilled soil."""
+    """A contact's key is this, the row of `world.grounds`, and TILLED_KEY on tilled soil.
+
+    Its 31 bits have room for 1,600 t.
+    """
     return int(vehicle.bunker_kg * (1 / LOAD_STEP_KG) + 0.5) << 17
 
 

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.prefetch import drain
+from acres_env.driving.collisions import collides, near_obstacle
 from acres_env.driving.contacts import TILLED_KEY, update_contact
 from acres_env.driving.footprints import mark_path, tool_works
 from acres_env.driving.records import Rig
 from acres_env.driving.uneven_ground import earthwork_slope, meets_bank
 from acres_env.farm.stamps import dispatch
-from acres_env.farm.stamps.crop import occupied, open_bunker, taken_kg
+from acres_env.farm.stamps.crop import open_bunker, taken_kg
 from acres_env.farm.stamps.ground import ground_at, rut_mm_at, tilled_at
-from acres_env.farm.stamps.local_cache import entries_near
 from acres_env.vehicle.dynamics import accelerate, cosine_sine, forces_on, integrate_pose, run_engine, toward
-from acres_env.vehicle.geometry import Rectangle, body_rectangle, overlaps_neighbour, to_world_frame
+from acres_env.vehicle.geometry import Rectangle, to_world_frame
 from acres_env.vehicle.records import (
     ACTION_S,
     CREEP_MPS,
@@ -57,7 +57,7 @@ def reset_vehicle(rig: Rig) -> None:
 def drive(rig: Rig, controls: Controls) -> None:
     """The farm's cache must hold the ground that the vehicle can reach in this action."""
     machine, vehicle, bunker = rig.machine, rig.vehicle, rig.scratch.bunker
-    start_x_m, start_y_m = to_world_frame(vehicle, -machine.wheelbase_m / 2, 0.0)
+    start_x_m, start_y_m = to_world_frame(vehicle, machine.pivot_x_m, 0.0)
     stood_s = _move(rig, controls)
     open_bunker(bunker, machine.bunker_kg - vehicle.bunker_kg)
     mark_path(rig, controls.leaves_marks)
@@ -71,7 +71,7 @@ def drive(rig: Rig, controls: Controls) -> None:
 def _move(rig: Rig, controls: Controls) -> float:
     """Take the physics steps and note each in the path. Returns the time spent standing."""
     machine, vehicle, path, earthworks = rig.machine, rig.vehicle, rig.path, rig.farm.cache.has_earthworks
-    may_collide = len(rig.fleet) > 1 or _near_obstacle(rig)
+    may_collide = len(rig.fleet) > 1 or near_obstacle(rig)
     vehicle.tool_on, vehicle.blocked, vehicle.moved_m = controls.tool_on, False, 0.0
     forces, stood = forces_on(machine, vehicle, vehicle.slope), 0
     uneven = rig.world.terrain[0].steep or earthworks
@@ -86,7 +86,7 @@ def _move(rig: Rig, controls: Controls) -> float:
         accelerate(machine, vehicle, forces, controls.speed_mps)
         before = vehicle.x_m, vehicle.y_m, vehicle.along_x, vehicle.along_y
         integrate_pose(machine, vehicle, sine / cosine)
-        if (uneven and meets_bank(rig)) or (may_collide and _collides(rig)):
+        if (uneven and meets_bank(rig)) or (may_collide and collides(rig)):
             vehicle.x_m, vehicle.y_m, vehicle.along_x, vehicle.along_y = before
             vehicle.speed_mps, vehicle.blocked = 0.0, True
         vehicle.moved_m += abs(vehicle.speed_mps) * DT_S
@@ -102,28 +102,6 @@ def _move(rig: Rig, controls: Controls) -> float:
 
 
 @inline
-def _near_obstacle(rig: Rig) -> bool:
-    """Whether an obstacle lies anywhere that the body can get to in one action."""
-    machine, vehicle = rig.machine, rig.vehicle
-    if not rig.farm.cache.has_obstacles & entries_near(vehicle.x_m, vehicle.y_m, machine.reach_m):
-        return False
-    travel_m = machine.fastest_mps * ACTION_S  # On a slope, it may gather speed faster than by its engine.
-    turn_rad = travel_m * machine.steer_rad * (4 / math.pi) / machine.wheelbase_m  # At least the tangent.
-    ahead_m = travel_m + turn_rad * machine.body_width_m / 2
-    aside_m = turn_rad * (machine.wheelbase_m + machine.overhang_m + travel_m)
-    area = body_rectangle(machine, vehicle, 2 * ahead_m, 2 * aside_m)
-    return occupied(rig.world, rig.pool, rig.farm, area, False)
-
-
-@device_function
-def _collides(rig: Rig) -> bool:
-    area = body_rectangle(rig.machine, rig.vehicle)
-    if len(rig.fleet) > 1 and overlaps_neighbour(rig.machine, area, rig.fleet, rig.number):
-        return True
-    return occupied(rig.world, rig.pool, rig.farm, area, False)
-
-
-@inline
 def _fill_and_unload(machine: VehicleParams, vehicle: VehicleState, mass_kg: float, stood_s: float) -> None:
     load_kg = vehicle.bunker_kg + mass_kg
     rest_kg = load_kg - machine.unload_kg_s * stood_s
@@ -135,17 +113,17 @@ def _fill_and_unload(machine: VehicleParams, vehicle: VehicleState, mass_kg: flo
 
 @inline
 def _leave_print(rig: Rig, from_x_m: float, from_y_m: float) -> None:
-    """The rear tyres' print, from where their axle was at the start of the action."""
+    """The print of the tyres that do not steer, from where their axle was at the start of the action."""
     machine, vehicle = rig.machine, rig.vehicle
-    x_m, y_m = to_world_frame(vehicle, -machine.wheelbase_m / 2, 0.0)
+    x_m, y_m = to_world_frame(vehicle, machine.pivot_x_m, 0.0)
     length_m = math.sqrt((x_m - from_x_m) ** 2 + (y_m - from_y_m) ** 2)
     along_x, along_y = vehicle.along_x, vehicle.along_y
     if length_m > CREEP_MPS * DT_S:
         scale = math.copysign(1 / length_m, (x_m - from_x_m) * along_x + (y_m - from_y_m) * along_y)
         along_x, along_y = (x_m - from_x_m) * scale, (y_m - from_y_m) * scale
-    middle_x_m, middle_y_m = (x_m + from_x_m) / 2, (y_m + from_y_m) / 2
-    area = Rectangle(middle_x_m, middle_y_m, along_x, along_y, length_m, machine.tyre_width_m[2])
-    dispatch.tyre_print(rig.pool, rig.farm, area, machine.track_m, machine.tyre_diameter_m[2])
+    middle_x_m, middle_y_m, wheel = (x_m + from_x_m) / 2, (y_m + from_y_m) / 2, machine.pivot_wheel
+    area = Rectangle(middle_x_m, middle_y_m, along_x, along_y, length_m, machine.tyre_width_m[wheel])
+    dispatch.tyre_print(rig.pool, rig.farm, area, machine.track_m, machine.tyre_diameter_m[wheel])
 
 
 @inline

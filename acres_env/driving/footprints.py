@@ -1,7 +1,7 @@
 """Stamping the farm along the path of one action.
 
 Each lane holds one physics step. A part's five footprints are stamped together, which gives the
-same marks as stamping step by step as long as the tool trails the wheels.
+same marks as stamping step by step as long as the tool trails the wheels, or leads them and goes first.
 """
 
 import math
@@ -26,6 +26,7 @@ from acres_env.farm.memory.records import Bunker, RectBatch
 from acres_env.farm.stamps import dispatch
 from acres_env.farm.stamps.crop import taken_kg
 from acres_env.farm.stamps.ground import grounds_at, tilled_at
+from acres_env.farm.stamps.local_cache import CACHE_RADIUS_M
 from acres_env.farm.stamps.rasterise import compute_bounds
 from acres_env.vehicle.geometry import tool_travel_m
 from acres_env.vehicle.records import (
@@ -57,25 +58,38 @@ def mark_path(rig: Rig, marks: bool) -> None:
     """
     world, farm, machine = rig.world, rig.farm, rig.machine
     uneven = world.terrain[0].steep or farm.cache.has_earthworks
-    together = 1 if farm.logging or uneven or not machine.tool_trails else PHYSICS_STEPS
+    stepwise = farm.logging or uneven
+    tool_first = machine.tool_leads and not stepwise and _may_work_first(rig.path)
+    together = PHYSICS_STEPS if tool_first or (machine.tool_trails and not stepwise) else 1
     rig.vehicle.rutted, rig.vehicle.swept_m2 = False, 0.0
     for wheel in range(4):  # All at once, so that the look-ups overlap.
         x_m, y_m = track_of(rig.path, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
         store(rig.path.grounds, wheel * LANES, grounds_at(world, x_m, y_m))
-    bare, first = not farm.cache.has_plants & farm.cache.wanted, 0
+    # The cache tells of plants only while it holds all that is in reach: a far probe may have displaced some.
+    cached = (farm.cache.box != -1) & (machine.reach_m <= CACHE_RADIUS_M)
+    bare, first = cached and not farm.cache.has_plants & farm.cache.wanted, 0
     while first < PHYSICS_STEPS:
         last = first + together
         for step in range(first, last):
             farm.clock_s += DT_S
             rig.scratch.rects.clock_s[step] = farm.clock_s
         farm.physics_step += together
+        if marks and tool_first:
+            _stamp_tool(rig, first, last)
         if marks:
             _stamp_body(rig, first, last, bare)
         for wheel in range(4):
             _roll_wheel(rig, wheel, first, last, marks, bare)
-        if marks and machine.tool != NO_TOOL:
+        if marks and machine.tool != NO_TOOL and not tool_first:
             _stamp_tool(rig, first, last)
         first = last
+
+
+@inline
+def _may_work_first(path: Path) -> bool:
+    """After reversing, a tool in front may work where the wheels have just been."""
+    reverses = _during(floats(load(path.speed_mps, 0)) < 0.0, 0, PHYSICS_STEPS)
+    return not (reverses and _during(load(path.tool_works, 0) > 0.0, 0, PHYSICS_STEPS))
 
 
 @inline
@@ -116,8 +130,8 @@ def _height_m(world: WorldArrays, x_m: float, y_m: float) -> float:
 def _stamp_body(rig: Rig, first: int, last: int, bare: bool) -> None:
     machine, speeds_mps = rig.machine, _speeds_mps(rig.path)
     if _during(speeds_mps > CREEP_MPS, first, last):
-        rects = _footprints(rig, machine.overhang_m / 2, 0.0)
-        store(rects.length_m, 0, floats(speeds_mps) * DT_S + (machine.wheelbase_m + machine.overhang_m))
+        rects = _footprints(rig, machine.body_x_m, 0.0)
+        store(rects.length_m, 0, floats(speeds_mps) * DT_S + machine.body_length_m)
         store(rects.width_m, 0, where(speeds_mps > CREEP_MPS, machine.body_width_m, floats(-1)))
         compute_bounds(rects, first, last)
         z_m = _contact_height_m(rig.world, rects)
@@ -130,8 +144,9 @@ def _roll_wheel(rig: Rig, wheel: int, first: int, last: int, marks: bool, bare: 
     world, pool, farm, machine, vehicle = rig.world, rig.pool, rig.farm, rig.machine, rig.vehicle
     wheel &= 3  # This tells the compiler that the index is not negative.
     rects = _footprints(rig, machine.wheel_x_m[wheel], machine.wheel_y_m[wheel])
-    if wheel < 2:
-        cosine, sine = load(rig.path.steer_cosine, 0), load(rig.path.steer_sine, 0)
+    if machine.wheel_steer[wheel]:
+        cosine = load(rig.path.steer_cosine, 0)
+        sine = load(rig.path.steer_sine, 0) * machine.wheel_steer[wheel]
         along_x, along_y = load(rects.along_x, 0), load(rects.along_y, 0)
         store(rects.along_x, 0, along_x * cosine - along_y * sine)
         store(rects.along_y, 0, along_y * cosine + along_x * sine)

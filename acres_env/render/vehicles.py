@@ -16,7 +16,7 @@ def draw_vehicle(
     world: Pen, machine: VehicleParams, vehicle: VehicleState, colour: Colour, least_px: float
 ) -> None:
     """A vehicle that would be shorter than `least_px` is enlarged, and ringed."""
-    length_m = machine.wheelbase_m + machine.overhang_m
+    length_m = machine.body_length_m
     zoom = max(1.0, least_px / (length_m * abs(world.unit)))
     pen = world.moved(complex(vehicle.x_m, vehicle.y_m), complex(vehicle.along_x, vehicle.along_y) * zoom)
     if zoom > 1:
@@ -55,7 +55,7 @@ def _draw_wheels(pen: Pen, machine: VehicleParams, vehicle: VehicleState) -> Non
 
 def _draw_tractor(pen: Pen, machine: VehicleParams, colour: Colour) -> None:
     base_m, track_m = machine.wheelbase_m, machine.track_m
-    nose_m = base_m / 2 + machine.overhang_m
+    nose_m = machine.body_front_m
     pen.box(nose_m - 0.2, complex(0.4, 0.36 * track_m), STEEL, corner_m=0.1)
     bonnet = complex(nose_m - 0.1, 0.5 * track_m)
     pen.box((nose_m - 0.3) / 2, bonnet, _tint(colour, BLACK, 0.2), corner_m=0.28)
@@ -71,8 +71,8 @@ def _draw_tractor(pen: Pen, machine: VehicleParams, colour: Colour) -> None:
 
 def _draw_utility(pen: Pen, machine: VehicleParams, colour: Colour) -> None:
     base_m, width_m = machine.wheelbase_m, 0.9 * machine.track_m
-    length_m = base_m + machine.overhang_m + 0.3
-    pen.box(machine.overhang_m / 2 - 0.15, complex(length_m, width_m), colour, corner_m=0.3)
+    length_m = machine.body_length_m + 0.3
+    pen.box(machine.body_x_m - 0.15, complex(length_m, width_m), colour, corner_m=0.3)
     pen.box(-0.44 * base_m, complex(0.32 * base_m, 0.8 * width_m), STEEL)
     pen.box(0.12 * base_m, complex(0.6 * base_m, 0.94 * width_m), GLASS, corner_m=0.15)
     pen.box(0.05 * base_m, complex(0.48 * base_m, 0.9 * width_m), _tint(WHITE, STEEL, 0.1), corner_m=0.14)

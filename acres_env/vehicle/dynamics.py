@@ -21,7 +21,7 @@ _LOW_GEAR_MPS = 0.5  # Below this speed, the engine's force grows no more.
 
 @inline
 def cosine_sine(angle_rad: float) -> tuple[float, float]:
-    """By series, good to 1e-7 within 0.8 rad: faster than the C library, and the same on every platform."""
+    """By series, good to 1e-6 within 1.11 rad: faster than the C library, and the same on every platform."""
     square = angle_rad * angle_rad
     fourth = square * square
     cosine = (1 - square / 2) + fourth * ((1 / 24 - square * (1 / 720)) + fourth * (1 / 40320))
@@ -89,14 +89,14 @@ def accelerate(machine: VehicleParams, vehicle: VehicleState, forces: Forces, ta
 
 @inline
 def integrate_pose(machine: VehicleParams, vehicle: VehicleState, steer_tangent: float) -> None:
-    """Move the rear axle along its arc for one physics step."""
-    step_m, half_m = vehicle.speed_mps * DT_S, machine.wheelbase_m / 2
+    """Move the axle that does not steer along its arc for one physics step."""
+    step_m = vehicle.speed_mps * DT_S
     cosine, sine = cosine_sine(step_m * (steer_tangent / (2 * machine.wheelbase_m)))
     mid_x, mid_y = (
         vehicle.along_x * cosine - vehicle.along_y * sine,
         vehicle.along_y * cosine + vehicle.along_x * sine,
     )
     along_x, along_y = mid_x * cosine - mid_y * sine, mid_y * cosine + mid_x * sine
-    vehicle.x_m += step_m * mid_x + half_m * (along_x - vehicle.along_x)
-    vehicle.y_m += step_m * mid_y + half_m * (along_y - vehicle.along_y)
+    vehicle.x_m += step_m * mid_x - machine.pivot_x_m * (along_x - vehicle.along_x)
+    vehicle.y_m += step_m * mid_y - machine.pivot_x_m * (along_y - vehicle.along_y)
     vehicle.along_x, vehicle.along_y = along_x, along_y

@@ -1,4 +1,4 @@
-"""Where a vehicle's body is, and whether it meets another's."""
+"""Where a vehicle's body and tool are, and whether they meet another's."""
 
 from typing import Any, NamedTuple
 
@@ -54,10 +54,18 @@ def tool_travel_m(machine: VehicleParams, speed_mps: Any, curvature_per_m: Any) 
 def body_rectangle(
     machine: VehicleParams, vehicle: VehicleState, longer_m: float = 0.0, wider_m: float = 0.0
 ) -> Rectangle:
-    """The body, from the rear axle to the end of the front overhang."""
-    x_m, y_m = to_world_frame(vehicle, machine.overhang_m / 2, 0.0)
-    length_m = machine.wheelbase_m + machine.overhang_m + longer_m
-    return Rectangle(x_m, y_m, vehicle.along_x, vehicle.along_y, length_m, machine.body_width_m + wider_m)
+    x_m, y_m = to_world_frame(vehicle, machine.body_x_m, 0.0)
+    length_m, width_m = machine.body_length_m + longer_m, machine.body_width_m + wider_m
+    return Rectangle(x_m, y_m, vehicle.along_x, vehicle.along_y, length_m, width_m)
+
+
+@inline
+def tool_rectangle(
+    machine: VehicleParams, vehicle: VehicleState, longer_m: float = 0.0, wider_m: float = 0.0
+) -> Rectangle:
+    x_m, y_m = to_world_frame(vehicle, machine.tool_x_m, machine.tool_y_m)
+    length_m, width_m = machine.tool_length_m + longer_m, machine.tool_width_m + wider_m
+    return Rectangle(x_m, y_m, vehicle.along_x, vehicle.along_y, length_m, width_m)
 
 
 @inline
@@ -76,11 +84,18 @@ def _apart(one: Rectangle, other: Rectangle) -> bool:
     )
 
 
+@inline
+def _overlap(one: Rectangle, other: Rectangle) -> bool:
+    return not (_apart(one, other) or _apart(other, one))
+
+
 @device_function
 def overlaps_neighbour(machine: VehicleParams, area: Rectangle, fleet: Table, own: int) -> bool:
-    """Whether `area` overlaps the body of any of `fleet` but `own`."""
+    """Whether `area` overlaps the body or the solid tool of any of `fleet` but `own`."""
     for other in range(len(fleet)):
-        body = body_rectangle(machine, fleet[other])
-        if other != own and not (_apart(area, body) or _apart(body, area)):
+        if other != own and (
+            _overlap(area, body_rectangle(machine, fleet[other]))
+            or (machine.tool_solid and _overlap(area, tool_rectangle(machine, fleet[other])))
+        ):
             return True
     return False

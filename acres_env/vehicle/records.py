@@ -28,10 +28,19 @@ class VehicleParams(Record):
 
     wheelbase_m: F64
     track_m: F64
+    pivot_x_m: F64  # The axle that does not steer. Its middle moves along the heading.
+    pivot_wheel: I64  # That axle's left wheel.
+    body_front_m: F64
+    body_rear_m: F64  # Negative.
+    body_x_m: F64  # Its middle.
+    body_length_m: F64
     body_width_m: F64
-    overhang_m: F64
     clearance_m: F64
-    reach_m: F64  # In one action, no point of the body gets farther from where its middle was.
+    # In one action, the body, the tyres and a solid tool stay this near where the vehicle was,
+    reach_m: F64
+    swept_ahead_m: F64  # the body stays within these margins of its own outline,
+    swept_aside_m: F64
+    tool_swept_m: F64  # and the tool within this one.
     mass_kg: F64
     engine_w: F64  # At the wheels.
     steer_rad: F64  # Full lock.
@@ -43,13 +52,16 @@ class VehicleParams(Record):
     braking_mps2: F64
     wheel_x_m: PerWheel
     wheel_y_m: PerWheel
+    wheel_steer: PerWheel  # Its angle over the steering's: 1 in front, -1 behind, 0 if it is fixed.
     tyre_width_m: PerWheel
     tyre_diameter_m: PerWheel
     mass_share: PerWheel
     bunker_share: PerWheel
 
     tool: I64
-    tool_trails: Flag  # Whether no tyre can reach, later in an action, what the tool has worked in it.
+    tool_solid: Flag  # Obstacles and other vehicles block it.
+    tool_trails: Flag  # Stamping an action's work after all its crushing gives the same marks,
+    tool_leads: Flag  # or before it does, unless the vehicle reverses in that action.
     tool_x_m: F64
     tool_y_m: F64
     tool_width_m: F64
@@ -68,8 +80,8 @@ class VehicleState(Record):
     y_m: F64
     along_x: F64  # The heading as a unit vector.
     along_y: F64
-    speed_mps: F64  # Of the rear axle; negative in reverse.
-    steer_rad: F64
+    speed_mps: F64  # Of the axle that does not steer; negative in reverse.
+    steer_rad: F64  # Positive turns left, whichever axle steers.
     engine_rpm: F64
     bunker_kg: F64
     full_at_kg: F64  # Once a sample has not fitted, the cutter waits until the load is below this.

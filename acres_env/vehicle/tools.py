@@ -31,6 +31,7 @@ TOOLS = (
     Tool("disc", _ANY, work=TILLED, crushes=True, tillage="disc"),
     Tool("drill", _ANY, work=SEEDED, crushes=True),
     Tool("boom", _PLANTED, work=SPRAYED),
+    Tool("header", (CORN, SOYBEAN), harvests=True),
 )
 TOOL_NAMES = tuple(tool.name for tool in TOOLS)
 NO_TOOL = 0

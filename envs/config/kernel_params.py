@@ -11,7 +11,9 @@ from acres_env.envs.records import EpisodeParams
 from acres_env.envs.sensors import near
 from acres_env.farm.config import DEFAULT_WETNESS
 from acres_env.farm.memory.pool import pages_near
+from acres_env.farm.stamps.local_cache import CACHE_RADIUS_M
 from acres_env.typing import Array, Table
+from acres_env.vehicle.bounds import marking_reach_m
 from acres_env.vehicle.records import ACTION_S, VehicleParams
 from acres_env.world.lattice import NO_CROP
 from acres_env.world.lookup import part_pages
@@ -67,11 +69,8 @@ def episode_params(
     params.time_s_per_m2 = episode.time_factor / (tool.width_m * vehicle.top_speed_mps)
     params.max_steps = min(math.ceil((episode.longest_s or 1e9) / ACTION_S), max_steps or 2**62)
 
-    travel_m = machine.fastest_mps * ACTION_S
-    corner_m = math.hypot(vehicle.wheelbase_m / 2 + vehicle.front_overhang_m, vehicle.track_m / 2 + 0.75)
-    body_m = corner_m + 1.5 * travel_m
-    tool_m = math.hypot(tool.ahead_m, tool.left_m) + tool.width_m / 2 + machine.tool_stamp_m + travel_m
-    params.cache_radius_m = max(float(np.hypot(*near.points(config)).max(initial=0)) + 0.01, body_m)
-    params.spare_pages = vehicles * pages_near(max(body_m, tool_m) + 4)
+    sensed_m = float(np.hypot(*near.points(config)).max(initial=0)) + 0.01
+    params.cache_radius_m = max(sensed_m, min(machine.reach_m, CACHE_RADIUS_M))
+    params.spare_pages = vehicles * pages_near(marking_reach_m(machine) + 4)
     params.spare_pages += 3 * field_pages(world, config) if episode.partly_worked else 0
     return table

@@ -19,7 +19,7 @@ _STRETCHES = 12  # Metres by which a place in the queue may fall back.
 @inline
 def _extent_m(machine: VehicleParams) -> tuple[float, float, float, float]:
     """The front, rear, left and right of the body with its tool, from the middle of the wheelbase."""
-    front_m, rear_m = machine.wheelbase_m / 2 + machine.overhang_m, -machine.wheelbase_m / 2
+    front_m, rear_m = machine.body_front_m, machine.body_rear_m
     left_m, right_m = machine.body_width_m / 2, -machine.body_width_m / 2
     if machine.tool != NO_TOOL:
         front_m = max(front_m, machine.tool_x_m + machine.tool_length_m / 2)

@@ -4,6 +4,7 @@ import math
 
 from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.rng import random_bits, random_index, uniform, uniform_between
+from acres_env.driving.collisions import has_room
 from acres_env.driving.drive import reset_vehicle
 from acres_env.envs import tasks
 from acres_env.envs.kernel.gate_start import gate_position, stand_at_gate
@@ -13,9 +14,7 @@ from acres_env.farm.layers import COVERAGE
 from acres_env.farm.memory.page_table import clear_layer, invalidate_caches
 from acres_env.farm.stamps.clearing import clear_farm
 from acres_env.farm.stamps.coverage import recount
-from acres_env.farm.stamps.crop import occupied
 from acres_env.farm.stamps.ground import ground_at
-from acres_env.vehicle.geometry import body_rectangle, overlaps_neighbour
 from acres_env.vehicle.records import ACTION_S, WORKING_RPM, VehicleState
 from acres_env.vehicle.tools import NO_TOOL, harvests
 from acres_env.world.lattice import SAMPLE_M2, ZONE_CROP, ZONE_EDGE_BAND
@@ -92,7 +91,7 @@ def _place(agent: Agent) -> None:
         return
     if is_enclosed(agent) and stand_at_gate(agent):
         return
-    field, placed = world.fields[episode.field], agent.fleet[: agent.number]
+    field = world.fields[episode.field]
     for attempt in range(2 * _TRIES):
         site = world.sites[field.edge_first + random_index(episode, field.edge_count)]
         # After _TRIES no free ground is near, so crop will do.
@@ -103,9 +102,7 @@ def _place(agent: Agent) -> None:
         ground = world.grounds[ground_at(world, x_m, y_m)]
         if avoids_crop and (ground.field == episode.field or ground.zone in (ZONE_CROP, ZONE_EDGE_BAND)):
             continue
-        area = body_rectangle(agent.machine, vehicle, 4 * _ROOM_M, 2 * _ROOM_M)
-        taken = occupied(world, agent.pool, agent.farm, area, avoids_crop)
-        if not (taken or overlaps_neighbour(agent.machine, area, placed, agent.number)):
+        if has_room(rig_of(agent), 4 * _ROOM_M, 2 * _ROOM_M, avoids_crop):
             return
 
 

@@ -14,7 +14,8 @@ from acres_env.envs.sensors.neighbours import MAX_NEIGHBOURS, next_nearest
 from acres_env.envs.sensors.points import SensorGrid, SensorRing, cache_origin, cached_bits, points_of
 from acres_env.farm.stamps.local_cache import CACHE_RADIUS_M
 from acres_env.typing import Array
-from acres_env.vehicle.geometry import body_rectangle, to_body_frame
+from acres_env.vehicle.geometry import Rectangle, body_rectangle, to_body_frame, tool_rectangle
+from acres_env.vehicle.records import VehicleState
 
 if TYPE_CHECKING:
     from acres_env.envs.config import Config
@@ -73,15 +74,21 @@ def read(agent: Agent, params: Params, points: Array, out: Array) -> None:
 @device_function
 def _show_neighbours(agent: Agent, points: Array, out: Array) -> None:
     """Make the readings that fall on one of the nearest other vehicles those of an obstacle."""
-    vehicle, seen = agent.vehicle, 0
+    seen, more_m = 0, 2 * _NEIGHBOUR_MARGIN_M
     for _ in range(min(agent.params.vehicles - 1, MAX_NEIGHBOURS)):
         nearest = next_nearest(agent, seen)
         other, seen = agent.fleet[nearest], seen | 1 << nearest
-        body = body_rectangle(agent.machine, other, 2 * _NEIGHBOUR_MARGIN_M, 2 * _NEIGHBOUR_MARGIN_M)
-        ahead_m, left_m = to_body_frame(vehicle, body.x_m, body.y_m)
-        cosine, sine = to_body_frame(vehicle, vehicle.x_m + other.along_x, vehicle.y_m + other.along_y)
-        for first in range(0, len(out), LANES):
-            to_ahead_m, to_left_m = load(points, first) - ahead_m, load(points, len(out) + first) - left_m
-            along_m, across_m = to_ahead_m * cosine + to_left_m * sine, to_left_m * cosine - to_ahead_m * sine
-            inside = (along_m * along_m < body.length_m**2 / 4) & (across_m * across_m < body.width_m**2 / 4)
-            store(out, first, where(inside, -1.0, load(out, first)))
+        _show_area(agent.vehicle, body_rectangle(agent.machine, other, more_m, more_m), points, out)
+        if agent.machine.tool_solid:
+            _show_area(agent.vehicle, tool_rectangle(agent.machine, other, more_m, more_m), points, out)
+
+
+@inline
+def _show_area(vehicle: VehicleState, area: Rectangle, points: Array, out: Array) -> None:
+    ahead_m, left_m = to_body_frame(vehicle, area.x_m, area.y_m)
+    cosine, sine = to_body_frame(vehicle, vehicle.x_m + area.along_x, vehicle.y_m + area.along_y)
+    for first in range(0, len(out), LANES):
+        to_ahead_m, to_left_m = load(points, first) - ahead_m, load(points, len(out) + first) - left_m
+        along_m, across_m = to_ahead_m * cosine + to_left_m * sine, to_left_m * cosine - to_ahead_m * sine
+        inside = (along_m * along_m < area.length_m**2 / 4) & (across_m * across_m < area.width_m**2 / 4)
+        store(out, first, where(inside, -1.0, load(out, first)))

@@ -25,5 +25,6 @@ def read(agent: Agent, params: Any, points: Array, out: Array) -> None:
     out[1] = vehicle.steer_rad / machine.steer_rad
     out[2] = vehicle.blocked
     out[3] = bounded(vehicle.pitch * (1 / _FULL_SLOPE))
-    out[4] = bounded((vehicle.rut_m[2] + vehicle.rut_m[3]) * (0.5 / _FULL_RUT_M))
+    wheel = machine.pivot_wheel & 2
+    out[4] = bounded((vehicle.rut_m[wheel] + vehicle.rut_m[wheel + 1]) * (0.5 / _FULL_RUT_M))
     out[5] = waited_s / (waited_s + HALF_WAY_S)

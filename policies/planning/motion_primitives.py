@@ -80,7 +80,7 @@ def start_pose(parent: Node, command_rad: float, gear: int) -> Pose:
 @inline
 def body_at(context: PlannerContext, pose: Pose) -> Rectangle:
     machine = context.machine
-    length_m = machine.wheelbase_m + machine.overhang_m
+    length_m = machine.body_length_m
     x_m, y_m = place(pose, length_m / 2, 0.0)
     return Rectangle(x_m, y_m, pose.along_x, pose.along_y, length_m, machine.body_width_m)
 

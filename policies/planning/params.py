@@ -14,6 +14,7 @@ from acres_env.vehicle.tools import TOOLS
 _PRICES = {
     "none": (9.6, 2.4, 0.0),
     "cutter": (4.0, 4.0, 1.0),
+    "header": (4.0, 4.0, 1.0),
     "digger": (0.0, 2.0, 1.0),
     "boom": (0.03, 0.15, 0.0),
 }
@@ -62,11 +63,7 @@ def _lay_fan(params: PlannerParams, machine: VehicleParams, edge_m: float, besid
     lines_m = np.array([edge_m, -machine.body_width_m / 2 - _CLEARANCE_M])[:, None, None]
     turn_rad = curvature * along * length_m / np.maximum(1 - curvature * lines_m, 1)
     # In a left turn, the body's front swings out to the right.
-    swing_m = (
-        np.maximum(curvature, 0)
-        * np.minimum(along * length_m, machine.wheelbase_m + machine.overhang_m) ** 2
-        / 2
-    )
+    swing_m = np.maximum(curvature, 0) * np.minimum(along * length_m, machine.body_length_m) ** 2 / 2
     swing_m = _SWING_SHARE * swing_m * np.array([beside, True])[:, None, None]
     radius_m = 1 / curvature - (lines_m + _TAPER_M * (1 - along) - swing_m)
     ahead_m, left_m = radius_m * np.sin(turn_rad), 1 / curvature - radius_m * np.cos(turn_rad)

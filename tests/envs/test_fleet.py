@@ -44,8 +44,8 @@ def wander(fleet, steps, seed=0):
 
 def bodies(fleet):
     machine = fleet.simulation.machine[0]
-    half_m, side_m = machine.wheelbase_m / 2, machine.body_width_m / 2
-    body = shapely.box(-half_m, -side_m, half_m + machine.overhang_m, side_m)
+    side_m = machine.body_width_m / 2
+    body = shapely.box(machine.body_rear_m, -side_m, machine.body_front_m, side_m)
     return [
         affinity.translate(affinity.rotate(body, heading, (0, 0), use_radians=True), x_m, y_m)
         for x_m, y_m, heading in fleet.poses.values()
