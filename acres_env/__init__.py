@@ -32,7 +32,8 @@ if not (Path(__file__).parent / "envs").is_dir():
     __path__.append(str(Path(__file__).parent.parent))
 
 TASK_IDS = {
-    task: f"Acres/{task.title()}-v0" for task in ("scout", "harvest", "dig", "till", "drill", "spray")
+    task: f"Acres/{task.title()}-v0"
+    for task in ("scout", "harvest", "dig", "till", "drill", "spray", "combine")
 }
 
 ENTRY_POINTS: dict[str, Any] = {

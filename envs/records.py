@@ -42,6 +42,7 @@ class Term(IntEnum):
     SUCCESS = auto()
 
 
+MAX_VEHICLES = 8  # On one farm.
 TERMS = tuple(term.name.lower() for term in Term)
 TERM_COUNT = len(TERMS)
 DAMAGE_COUNTS = RUT_CELLS + 1  # The first of `FarmHeader.counts`: crushed samples by zone, and rut cells.

@@ -16,7 +16,7 @@ from acres_env.checks import integer_within
 from acres_env.driving.records import Path
 from acres_env.envs import sensors, tasks
 from acres_env.envs.config import ConfigLike, kernel_params, load_config
-from acres_env.envs.config.loading import checked_weights, term_names
+from acres_env.envs.config.loading import checked_weights, default_world, term_names
 from acres_env.envs.custom.runner import TaskRunner
 from acres_env.envs.custom.task import TaskLike, find_task
 from acres_env.envs.jobs import FieldPool, loaded_farm
@@ -24,6 +24,7 @@ from acres_env.envs.kernel.step import NOT_FINITE, step_batch
 from acres_env.envs.kernel.threads import MAX_THREADS, run_all
 from acres_env.envs.recorder import MAX_LOGGED_ENVS, STAMPS_PER_STEP, EpisodeRecorder
 from acres_env.envs.records import (
+    MAX_VEHICLES,
     OBSERVE,
     RESET_CHOSEN,
     RESET_ENDED,
@@ -55,7 +56,6 @@ from acres_env.envs.seeding import Seeds, seed_states
 WorldLike: TypeAlias = World | str | os.PathLike[str]
 
 MAX_ENVS = 262_144
-MAX_VEHICLES = 8
 _NO_ACTIONS = np.zeros((0, 0))
 _ENVS_PER_THREAD = 64  # With fewer, waking a thread takes longer than its work.
 
@@ -79,7 +79,7 @@ class Simulation:
         task: TaskLike,
         slots: int = 1,
         *,
-        world: WorldLike = "county",
+        world: WorldLike | None = None,
         split: str = "train",
         config: ConfigLike = None,
         observation: str | None = None,
@@ -102,7 +102,7 @@ class Simulation:
         )
         if config.episode.log and self.slots > MAX_LOGGED_ENVS:
             raise ValueError(f"episode.log takes at most {MAX_LOGGED_ENVS:,} environments, got {slots:,}")
-        self.world = self.base_world = load_world(world)
+        self.world = self.base_world = load_world(default_world(self.task) if world is None else world)
         if config.farm_json:
             self.world = self.world.changed(crops=config.farm_json)
 

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from acres_env import configs
-from acres_env.checks import number_within, validated
+from acres_env.checks import errors_from, number_within, validated
 from acres_env.envs.config.schema import Config, SeasonConfig
 from acres_env.envs.custom.task import Task, TaskLike, find_task
 from acres_env.envs.records import TERMS
 from acres_env.envs.tasks import driving, kind_of
 from acres_env.farm.config import ground_from_tractor_json
+from acres_env.vehicle.config import ToolConfig, VehicleConfig
 
 ConfigLike: TypeAlias = "Config | Mapping[str, Any] | str | os.PathLike[str] | tuple[ConfigLike, ...] | None"
 _LARGEST_FILE_BYTES = 1_000_000
@@ -36,6 +37,11 @@ def load_config(task: TaskLike, *changes: ConfigLike) -> Config:
     return config
 
 
+def default_world(task: TaskLike) -> str:
+    """The built-in world that a task runs in unless another is given."""
+    return str(configs.read(f"tasks/{find_task(task).base}").get("world", "county"))
+
+
 def term_names(task: Task) -> tuple[str, ...]:
     if taken := task.rewards.keys() & TERMS:
         raise ValueError(f"{task.name}: the reward term {min(taken)!r} is built in; choose another name")
@@ -51,6 +57,7 @@ def checked_weights(weights: Mapping[str, float], names: Collection[str], source
 
 def _layered(task: str, *changes: ConfigLike) -> Config:
     own, data = configs.read(f"tasks/{task}"), dict[str, Any]()
+    own.pop("world", None)
     base = configs.read(f"tasks/{own.pop('extends')}") if "extends" in own else None
     data = _changed(task, _changed(task, data, base), own)
     undated = data.pop("season")  # The task's own growth and wetness, which give way to a date.
@@ -75,26 +82,60 @@ def _changed(task: str, data: dict[str, Any], change: ConfigLike) -> dict[str, A
         preset = configs.read(f"presets/{change.lower()}")
         return _changed(task, _changed(task, data, preset.get("all")), preset.get(task))
     if isinstance(change, str | os.PathLike):
-        change = _read_file(Path(change))
+        return _with_file(task, data, Path(change))
     if not isinstance(change, Mapping):
         raise ValueError(f"config must be a preset's name, a TOML path or a dict, got {change!r:.60}")
     change = _nested(change)
     data = _changed(task, data, change.pop("preset", None))
     if "tractor_json" in change:
         data = _with_tractor(task, data, change.pop("tractor_json"))
+    if isinstance(change.get("vehicle"), dict) and _is_path(change["vehicle"].get("name")):
+        path = Path(change["vehicle"].pop("name"))
+        data = _with_machine_file(task, data, path, _read_file(path, "vehicle"))
     data = _with_machine(data, change)
     return _merged(_merged(data, _farm_json(data, change)), change)
 
 
-def _read_file(path: Path) -> dict[str, Any]:
+def _is_path(name: object) -> bool:
+    return isinstance(name, os.PathLike) or (isinstance(name, str) and name.lower().endswith(".toml"))
+
+
+def _with_file(task: str, data: dict[str, Any], path: Path) -> dict[str, Any]:
+    change = _read_file(path, "config")
+    if change.keys() & VehicleConfig.model_fields.keys():
+        return _with_machine_file(task, data, path, change)
+    if isinstance(change.get("vehicle"), dict) and _is_path(change["vehicle"].get("name")):
+        change["vehicle"]["name"] = path.parent / change["vehicle"]["name"]
+    return _changed(task, data, change)
+
+
+def _with_machine_file(task: str, data: dict[str, Any], path: Path, keys: dict[str, Any]) -> dict[str, Any]:
+    """A vehicle's keys, at the top as in configs/vehicles or under [vehicle], and perhaps a [tool]."""
+    tool, table = keys.pop("tool", {}), keys.pop("vehicle", {})
+    if not (isinstance(tool, dict) and isinstance(table, dict)):
+        raise ValueError(f"{path}: vehicle and tool must each be a name or a table")
+    if not keys | table:
+        raise ValueError(f"{path}: it describes no vehicle")
+    if twice := keys.keys() & table.keys():
+        raise ValueError(f"{path}: {min(twice)} is given twice, at the top and under [vehicle]")
+    vehicle = {"name": path.stem[:60]} | keys | table
+    if _is_path(vehicle["name"]):
+        raise ValueError(f"{path}: a vehicle's file cannot name another file")
+    with errors_from(path):
+        data = _changed(task, data, {"vehicle": vehicle, "tool": tool})
+    validated(VehicleConfig, data["vehicle"], path)
+    validated(ToolConfig, data["tool"], f"{path}: tool")
+    return data
+
+
+def _read_file(path: Path, what: str) -> dict[str, Any]:
     if not path.is_file():
-        raise ValueError(
-            f"config {str(path)!r} is no file and no preset ({', '.join(shipped_names('presets'))})"
-        )
+        presets = f" and no preset ({', '.join(shipped_names('presets'))})" * (what == "config")
+        raise ValueError(f"{what} {str(path)!r} is no file{presets}")
     if path.stat().st_size > _LARGEST_FILE_BYTES:
         raise ValueError(f"{path}: a config file has at most {_LARGEST_FILE_BYTES:,} bytes")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return _nested(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except UnicodeDecodeError:
         raise ValueError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
@@ -107,7 +148,7 @@ def _leaves(table: Mapping[Any, Any], above: tuple[str, ...] = ()) -> Iterator[t
         if isinstance(value, Mapping):
             yield path, {}
             yield from _leaves(value, path)
-        elif isinstance(value, str) and len(path) == 1 and path[0] in _NAMED_BY:
+        elif isinstance(value, str | os.PathLike) and len(path) == 1 and path[0] in _NAMED_BY:
             yield (*path, _NAMED_BY[path[0]]), value
         else:
             yield path, value
@@ -144,9 +185,11 @@ def _with_machine(data: dict[str, Any], change: dict[str, Any]) -> dict[str, Any
     for (section, key), known in zip(_NAMED_BY.items(), (vehicles, tools), strict=True):
         if isinstance(change.get(section), dict) and key in change[section]:
             name = change[section][key] = str(change[section][key]).strip().lower()
-            if name not in known:
-                raise ValueError(f"config: {section}.{key} must be one of {', '.join(known)}, got {name!r}")
-            data = {**data, section: known[name]}
+            own = section == "vehicle"  # A user's own vehicle starts from nothing.
+            if name not in known and not (own and len(change[section]) > 1):
+                choices = ", ".join(known) + ", or a .toml file" * own
+                raise ValueError(f"config: {section}.{key} must be one of {choices}, got {name!r:.60}")
+            data = {**data, section: known.get(name, {})}
     return data
 
 

@@ -41,6 +41,7 @@ class EpisodeConfig(Settings):
     success_share: Share = 0.95
     partly_worked: Share = 0.0  # The chance of starting with only a rectangle of the field left to do.
     gate_m: float = Field(default=0.0, ge=0)  # Above 0, the bunker empties only this near the start.
+    deliver: bool = False  # Half of the pay comes on unloading, and the job ends only at the gate.
     sown_crop: Annotated[Literal["corn", "soybean", "potato"], AS_WORD] = "soybean"
     tool_on: bool = False  # Start with the tool on and the engine at working speed.
     leave_marks: bool = True

@@ -19,7 +19,18 @@ from gymnasium import spaces
 from acres_env.compiled.jit import inline
 from acres_env.compiled.records import F32, I64, Record, record_of
 from acres_env.envs.records import Agent
-from acres_env.envs.sensors import bunker, far, gate, image, job, near, neighbours, noise, proprioception
+from acres_env.envs.sensors import (
+    bunker,
+    clearance,
+    far,
+    gate,
+    image,
+    job,
+    near,
+    neighbours,
+    noise,
+    proprioception,
+)
 from acres_env.envs.tasks import name_of
 from acres_env.farm.stamps.local_cache import load_cache
 from acres_env.typing import Array, Table
@@ -29,11 +40,12 @@ if TYPE_CHECKING:
 
 # In the order of their columns. What a preset or a fleet adds comes last, after a custom task's own, so
 # that a policy that was trained without it can read the leading columns.
-SENSORS = (proprioception, job, bunker, near, far, gate, neighbours)
+# `near` takes the farm's cache on trust, so it precedes `clearance`, whose strips may displace a part of it.
+SENSORS = (proprioception, job, bunker, near, far, clearance, gate, neighbours)
 _AFTER_CUSTOM = gate
 
 
-class SensorConfig(noise.Section, image.Section, far.Section, near.Section):
+class SensorConfig(noise.Section, image.Section, clearance.Section, far.Section, near.Section):
     """The settings under `sensors`."""
 
 

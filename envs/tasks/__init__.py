@@ -17,15 +17,15 @@ from typing import TYPE_CHECKING, Any
 from acres_env.compiled.jit import inline
 from acres_env.compiled.records import record_of
 from acres_env.envs.records import Agent
-from acres_env.envs.tasks import coverage, driving, waypoints
+from acres_env.envs.tasks import coverage, delivery, driving, waypoints
 
 if TYPE_CHECKING:
     from acres_env.envs.config import Config
 
-KINDS = (waypoints, coverage, driving)  # A config has the first kind that applies to it.
+KINDS = (waypoints, delivery, coverage, driving)  # A config has the first kind that applies to it.
 
 
-class Sections(waypoints.Section):
+class Sections(delivery.Section, waypoints.Section):
     """The settings that kinds add to `Config`."""
 
 
