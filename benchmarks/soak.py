@@ -43,12 +43,13 @@ from acres_env.world.loading import BUILT_IN
 from acres_env.world.storage.folder import HEADER
 
 Random = np.random.Generator
-LARGEST = {
+LARGEST: dict[str, dict[str, Any]] = {
     "vehicle": {
         "wheelbase_m": 6,
         "track_m": 4,
         "front_overhang_m": 3,
-        "turning_radius_m": 6,
+        "rear_overhang_m": 4,
+        "turning_radius_m": 3,
         "mass_kg": 60_000,
         "front_tyre_width_m": 1.5,
         "rear_tyre_width_m": 1.5,
@@ -68,6 +69,10 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "partly_worked": {"episode.partly_worked": 0.7},
     "keep_marks": {"episode.keep_marks": True, "episode.tool_on": True, "season.date": ["05-01", "10-01"]},
     "largest": LARGEST,
+    "largest_in_front": {
+        "vehicle": LARGEST["vehicle"] | {"steering": "rear"},
+        "tool": {"length_m": 4, "ahead_m": 10, "left_m": -10, "solid": True, "bunker_kg": 20_000},
+    },
     "extreme": {},
     "extreme_fleet": {"observation": "image", "episode.keep_marks": True},
 }
@@ -123,19 +128,27 @@ def bounds_of(model: type[BaseModel], random: Random) -> dict[str, float]:
 
 def config_for(task: str, variant: str, random: Random) -> Config:
     base = load_config(task, VARIANTS[variant], {"episode.longest_s": [4, 40, None][random.integers(3)]})
-    harvests = task in ("harvest", "dig")
-    if variant == "largest":
-        return load_config(task, base, {"tool.width_m": 12 if harvests else 30})
+    harvests = base.tool.row.harvests
+    if variant.startswith("largest"):
+        return load_config(task, base, {"tool.width_m": 12 if harvests else 40})
     while variant.startswith("extreme"):
-        change = {
-            "vehicle": bounds_of(VehicleConfig, random),
-            "tool": bounds_of(ToolConfig, random),
+        change: dict[str, dict[str, Any]] = {
+            "vehicle": bounds_of(VehicleConfig, random) | {"steering": str(random.choice(["front", "rear"]))},
+            "tool": bounds_of(ToolConfig, random) | {"solid": bool(random.integers(2))},
             "variation": dict.fromkeys(("mass", "engine", "steering_rate"), 0.9),
             "season": {"wetness": [0, 1], "growth": 1.0 if harvests else random.choice([0.0, 0.5, 1.0])},
-            "sensors": {"noise": 1, "far": [{"radius_m": 1000, "count": 8}], "image_m": 25},
+            "sensors": {
+                "noise": 1,
+                "far": [{"radius_m": 1000, "count": 8}],
+                "image_m": 25,
+                "clearance_m": 16,
+            },
             "points": {"count": 16, "inside": 16, "sensed": 16} if task == "scout" else {},
         }
         try:
+            if random.random() < 0.3:  # The tightest turn depends on the wheelbase.
+                wheelbase_m = change["vehicle"].get("wheelbase_m", base.vehicle.wheelbase_m)
+                change["vehicle"]["turning_radius_m"] = wheelbase_m / 2
             return load_config(task, base, change)
         except ValueError:  # These ends do not go together.
             continue
@@ -210,7 +223,7 @@ def check_areas(simulation: Simulation, outputs: StepOutput, slot: int) -> None:
             assert math.isclose(sum(parts_m2), planted_m2), f"field {field}'s areas do not add up"
     crushed_m2 = sum(found.crushed_m2 for found in statistics.values())
     assert math.isclose(farm.crushed_m2, crushed_m2, abs_tol=1e-6), "the crushed total is not the masks'"
-    if config.tool.kind == "cutter":
+    if config.tool.kind in ("cutter", "header"):
         pool, row = simulation.place_of(slot)
         left_m2 = pool.arrays.farms[row].coverage.remaining * SAMPLE_M2
         assert math.isclose(left_m2, statistics[own].standing_m2), "the work left is not what stands"

@@ -110,7 +110,7 @@ def load_network(source: str | os.PathLike[str], task: TaskLike) -> Network:
     Raises:
         ValueError: If the source is missing or damaged.
     """
-    path = WEIGHTS / f"{TaskSetup(task).task.base}.npz" if source == "pretrained" else Path(source)
+    path = _shipped_weights(task) if source == "pretrained" else Path(source)
     if path.is_dir():
         runs.read_run(path)
         if not (path / runs.POLICY).is_file():
@@ -122,6 +122,16 @@ def load_network(source: str | os.PathLike[str], task: TaskLike) -> Network:
             "an .npz or .zip file, or module:function"
         )
     return runs.read_policy(path)
+
+
+def _shipped_weights(task: TaskLike) -> Path:
+    base = TaskSetup(task).task.base
+    if not (path := WEIGHTS / f"{base}.npz").is_file():
+        raise ValueError(
+            f"no pretrained policy is shipped for {base}; choose another policy, such as planner, "
+            f"or make one with `acres train {base}`"
+        )
+    return path
 
 
 def _network_policy(name: str, network: Network, config: Config | None = None) -> Policy:

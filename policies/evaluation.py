@@ -62,7 +62,7 @@ def evaluate(
         policy: "idle", "random", "planner", "pretrained", a run folder, an .npz or .zip file,
             "module:function", a function from a batch of observations to a batch of actions,
             a Stable-Baselines3 model, or any object with its `predict`.
-        world: By default the one registered with the id, or "county".
+        world: By default the one registered with the id, or the task's own.
         split: By default "test", and then fields that the policy has seen in training are refused.
         config: By default a run's own, and for other policies the task's.
         episodes_per_field: Each has another seed.

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from acres_env.envs.config import Config, ConfigLike, load_config
+from acres_env.envs.config.loading import default_world
 from acres_env.envs.custom.task import TaskLike, find_task
 from acres_env.envs.jobs import suitable_fields
 from acres_env.envs.registration import resolve
@@ -32,7 +33,8 @@ class TaskSetup:
         name = self.task.name if found is task else str(task)
         self.folder_name = re.sub(r"\W+", "_", name, flags=re.ASCII).lower()
         self._names_world = world is not None
-        self.world: WorldLike = self._given.get("world", "county") if world is None else world
+        given = self._given.get("world") if world is None else world
+        self.world: WorldLike = default_world(self.task) if given is None else given
 
     def world_of_run(self, recorded: str) -> WorldLike:
         """The caller's world, or else the one that a run recorded. An id's `World` object has no folder."""

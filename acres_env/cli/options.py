@@ -7,14 +7,20 @@ from typing import Annotated, Any, TypeAlias
 
 import typer
 
+from acres_env import TASK_IDS
 from acres_env.checks import require_extra
 
 Runner: TypeAlias = Callable[..., list[dict[str, Any]]]
-TASK_HELP = "scout, harvest, dig, till, drill, spray, or MODULE:ID for a task that your module registers."
+TASK_HELP = f"{', '.join(TASK_IDS)}, or MODULE:ID for a task that your module registers."
 Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
 Policy = Annotated[str, typer.Option(metavar="P", help="Any policy that `acres eval` takes.")]
-World = Annotated[str | None, typer.Option(metavar="W", help="county (the default), tile or a folder.")]
-Config = Annotated[str | None, typer.Option(metavar="C", help="default, hard or a TOML file.")]
+World = Annotated[
+    str | None,
+    typer.Option(metavar="W", help="A world's name or folder; by default the task's own."),
+]
+Config = Annotated[
+    str | None, typer.Option(metavar="C", help="default, hard, or a TOML file of settings or of a machine.")
+]
 Field = Annotated[int | None, typer.Option(metavar="ID", help="By default the seed draws a val field.")]
 Seed = Annotated[int, typer.Option(metavar="S", help="Decides the starts, and the fields if none is given.")]
 Size = Annotated[int, typer.Option(metavar="PIXELS", help="The side of the picture.")]

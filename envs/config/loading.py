@@ -185,12 +185,26 @@ def _with_machine(data: dict[str, Any], change: dict[str, Any]) -> dict[str, Any
     for (section, key), known in zip(_NAMED_BY.items(), (vehicles, tools), strict=True):
         if isinstance(change.get(section), dict) and key in change[section]:
             name = change[section][key] = str(change[section][key]).strip().lower()
-            own = section == "vehicle"  # A user's own vehicle starts from nothing.
-            if name not in known and not (own and len(change[section]) > 1):
-                choices = ", ".join(known) + ", or a .toml file" * own
-                raise ValueError(f"config: {section}.{key} must be one of {choices}, got {name!r:.60}")
+            if name not in known:
+                _require_own_vehicle(section, name, change[section], known)
             data = {**data, section: known.get(name, {})}
     return data
+
+
+def _require_own_vehicle(section: str, name: str, given: Collection[str], known: Collection[str]) -> None:
+    """Only a vehicle may have a name that is not shipped, and it then starts from nothing."""
+    choices = f"config: {section}.{_NAMED_BY[section]} must be one of {', '.join(known)}"
+    if section != "vehicle":
+        raise ValueError(f"{choices}, got {name!r:.60}")
+    if len(given) == 1:
+        raise ValueError(f"{choices} or a .toml file, got {name!r:.60}")
+    needed = [key for key, field in VehicleConfig.model_fields.items() if field.is_required()]
+    if missing := [key for key in needed if key not in given]:
+        strays = [f"; unknown key {key!r:.60}" for key in given if key not in VehicleConfig.model_fields]
+        raise ValueError(
+            f"config: the vehicle {name!r:.60} lacks {', '.join(missing)}{''.join(strays[:5])}. Give every "
+            f"key, or build on a shipped vehicle: vehicle.name must be one of {', '.join(known)} for that"
+        )
 
 
 def _farm_json(data: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:

@@ -62,7 +62,7 @@ def record(
         task: Anything that `evaluate` takes. Import a custom task before recovering its environment.
         policy: Anything that `evaluate` takes.
         dataset_id: Like "acres/harvest/planner-v0", which is the default with the first free version.
-        world: By default the one registered with the id, or "county".
+        world: By default the one registered with the id, or the task's own.
         split: The episodes take its fields in turn.
         episodes: How many to record.
         config: By default a run's own, and for other policies the task's.

@@ -13,6 +13,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from PIL import Image
 
+from acres_env.envs.config.loading import default_world
 from acres_env.envs.simulation import Simulation, WorldLike
 from acres_env.envs.viewer.viewer import Viewer
 from acres_env.io.atomic import require_new_file, write_text
@@ -42,7 +43,7 @@ def write_report(
     path: str | os.PathLike[str],
     results: Results,
     policy: PolicyLike,
-    world: WorldLike = "county",
+    world: WorldLike | None = None,
     columns: Mapping[str, Mapping[str, Interval]] | None = None,
     overwrite: bool = False,
 ) -> None:
@@ -53,11 +54,12 @@ def write_report(
         results: From `evaluate`.
         policy: The policy that got them. Its best and worst episodes are run again for the maps, and a run
             folder adds its learning curve.
-        world: The world that it was scored on.
+        world: The world that it was scored on; by default the task's own.
         columns: The scores to show side by side, by their titles; by default those of `results` alone.
         overwrite: Replace the file if it exists.
     """
     require_new_file(Path(path), overwrite)
+    world = default_world(results.task) if world is None else world
     title = f"{results.task.title() if results.task.islower() else results.task}: {results.policy}"
     facts = (
         f"{len(results.rows):,} episodes in {len(results.fields):,} fields of the {results.split} split of "

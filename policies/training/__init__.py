@@ -75,7 +75,7 @@ def train(
 
     Args:
         task: Anything that `evaluate` takes. A custom task gets the recipe of its base.
-        world: By default the one registered with the id, or "county".
+        world: By default the one registered with the id, or the task's own.
         minutes: The wall time for training and selection together, by default 5.
         steps: A budget in place of `minutes`. The same seed then gives the same policy on the same machine.
         seed: By default 0.

@@ -185,5 +185,5 @@ READINGS = {
     **{f"policy {source}": partial(policy_values, source) for source in ("run", "run/policy.npz")},
     **{f"data set {name}": partial(data_set_values, name) for name in DATA_SETS},
     "episode list": lambda: [list(episode) for episode in episode_list([7, 2, 400], 3)],
-    **{f"evaluation {task}": partial(evaluation_values, task) for task in TASK_IDS},
+    **{f"evaluation {task}": partial(evaluation_values, task) for task in TASK_IDS if task != "combine"},
 }

@@ -68,7 +68,7 @@ def _choose(task, kind):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or [f"{task}-{kind}" for task in TASK_IDS for kind in KINDS]:
+    for name in sys.argv[1:] or [f"{task}-{kind}" for task in list(TASK_IDS)[:6] for kind in KINDS]:
         (task, kind), path = name.split("-"), FOLDER / f"{name}.npz"
         kept = np.load(path) if path.exists() else _choose(task, kind)
         inputs = {key: kept[key] for key in ("seed", "field", "actions")}
