@@ -137,6 +137,7 @@ def _shipped_weights(task: TaskLike) -> Path:
 def _network_policy(name: str, network: Network, config: Config | None = None) -> Policy:
     def actor(simulation: Simulation) -> Actor:
         network.require_fit(simulation.config, simulation.observation_names)
+        network.warn_of_another_machine(simulation, config)
         return memoryless(network)(simulation)
 
     return Policy(name, actor, config, tuple(network.header.seen_fields))

@@ -1,6 +1,7 @@
 """A trained policy as plain arrays: it loads without pickle and runs without torch."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,11 +13,12 @@ from acres_env.checks import Settings, validated
 from acres_env.compiled.jit import inline, kernel
 from acres_env.compiled.records import U64
 from acres_env.compiled.rng import splitmix64
-from acres_env.envs.config import Config
+from acres_env.envs.config import Config, load_config
 from acres_env.envs.encoding import HALF_WAY_S
 from acres_env.envs.sensors import far, lay_out, near
 from acres_env.policies.formats import read_arrays, write_arrays
 from acres_env.typing import Array
+from acres_env.vehicle.config import ToolConfig, VehicleConfig
 from acres_env.world.geography import generated_marks
 
 OBSTACLE_BELOW = -0.6  # A ground reading lower than any crop's.
@@ -64,6 +66,15 @@ class Header(Settings):
     )  # The values that each action may take.
     temperature_schedule: TemperatureSchedule
     seen_fields: list[str]  # Marks of the fields that it was trained or selected on.
+    vehicle: VehicleConfig | None = None  # What it was trained on. Files of version 1 do not say.
+    tool: ToolConfig | None = None
+
+
+def _differences(section: str, trained: Settings, given: Settings) -> list[str]:
+    keys = [key for key, value in given if value != getattr(trained, key)]
+    if keys == ["name"]:
+        return []
+    return [f"{section}.{key} is {getattr(given, key)}, not {getattr(trained, key)}" for key in keys]
 
 
 @inline
@@ -211,6 +222,22 @@ class Network:
                     f"the policy was trained for {self.header.task} with other readings: it expects "
                     f"{wanted!r} in column {column}, where this task, config and world have {found!r}"
                 )
+
+    def warn_of_another_machine(self, simulation: Simulation, run_config: Config | None = None) -> None:
+        """Where the header names no machine, it is taken to be the run's, or else the task's own."""
+        task, header, config = simulation.task, self.header, simulation.config
+        assumed = run_config or load_config(task if header.task == task.name else task.base)
+        differences = [
+            *_differences("vehicle", header.vehicle or assumed.vehicle, config.vehicle),
+            *_differences("tool", header.tool or assumed.tool, config.tool),
+        ]
+        if differences:
+            more = f"; and {len(differences) - 5} more" * (len(differences) > 5)
+            warnings.warn(
+                f"the policy was trained on another machine, and may drive this one badly: "
+                f"{'; '.join(differences[:5])}{more}",
+                stacklevel=2,
+            )
 
     def save(self, path: str | Path) -> None:
         """The file is for sharing, so the marks of real fields, which locate them, are left out."""

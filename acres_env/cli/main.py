@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import warnings
 
 import typer
 
@@ -27,6 +28,7 @@ app.add_typer(world.app, name="world")
 def main() -> None:
     # Unwinding, unlike the signal's default, removes drafts and temporary files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         app()
     except (ValueError, OSError, ModuleNotFoundError) as error:

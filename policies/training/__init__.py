@@ -252,6 +252,8 @@ def _validate(run: Run, learner: "Learner", progress: TrainingProgress, folder: 
     header = Header(
         task=run.task,
         readings=learner.readings,
+        vehicle=run.config.vehicle,
+        tool=run.config.tool,
         seen_fields=runs.read_seen_fields(folder),
         **recipe.model_dump(include={"action_bins", "temperature_schedule"}),
     )
