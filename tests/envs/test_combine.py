@@ -48,7 +48,7 @@ def test_the_job_ends_only_at_the_gate_standing_empty_with_the_header_off(strip)
     env = begin(strip)
     cutting = go(env, 120, tool=1) + wait(env, most=20)
     area_m2, load_kg = 2 * total(cutting, "done_m2"), cutting[-1][4]["harvested_kg"]
-    assert area_m2 == pytest.approx(500, rel=0.11)
+    assert area_m2 == pytest.approx(0.095 * env.simulation.episodes[0].samples)
     assert (cutting[-1][4]["done_share"], total(cutting, "unloaded_kg")) == (1, 0)
 
     delivering = go(env, 20, tool=-1) + wait(env, tool=1, most=40)
