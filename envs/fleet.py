@@ -13,10 +13,9 @@ from acres_env.checks import integer_within
 from acres_env.envs import snapshots
 from acres_env.envs.base import RENDER_MODES, BaseEnv, take_rows
 from acres_env.envs.custom.task import TaskLike
-from acres_env.envs.records import RENDER_FPS, STEP, StepOutput
+from acres_env.envs.records import MAX_VEHICLES, RENDER_FPS, STEP, StepOutput
 from acres_env.envs.seeding import checked_seed
 from acres_env.envs.sharing import checked_rewards, paid
-from acres_env.envs.simulation import MAX_VEHICLES
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array
 

@@ -16,6 +16,7 @@ from acres_env.compiled.rng import splitmix64
 from acres_env.envs.config import Config, load_config
 from acres_env.envs.encoding import HALF_WAY_S
 from acres_env.envs.sensors import far, lay_out, near
+from acres_env.envs.simulation import Simulation
 from acres_env.policies.formats import read_arrays, write_arrays
 from acres_env.typing import Array
 from acres_env.vehicle.config import ToolConfig, VehicleConfig

@@ -1,6 +1,6 @@
 """Harvesting a whole field and bringing the crop to its gate: Combine."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -20,10 +20,11 @@ _EMPTY_KG = 1e-6
 
 class Section(Settings):
     @model_validator(mode="after")
-    def _has_a_load_and_a_gate(self: Any) -> Self:
-        if self.episode.deliver and not (self.tool.row.harvests and self.episode.gate_m):
+    def _has_a_load_and_a_gate(self) -> Self:
+        episode, tool = self.episode, self.tool  # type: ignore[attr-defined]
+        if episode.deliver and not (tool.row.harvests and episode.gate_m):
             raise ValueError("episode.deliver needs a tool that harvests, and episode.gate_m above 0")
-        return self  # type: ignore[no-any-return]
+        return self
 
 
 Params = coverage.Params

@@ -87,10 +87,11 @@ def test_an_episode_is_the_same_in_any_slot_batch_and_thread_count(task):
 
 @every_task
 def test_observations_stay_in_their_space_and_every_reading_varies(task):
-    envs = gym.make_vec(task, 256, config={"episode.longest_s": 60, "tool.bunker_kg": 50})
-    seen = [envs.reset(seed=0)[0]] + [
-        envs.step(actions)[0] for actions in np.repeat(actions_for(envs, 30), 5, axis=0)
-    ]
+    config = {"episode.longest_s": 60, "episode.success_share": 0.001, "tool.bunker_kg": 50}
+    envs = gym.make_vec(task, 256, config=config)
+    held = actions_for(envs, 30)
+    held[8:20, ::2, 1] = -1  # Some readings look behind.
+    seen = [envs.reset(seed=0)[0]] + [envs.step(actions)[0] for actions in np.repeat(held, 5, axis=0)]
     assert all(envs.observation_space.contains(each) for each in seen)
     spread = np.ptp(np.concatenate(seen), axis=0)
     assert [name for name, each in zip(envs.observation_names, spread, strict=True) if not each] == []
