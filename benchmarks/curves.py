@@ -17,7 +17,8 @@ def main():
     by_task = defaultdict(list)
     for folder in options.runs:
         by_task[read_run(folder).task].append(folder)
-    figure, panels = plt.subplots(2, 3, figsize=(9, 4.6), layout="constrained")
+    rows = (len(by_task) + 2) // 3
+    figure, panels = plt.subplots(rows, 3, figsize=(9, 2.3 * rows), layout="constrained")
     for panel, (task, folders) in zip(panels.flat, by_task.items(), strict=False):
         for folder in folders:
             curve = read_curve(folder)

@@ -12,9 +12,11 @@ from acres_env import TASK_IDS, load_world
 from acres_env.envs.config import load_config
 from acres_env.envs.jobs import suitable_fields
 from acres_env.io.atomic import write_text
+from acres_env.policies.defaults import default_policy
 from acres_env.policies.evaluation import evaluate
+from acres_env.policies.task_setup import TaskSetup
 
-POLICIES = ("pretrained", "planner", "random", "idle")
+BASELINES = ("planner", "random", "idle")
 SCOUT_EPISODES = 5
 SHARES = ("success", "done_share", "crushed_share")
 SCOUT_COLUMNS = {
@@ -51,11 +53,12 @@ def print_table(out, task, worlds, presets):
     columns = SCOUT_COLUMNS if task == "scout" else JOB_COLUMNS
     print(f"\n### {task.title()}\n\n| Test fields | Config | Policy | {' | '.join(columns.values())} |")
     print("|---" * 3 + "|---:" * len(columns) + "|")
+    policies = list(dict.fromkeys((default_policy(task), *BASELINES)))
     for title, sources in worlds.items():
         suitable = [world for world in sources if len(suitable_fields(world, load_config(task), "test"))]
-        for world, preset, policy in itertools.product(suitable[:1], presets, POLICIES):
+        for world, preset, policy in itertools.product(suitable[:1], presets, policies):
             summary = summary_of(out, task, title, world, preset, policy)
-            metrics, first = summary["metrics"], policy == POLICIES[0]
+            metrics, first = summary["metrics"], policy == policies[0]
             place = f"{title}: {summary['fields']}, at least {metrics['lower_bound_s']['mean']:.0f} s"
             cells = [place * first, preset * first, policy, *(cell(name, metrics[name]) for name in columns)]
             print(f"| {' | '.join(cells)} |", flush=True)
@@ -69,14 +72,15 @@ def main():
         nargs="+",
         action="append",
         metavar=("TITLE", "WORLD"),
-        help="A title and its worlds, of which each task takes the first that suits it. By default county.",
+        help="A title and its worlds; a task takes the first that suits it, and by default its own.",
     )
     parser.add_argument("--tasks", nargs="+", default=list(TASK_IDS))
     parser.add_argument("--configs", nargs="+", default=["default", "hard"])
     options = parser.parse_args()
-    named = options.world or [["county", "county"]]
-    worlds = {title: [load_world(source) for source in sources] for title, *sources in named}
     for task in options.tasks:
+        own = load_world(TaskSetup(task).world)
+        named = options.world or [[own.name, own]]
+        worlds = {title: [load_world(source) for source in sources] for title, *sources in named}
         print_table(options.out, task, worlds, options.configs)
 
 

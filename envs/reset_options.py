@@ -22,7 +22,7 @@ def parse_reset_options(
             raise ValueError(f"unknown reset option {key!r}; the options are 'field' and 'pose'")
     fields, poses = np.zeros(len(chosen), np.int64), np.full((len(chosen), 3), math.nan)
     if options.get("field") is not None:
-        given = _fill(fields, options["field"], "the field must be a field's id") & chosen
+        given = _fill(fields, _as_ids(world, options["field"]), "the field must be an id or a name") & chosen
         if (fields[given] == 0).any():
             raise ValueError(f"field 0 is no field of the world {world.name}")
     if options.get("pose") is not None:
@@ -36,6 +36,18 @@ def parse_reset_options(
             if any(probe.blocks(area.x_m, area.y_m, heading, area.length_m, area.width_m) for area in areas):
                 raise ValueError(f"the pose ({x_m:g}, {y_m:g}) is in an obstacle or beyond the world's edge")
     return fields, poses
+
+
+def _as_ids(world: World, value: Any) -> Any:
+    """`value`, with each name in it replaced by that field's id."""
+    if isinstance(value, str):
+        return world.find_field(value).id
+    if isinstance(value, list | tuple) or (
+        isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "OU"
+    ):
+        ids = {name: world.find_field(name).id for name in {item for item in value if isinstance(item, str)}}
+        return [ids[item] if isinstance(item, str) else item for item in value]
+    return value
 
 
 def _fill(target: Array, value: Any, rule: str) -> Array:

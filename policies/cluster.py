@@ -107,7 +107,7 @@ def _share(world: World, config: Config, *paths: str) -> Any:
     if not ray.is_initialized():  # Ray would start a cluster that listens on every interface.
         raise ValueError("connect to Ray first: `with cluster.connect(address):`")
     files = {path: _read(Path(path).expanduser()) for path in (*named_files(config), *paths)}
-    return ray.put(_Setting(SOURCE_VERSION, world._contents, config, files))
+    return ray.put(_Setting(SOURCE_VERSION, world.contents, config, files))
 
 
 def _read(path: Path) -> Files:

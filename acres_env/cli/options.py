@@ -14,14 +14,17 @@ Runner: TypeAlias = Callable[..., list[dict[str, Any]]]
 TASK_HELP = f"{', '.join(TASK_IDS)}, or MODULE:ID for a task that your module registers."
 Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
 Policy = Annotated[str, typer.Option(metavar="P", help="Any policy that `acres eval` takes.")]
+DEFAULT_POLICY_HELP = "By default pretrained, or planner for a task that has none."
 World = Annotated[
     str | None,
-    typer.Option(metavar="W", help="A world's name or folder; by default the task's own."),
+    typer.Option(metavar="W", help="tile, county, hedgerow or a world's folder; by default the task's own."),
 ]
 Config = Annotated[
     str | None, typer.Option(metavar="C", help="default, hard, or a TOML file of settings or of a machine.")
 ]
-Field = Annotated[int | None, typer.Option(metavar="ID", help="By default the seed draws a val field.")]
+Field = Annotated[
+    str | None, typer.Option(metavar="F", help="A name or an id; by default the seed draws a val field.")
+]
 Seed = Annotated[int, typer.Option(metavar="S", help="Decides the starts, and the fields if none is given.")]
 Size = Annotated[int, typer.Option(metavar="PIXELS", help="The side of the picture.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]

@@ -22,7 +22,7 @@ def play(
     \b
     Examples:
       acres play harvest
-      acres play scout --world my-farm --field 3
+      acres play scout --world my-farm --field Home
     """
     require_extra("video", "pygame")
     from acres_env.envs.viewer.keyboard import FRAMES_PER_S, Game

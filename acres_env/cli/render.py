@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from acres_env.checks import integer_within, require_extra
-from acres_env.cli.options import Config, Field, Force, Policy, Seed, Size, Task, World
+from acres_env.cli.options import DEFAULT_POLICY_HELP, Config, Field, Force, Seed, Size, Task, World
 from acres_env.cli.output import progress_bar
 from acres_env.io.atomic import new_file, require_new_file
 
@@ -24,7 +24,9 @@ _MAX_FRAMES = 1_000_000
 def render(
     task: Task,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .gif, .mp4 or .png file to write.")],
-    policy: Policy = "pretrained",
+    policy: Annotated[
+        str | None, typer.Option(metavar="P", help=f"As in `acres eval`. {DEFAULT_POLICY_HELP}")
+    ] = None,
     world: World = None,
     field: Field = None,
     seed: Seed = 0,
@@ -56,24 +58,26 @@ def render(
     Examples:
       acres render harvest --out harvest.gif
       acres render scout --policy runs/scout-1 --sensors --out scout.mp4
-      acres render till --policy planner --world my-farm --field 3 --out tilled.png
+      acres render till --policy planner --world my-farm --field Home --out tilled.png
     """
     from PIL import Image
 
     from acres_env.envs.viewer.viewer import Viewer
     from acres_env.policies.actors import prepare
+    from acres_env.policies.defaults import default_policy
     from acres_env.policies.rollout import Playback
     from acres_env.policies.task_setup import open_simulation
 
     kind = out.suffix.lower()
     max_frames = _checked_frames(out, frames, size, force)
     max_steps: float = math.inf if steps is None else integer_within("steps", steps, 0, 2**62)
-    found, loaded, source, settings = prepare(task, policy, world, config)
+    found, loaded, source, settings = prepare(task, policy or default_policy(task), world, config)
     simulation = open_simulation(found, source, settings, vehicles)
     viewer = Viewer(simulation)
     viewer.view, viewer.size = view or ("follow" if sensors else "field"), size
     viewer.sensors, viewer.damage = sensors, damage
-    playback = Playback(simulation, loaded, [seed], [field])
+    field_id = None if field is None else simulation.world.find_field(field).id
+    playback = Playback(simulation, loaded, [seed], [field_id])
     viewer.frame()  # Refuses a wrong view or size before the long work.
     stride = 1
     if kind == ".png" or viewer.view == "field":
@@ -88,7 +92,7 @@ def render(
 
             expected = playback.steps
             if expected:
-                playback = Playback(simulation, loaded, [seed], [field])
+                playback = Playback(simulation, loaded, [seed], [field_id])
             last = min(max_steps, stride * (max_frames - 1))
             (write_gif if kind == ".gif" else write_mp4)(
                 draft, _video_frames(viewer, playback, stride, last, expected)

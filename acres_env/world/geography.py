@@ -16,7 +16,7 @@ from acres_env.checks import require_extra
 from acres_env.io.atomic import require_new_file, write_text
 from acres_env.world.geometry import repaired, simple_parts
 from acres_env.world.layout import Layout, Place
-from acres_env.world.projection import origin_deg, projected, unprojected
+from acres_env.world.projection import inverse_project, origin_deg, projected
 
 if TYPE_CHECKING:
     from acres_env.world.world import World
@@ -33,7 +33,7 @@ def local_crs(lon_deg: float, lat_deg: float) -> str:
     return f"+proj=tmerc +lat_0={lat_deg:.6f} +lon_0={(lon_deg + 180) % 360 - 180:.6f} +ellps=WGS84"
 
 
-def projector(crs: str) -> Callable[[NDArray[Any]], NDArray[Any]]:
+def forward_projection(crs: str) -> Callable[[NDArray[Any]], NDArray[Any]]:
     """A function from shapes in longitude and latitude to shapes in a `local_crs`."""
     require_extra("gis", "pyproj")
     import pyproj
@@ -72,21 +72,26 @@ def from_lonlat(world: "World", geometry: BaseGeometry) -> BaseGeometry:
     Raises:
         ValueError: The world is not georeferenced, or a part of the geometry is on none of its land.
     """
-    shapes, lonlat = _with_coordinates(world.layout, [geometry])
+    return in_world_metres(world.layout, geometry)
+
+
+def in_world_metres(layout: Layout, geometry: BaseGeometry) -> BaseGeometry:
+    """`from_lonlat`, for a layout that is not yet a world."""
+    shapes, lonlat = _with_coordinates(layout, [geometry])
     if (np.abs(lonlat) > (360, 90)).any():
         raise ValueError("the geometry's coordinates are not degrees of longitude and latitude")
-    origins = np.array([origin_deg(str(place.crs)) for place in world.layout.places])
+    origins = np.array([origin_deg(str(place.crs)) for place in layout.places])
     xy = []
     for part in simple_parts(shapes):
         degrees = shapely.get_coordinates(part)
         near = np.flatnonzero(_arc_deg(origins, degrees[0]) < _NEAR_DEG)
-        places = [world.layout.places[index] for index in near]
+        places = [layout.places[index] for index in near]
         tries = [(shapely.transform(part, partial(_in_place, place)), place.land) for place in places]
         on_land = [(shape, land) for shape, land in tries if land.dwithin(shape, _EDGE_M)]
         if not on_land:
             raise ValueError(
                 f"the {part.geom_type} at longitude {degrees[0, 0]:.6f}, latitude {degrees[0, 1]:.6f} "
-                f"is on no land of the world {world.layout.name!r}"
+                f"is on no land of the world {layout.name!r}"
             )
         xy.append(shapely.get_coordinates(max(on_land, key=lambda pair: _depth_m(*pair))[0]))
     placed: BaseGeometry = shapely.set_coordinates(shapes, np.concatenate([lonlat[:0], *xy]))[0]
@@ -113,7 +118,7 @@ def _with_coordinates(
     layout: Layout, geometries: Sequence[BaseGeometry]
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Flat copies of `geometries` and their coordinates, if they can be converted."""
-    if not _is_georeferenced(layout):
+    if not is_georeferenced(layout):
         raise ValueError(
             f"the world {layout.name!r} is generated or anonymous, and lies nowhere on Earth; "
             "only an imported world has longitudes and latitudes"
@@ -134,7 +139,7 @@ def _lonlat(layout: Layout, geometries: Sequence[BaseGeometry]) -> NDArray[Any]:
     indices, starts = np.unique(nearest[order], return_index=True)
     for index, rows in zip(indices, np.split(order, starts[1:]), strict=False):
         place = layout.places[index]
-        xy[rows] = unprojected(str(place.crs), xy[rows] + place.offset_m)
+        xy[rows] = inverse_project(str(place.crs), xy[rows] + place.offset_m)
     counts = shapely.get_num_coordinates(simple_parts(shapes))
     first_lon = np.repeat(xy[np.cumsum(counts) - counts, 0], counts)
     xy[:, 0] += 360 * np.round((first_lon - xy[:, 0]) / 360)
@@ -147,7 +152,7 @@ def latitude_deg(layout: Layout) -> float:
     return float(np.sort(shapely.get_y(centres))[len(centres) // 2])
 
 
-def _is_georeferenced(layout: Layout) -> bool:
+def is_georeferenced(layout: Layout) -> bool:
     return all(place.crs is not None for place in layout.places)
 
 
@@ -190,7 +195,7 @@ def field_marks(world: "World", field_ids: Iterable[int]) -> list[str]:
         field_ids: The fields to mark, such as those that a policy was trained on.
     """
     outlines = [world.field(field_id).polygon for field_id in field_ids]
-    if not _is_georeferenced(world.layout):
+    if not is_georeferenced(world.layout):
         return [_digest(outline) for outline in outlines]
     simple = shapely.simplify(_lonlat(world.layout, outlines), _MARK_DEG)
     return list(shapely.to_wkt(simple, rounding_precision=7).tolist())
@@ -215,7 +220,7 @@ def shared_fields(marks: Sequence[str], world: "World", field_ids: Iterable[int]
     ids = [int(field_id) for field_id in field_ids]
     outlines = [world.field(field_id).polygon for field_id in ids]
     digests = set(generated_marks(marks))
-    if not _is_georeferenced(world.layout):
+    if not is_georeferenced(world.layout):
         return [number for number, outline in zip(ids, outlines, strict=True) if _digest(outline) in digests]
 
     marked = shapely.from_wkt([mark for mark in marks if mark not in digests], on_invalid="ignore")

@@ -88,7 +88,7 @@ def rebuild(summary: dict[str, object], description: bytes) -> World:
 
 def _reduce(world: World) -> tuple[Any, ...]:
     """Pickle a world as its name or folder. One that has neither is first written to the cache."""
-    contents = world._contents
+    contents = world.contents
     if world.source is None:
         key = hashlib.sha256(header_text(contents).encode()).hexdigest()[:16]
         _, folder = cached(f"pickled-{key}", lambda: contents)

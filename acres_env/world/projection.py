@@ -61,7 +61,7 @@ def _corrected(angle: Array, coefficients: Array) -> Array:
     return np.asarray(angle + sum(c * np.sin(2 * k * angle) for k, c in enumerate(coefficients, 1)))
 
 
-def unprojected(crs: str, xy_m: Array) -> Array:
+def inverse_project(crs: str, xy_m: Array) -> Array:
     """Rows of longitude and latitude in degrees, for rows of metres east and north in a `local_crs`."""
     lon_deg, lat_deg = origin_deg(crs)
     origin = _corrected(np.asarray(np.radians(lat_deg)), _TO_RECTIFYING)
@@ -73,7 +73,7 @@ def unprojected(crs: str, xy_m: Array) -> Array:
 
 
 def projected(crs: str, lonlat_deg: Array) -> Array:
-    """The inverse of `unprojected`, for points within some hundreds of kilometres of the origin."""
+    """The inverse of `inverse_project`, for points within some hundreds of kilometres of the origin."""
     lon_deg, lat_deg = origin_deg(crs)
     longitude = np.radians(lonlat_deg[:, 0] - lon_deg)
     latitude = _corrected(np.radians(lonlat_deg[:, 1]), _TO_CONFORMAL)

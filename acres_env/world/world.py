@@ -53,7 +53,7 @@ class World:
     """
 
     def __init__(self, contents: Contents, reference: str | None = None) -> None:
-        self._contents = contents
+        self.contents = contents
         self.source = reference  # Its name or folder; None while it exists only in memory.
         if reference is not None:
             OPEN_WORLDS[reference, self.fingerprint] = self
@@ -61,22 +61,22 @@ class World:
     @property
     def arrays(self) -> WorldArrays:
         """The baked, read-only arrays that compiled kernels read."""
-        return self._contents.arrays
+        return self.contents.arrays
 
     @property
     def name(self) -> str:
         """The world's label, which is not part of its fingerprint."""
-        return str(self._contents.summary["name"])
+        return str(self.contents.summary["name"])
 
     @property
     def fingerprint(self) -> str:
         """A hash of the polygons, season and parameters; the same on every platform."""
-        return str(self._contents.summary["fingerprint"])
+        return str(self.contents.summary["fingerprint"])
 
     @property
     def size_m(self) -> tuple[float, float]:
         """The extent from west to east and from south to north."""
-        width_m, height_m = self._contents.summary["size_m"]
+        width_m, height_m = self.contents.summary["size_m"]
         return width_m, height_m
 
     @property
@@ -89,7 +89,7 @@ class World:
         """The layout, season and crop values: `build_world(*world.description)` bakes it again."""
         from acres_env.world.description import description_from
 
-        return description_from(self._contents.summary, self._contents.description.tobytes())
+        return description_from(self.contents.summary, self.contents.description.tobytes())
 
     @property
     def layout(self) -> Layout:
@@ -106,7 +106,7 @@ class World:
         """The `Hydraulics` row of each field's main soil, by field id."""
         from acres_env.world.soils import Hydraulics
 
-        return self._contents.soils.view(Hydraulics.dtype)[:, 0]
+        return self.contents.soils.view(Hydraulics.dtype)[:, 0]
 
     @property
     def fields(self) -> tuple[Field, ...]:
@@ -152,7 +152,7 @@ class World:
         """The ids of the fields, planted or not, of a split: "train", "val", "test" or "all"."""
         if split not in (*SPLITS, "all"):
             raise ValueError(f"unknown split {split!r}; the splits are {', '.join(SPLITS)} and all")
-        splits = self._contents.summary["splits"]
+        splits = self.contents.summary["splits"]
         return tuple(number for number, own in enumerate(splits, 1) if split in (own, "all"))
 
     @cached_property
@@ -236,7 +236,7 @@ class World:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the world to a folder that is absent or empty, for `load_world`."""
-        write_contents(Path(folder), self._contents)
+        write_contents(Path(folder), self.contents)
 
     def __copy__(self) -> World:
         return self

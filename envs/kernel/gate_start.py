@@ -4,38 +4,24 @@ import math
 
 from acres_env.compiled.jit import device_function, inline
 from acres_env.envs.records import Agent
+from acres_env.envs.tasks.gate import QUEUE_GAP_M, extent_m
 from acres_env.farm.stamps.crop import occupied
 from acres_env.vehicle.geometry import Rectangle, overlaps_neighbour, to_world_frame
-from acres_env.vehicle.records import VehicleParams, VehicleState
-from acres_env.vehicle.tools import NO_TOOL
+from acres_env.vehicle.records import VehicleState
 from acres_env.world.lattice import GATE_M
 
-_ROOM_M = 1.0  # In front of each vehicle.
 _PAST_HEDGE_M = 4.0  # From the boundary.
 _TURN_RAD, _TURNS = math.radians(10), 15  # To each side, where the queue bends.
 _STRETCHES = 12  # Metres by which a place in the queue may fall back.
 
 
 @inline
-def _extent_m(machine: VehicleParams) -> tuple[float, float, float, float]:
-    """The front, rear, left and right of the body with its tool, from the middle of the wheelbase."""
-    front_m, rear_m = machine.body_front_m, machine.body_rear_m
-    left_m, right_m = machine.body_width_m / 2, -machine.body_width_m / 2
-    if machine.tool != NO_TOOL:
-        front_m = max(front_m, machine.tool_x_m + machine.tool_length_m / 2)
-        rear_m = min(rear_m, machine.tool_x_m - machine.tool_length_m / 2)
-        left_m = max(left_m, machine.tool_y_m + machine.tool_width_m / 2)
-        right_m = min(right_m, machine.tool_y_m - machine.tool_width_m / 2)
-    return front_m, rear_m, left_m, right_m
-
-
-@inline
 def gate_position(agent: Agent) -> tuple[float, float]:
     """Where the first vehicle stands: with its tool in the middle of the gap, if that is wide enough."""
     gate, machine = agent.world.gates[agent.episode.field], agent.machine
-    front_m, _, left_m, right_m = _extent_m(machine)
-    back_m, aside_m = front_m + _ROOM_M, -(left_m + right_m) / 2
-    if left_m - right_m > GATE_M - _ROOM_M:
+    front_m, _, left_m, right_m = extent_m(machine)
+    back_m, aside_m = front_m + QUEUE_GAP_M, -(left_m + right_m) / 2
+    if left_m - right_m > GATE_M - QUEUE_GAP_M:
         back_m, aside_m = max(back_m, machine.tool_x_m + machine.tool_length_m / 2 + _PAST_HEDGE_M), 0.0
     return (
         gate.x_m - back_m * gate.in_x - aside_m * gate.in_y,
@@ -64,19 +50,19 @@ def stand_at_gate(agent: Agent) -> bool:
 def _stand_behind(agent: Agent, leader: VehicleState, turn_rad: float, stretch_m: float) -> bool:
     """Face the leader's tail, and tell whether the ground is free all the way there."""
     machine, vehicle = agent.machine, agent.vehicle
-    front_m, rear_m, left_m, right_m = _extent_m(machine)
+    front_m, rear_m, left_m, right_m = extent_m(machine)
     heading_rad = math.atan2(leader.along_y, leader.along_x) + turn_rad
-    along_x, along_y, gap_m = math.cos(heading_rad), math.sin(heading_rad), _ROOM_M + stretch_m
+    along_x, along_y, gap_m = math.cos(heading_rad), math.sin(heading_rad), QUEUE_GAP_M + stretch_m
     tail_x_m, tail_y_m = to_world_frame(leader, rear_m, 0.0)
     vehicle.x_m, vehicle.y_m = tail_x_m - (front_m + gap_m) * along_x, tail_y_m - (front_m + gap_m) * along_y
     vehicle.along_x, vehicle.along_y = along_x, along_y
-    if left_m - right_m > GATE_M - _ROOM_M:  # A boom passes over hedges.
+    if left_m - right_m > GATE_M - QUEUE_GAP_M:  # A boom passes over hedges.
         left_m, right_m = machine.body_width_m / 2, -machine.body_width_m / 2
-    length_m, width_m = front_m - rear_m, left_m - right_m + _ROOM_M / 2
+    length_m, width_m = front_m - rear_m, left_m - right_m + QUEUE_GAP_M / 2
     x_m, y_m = to_world_frame(vehicle, (front_m + rear_m) / 2, (left_m + right_m) / 2)
-    own = Rectangle(x_m, y_m, along_x, along_y, length_m + _ROOM_M, width_m)
+    own = Rectangle(x_m, y_m, along_x, along_y, length_m + QUEUE_GAP_M, width_m)
     if overlaps_neighbour(machine, own, agent.fleet[: agent.number], agent.number):
         return False
     x_m, y_m = x_m + gap_m / 2 * along_x, y_m + gap_m / 2 * along_y
-    way = Rectangle(x_m, y_m, along_x, along_y, length_m + gap_m + _ROOM_M, width_m)
+    way = Rectangle(x_m, y_m, along_x, along_y, length_m + gap_m + QUEUE_GAP_M, width_m)
     return not occupied(agent.world, agent.pool, agent.farm, way, True)

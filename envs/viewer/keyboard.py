@@ -19,7 +19,7 @@ _NOTICE_FRAMES = 3 * FRAMES_PER_S
 class Game:
     """Time stands still until the first driving key. Frames glide between the simulation's steps."""
 
-    def __init__(self, simulation: Simulation, seed: int, field: int | None, pace: float) -> None:
+    def __init__(self, simulation: Simulation, seed: int, field: int | str | None, pace: float) -> None:
         self.simulation, self.viewer, self.quit = simulation, Viewer(simulation), False
         self._field, self._tool = field, simulation.config.tool.kind
         self._frames_per_step = max(round(FRAMES_PER_S * ACTION_S / pace), 1)

@@ -9,7 +9,7 @@ from acres_env.envs import sensors
 from acres_env.envs.records import RENDER_FPS
 from acres_env.envs.simulation import Simulation
 from acres_env.envs.tasks import driving
-from acres_env.envs.tasks.gate import AT_GATE_M
+from acres_env.envs.tasks.gate import gate_radius_m
 from acres_env.farm.locking import locked
 from acres_env.render import overlays, palette
 from acres_env.render.canvas import Canvas, Pen
@@ -151,7 +151,8 @@ class Viewer:
             (complex(each.x_m, each.y_m), each.radius_m, palette.DONE if each.done else palette.GOAL)
             for each in markers
         ]
-        gate_m = gate_m or AT_GATE_M * simulation.world.arrays.gates["present"][episode.field]
+        if not gate_m and simulation.world.arrays.gates["present"][episode.field]:
+            gate_m = gate_radius_m(simulation.machine[0], simulation.vehicles_per_slot)
         if gate_m:
             places.append((complex(episode.gate_x_m, episode.gate_y_m), gate_m, palette.GATE))
         if self.sensors and simulation.farm(slot).record.coverage.field:

@@ -6,9 +6,10 @@ from world.drawn import layout_of
 from acres_env.envs.kernel.actions import STAND
 from acres_env.envs.records import STEP
 from acres_env.envs.simulation import Simulation
+from acres_env.envs.tasks.gate import gate_radius_m
 from acres_env.policies.actors import make_actor
-from acres_env.policies.dataset_files import shareable_world
 from acres_env.policies.planning import lower_bound_s
+from acres_env.policies.recording.copies import shareable_world
 from acres_env.world.build import build_world
 
 
@@ -44,6 +45,16 @@ def test_a_fleet_queues_at_the_gate_clear_of_crop_and_hedge(task):
     ).reports
     assert not reports["crushed_m2"].any()
     assert not reports["done_share"].any()
+
+
+@pytest.mark.parametrize("vehicles", [1, 8])
+def test_the_whole_start_queue_is_at_the_gate(vehicles):
+    simulation = Simulation("combine", 48, vehicles=vehicles, num_threads=1)
+    observed = simulation.begin(0).vectors
+    assert observed[:, simulation.observation_names.index("at_gate")].all()
+    length_m = 4.5 + 1.2 / 2 + 3.6 / 2 + 2  # From the header's front to the tail.
+    radius_m = gate_radius_m(simulation.machine[0], vehicles)
+    assert radius_m == pytest.approx(15 + (vehicles - 1) * (length_m + 1))
 
 
 def test_the_gate_is_observed_after_the_columns_that_policies_know(plot, hedged):

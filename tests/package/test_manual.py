@@ -11,6 +11,7 @@ import pytest
 import shapely
 from package.commands import COMMANDS, QUICK, parse
 from package.installing import ROOT, run
+from world.importing.whole_farm import write_farm_files
 
 from acres_env import fieldwork
 
@@ -55,6 +56,7 @@ def test_the_examples_run_against_the_built_wheel(page, full, tmp_path):
     folder.mkdir()
     run(full.python, script, folder=folder)
     (folder / "fields.geojson").write_text(shapely.to_geojson(shapely.box(5.66, 51.98, 5.662, 51.981)))
+    write_farm_files(folder)
     for line in filter(QUICK.match, shell_lines(PAGES[page])):
         run(full.acres, *shlex.split(line, comments=True)[1:], folder=folder)
 

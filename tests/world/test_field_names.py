@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 from world.importing.boundaries import square, write
 
+from acres_env.envs.simulation import Simulation
 from acres_env.render.field_labels import field_labels
 from acres_env.render.world_map import world_map
 from acres_env.world.importing.importer import import_world
@@ -17,6 +19,19 @@ def farm(tmp_path_factory):
 def test_a_field_is_found_by_id_or_name(farm):
     ids = {2: 2, "2": 2, "Home": 1, "HOME": 6, " mu\u0308ller  SÜD": 2, "1": 1, "name:1": 3, "40": 7}
     assert {asked: farm.find_field(asked).id for asked in ids} == ids
+
+
+def test_a_reset_takes_names_as_well_as_ids(farm):
+    simulation = Simulation("harvest", 3, world=farm, split="all")
+    for asked, ids in [
+        ("müller süd", [2, 2, 2]),
+        (["Home", 7, "name:1"], [1, 7, 3]),
+        (np.array(["2"] * 3), [2] * 3),
+    ]:
+        assert simulation.begin(0, {"field": asked}).reports["field"].tolist() == ids
+    assert simulation.begin(0, {"field": [None, "HOME", None]}).reports["field"][1] == 6
+    with pytest.raises(ValueError, match="2 fields are called 'Twin'"):
+        simulation.begin(0, {"field": ["Home", "Twin", 1]})
 
 
 @pytest.mark.parametrize(

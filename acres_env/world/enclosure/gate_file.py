@@ -11,7 +11,7 @@ from shapely import Point
 
 from acres_env.checks import errors_from, require_extra
 from acres_env.io.limits import MAX_FIELDS, require_within
-from acres_env.world import geography
+from acres_env.world.geography import in_world_metres, is_georeferenced
 from acres_env.world.geometry import simple_parts
 from acres_env.world.layout import Layout
 
@@ -26,7 +26,8 @@ def gates_by_field(layout: Layout, gates: Gates | None, crs: str | None = None) 
     if not isinstance(gates, str | os.PathLike):
         return _by_field(layout, _from_pairs(gates))
     require_extra("gis", "geopandas", "pyarrow", "pyogrio", "pyproj")
-    shapes = _read(Path(gates), geography._is_georeferenced(layout), crs)
+    on_earth = is_georeferenced(layout)
+    shapes = _read(Path(gates), on_earth, crs)
     with errors_from(str(gates)):
         points = simple_parts(shapes)
         if kinds := {point.geom_type for point in points} - {"Point"}:
@@ -35,9 +36,9 @@ def gates_by_field(layout: Layout, gates: Gates | None, crs: str | None = None) 
             raise ValueError("it holds no points, or a feature without one")
         require_within(len(points), MAX_FIELDS, "gates")
         points = _from_pairs(shapely.get_coordinates(points))
-        return _by_field(
-            layout, _projected(layout, points) if geography._is_georeferenced(layout) else points
-        )
+        if on_earth:
+            points = shapely.get_parts(in_world_metres(layout, shapely.MultiPoint(list(points))))
+        return _by_field(layout, points)
 
 
 def _from_pairs(pairs: Any) -> Any:
@@ -51,7 +52,7 @@ def _from_pairs(pairs: Any) -> Any:
 
 
 def _read(path: Path, on_earth: bool, crs: str | None) -> Any:
-    from acres_env.world.importing import formats, sources
+    from acres_env.world.readers import formats, sources
 
     if on_earth:
         return np.concatenate([layer.shapes for layer in sources.Reader(crs, []).layers(path)])
@@ -59,19 +60,6 @@ def _read(path: Path, on_earth: bool, crs: str | None) -> Any:
         if not path.is_file():
             raise ValueError("there is no such file")
         return np.array([shape for _, table in formats.read_tables(path) for shape in table.geometry], object)
-
-
-def _projected(layout: Layout, points: Any) -> Any:
-    """Each point goes to the piece of land that holds the field nearest to it on Earth."""
-    fields = [field.polygon for field in layout.fields]
-    nearest = shapely.STRtree(geography._lonlat(layout, fields)).nearest(points)
-    lands = shapely.STRtree([place.land for place in layout.places])
-    places = lands.nearest(shapely.point_on_surface(np.array(fields, dtype=object)[nearest]))
-    xy = np.zeros((len(points), 2))
-    for index in np.unique(places):
-        place, own = layout.places[index], places == index
-        xy[own] = shapely.get_coordinates(geography.projector(str(place.crs))(points[own])) - place.offset_m
-    return shapely.points(np.nan_to_num(xy, nan=1e9, posinf=1e9, neginf=1e9))
 
 
 def _by_field(layout: Layout, points: Any) -> dict[int, list[Point]]:

@@ -10,8 +10,8 @@ import shapely
 from numpy.typing import NDArray
 
 from acres_env.io import limits
-from acres_env.world.importing.sources import Layer
 from acres_env.world.lattice import CROPS
+from acres_env.world.readers.sources import Layer
 
 EMPTY = "empty"
 

@@ -25,7 +25,7 @@ from acres_env.world.importing.node_filters import gaps_filled, smoothed
 from acres_env.world.importing.packing import GAP_M
 from acres_env.world.importing.parcels import ImportReport
 from acres_env.world.layout import Layout, Place
-from acres_env.world.projection import origin_deg, unprojected
+from acres_env.world.projection import inverse_project, origin_deg
 
 # With nodes at most half a gap apart, no cell of the terrain joins two pieces of land.
 _FINE_STEP_M, _COARSE_STEP_M, _MAX_FINE_KM2 = GAP_M / 4, GAP_M / 2, 100
@@ -171,7 +171,7 @@ class _Raster:
 
     def _pixels(self, place: Place, xy_m: Array) -> tuple[Array, Affine]:
         """The columns and rows at points of a place, and the raster's transform near there."""
-        x, y = self._from_lonlat(*unprojected(str(place.crs), xy_m + place.offset_m).T)
+        x, y = self._from_lonlat(*inverse_project(str(place.crs), xy_m + place.offset_m).T)
         transform = self._dataset.transform
         if self._crs.is_geographic:  # Some rasters count longitude from 0 to 360.
             lon_deg, middle_deg = origin_deg(str(place.crs))[0], sum(self._dataset.bounds[::2]) / 2

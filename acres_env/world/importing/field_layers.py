@@ -9,7 +9,7 @@ import shapely
 from acres_env.world.geometry import polygon_parts, repaired
 from acres_env.world.importing import columns
 from acres_env.world.importing.parcels import DUPLICATE, ImportReport, candidate_pairs, extent_layers
-from acres_env.world.importing.sources import Layer
+from acres_env.world.readers.sources import Layer
 
 _SOIL = r"soils?|soilmaps?|soilmu|g?ssurgo|mupolygon|boden(karte|art)?|bodem(kaart)?|sols?|suelos?"
 _WORK = r"coverage|worked|(as)?applied|asplanted|yields?|swaths?|prescriptions?|rx|ertrag"

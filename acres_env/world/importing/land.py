@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shapely import Polygon
 
 from acres_env.world.baking.patches import slot_runs
-from acres_env.world.geography import local_crs, projector
+from acres_env.world.geography import forward_projection, local_crs
 from acres_env.world.geometry import Area, as_area, polygon_parts, repaired, simple_parts, translated, without
 from acres_env.world.importing import clustering
 from acres_env.world.importing.parcels import ImportReport, Parcel
@@ -46,7 +46,7 @@ class Surroundings:
             repaired(part)
             if isinstance(part, Polygon)
             else part.buffer((width_m or WIDTHS_M[self.role]) / 2, quad_segs=12 if width_m else 4)
-            for part, width_m in zip(projector(crs)(parts), widths_m, strict=True)
+            for part, width_m in zip(forward_projection(crs)(parts), widths_m, strict=True)
         ]
         return polygon_parts(drawn)
 
@@ -82,7 +82,9 @@ def lay_out_piece(
     outlines = np.array([parcel.area for parcel in parcels.values()])
     box = clustering.total_bounds(shapely.bounds(outlines))
     crs = local_crs(*(box[:2] + box[2:]) / 2)
-    whole = {index: repaired(area) for index, area in zip(parcels, projector(crs)(outlines), strict=True)}
+    whole = {
+        index: repaired(area) for index, area in zip(parcels, forward_projection(crs)(outlines), strict=True)
+    }
     drawn = {extra.role: extra.within(clustering.padded(box, VERGE_M), crs) for extra in surroundings}
     passable = drawn.pop("passable holes", [])
     ways = [Surface(kind, way) for role, kind in _WAY_SURFACES.items() for way in drawn.get(role, [])]

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from acres_env.io import limits
 from acres_env.world.geometry import Area, as_area, polygon_parts, repaired
 from acres_env.world.importing import clustering, columns
-from acres_env.world.importing.sources import Layer
 from acres_env.world.layout import Skipped
+from acres_env.world.readers.sources import Layer
 
 NEIGHBOUR_M = 500.0  # Fields this near keep their true relative places.
 DUPLICATE = 0.98  # Shared area over joint area.

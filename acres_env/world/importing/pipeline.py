@@ -24,11 +24,11 @@ from acres_env.world.importing.parcels import (
     seam_deg,
     unwrapped,
 )
-from acres_env.world.importing.sources import Layer, Reader
 from acres_env.world.importing.splits import assign_splits
 from acres_env.world.importing.traced import with_outlines
 from acres_env.world.lattice import SPLITS
 from acres_env.world.layout import Field, Layout
+from acres_env.world.readers.sources import Layer, Reader
 
 if TYPE_CHECKING:
     from acres_env.world.importing.importer import Options

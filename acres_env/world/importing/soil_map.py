@@ -17,10 +17,10 @@ from acres_env.world.geometry import Area, as_area, polygon_parts, repaired
 from acres_env.world.importing import clustering
 from acres_env.world.importing.land import trim_overlaps
 from acres_env.world.importing.parcels import ImportReport
-from acres_env.world.importing.sources import Layer, Reader
 from acres_env.world.importing.textures import coded_texture, named_texture, preset_of, triangle_texture
 from acres_env.world.layout import DEFAULT_SOIL, Layout, Place, SoilUnit
-from acres_env.world.projection import origin_deg, projected, unprojected
+from acres_env.world.projection import inverse_project, origin_deg, projected
+from acres_env.world.readers.sources import Layer, Reader
 
 _TEXTURE_COLUMN = re.compile(r"(?<![a-z])(?!text$)(?:[a-z]*tex|soil.?(?:type|class)?$|usda)", re.I)
 _GRID_M = 0.01  # Neighbours' borders meet again on it after they are projected.
@@ -57,7 +57,7 @@ def with_soils(layout: Layout, path: Path, crs: str | None = None) -> Layout:
 def _on_land(tree: shapely.STRtree, place: Place) -> Iterator[tuple[int, Area]]:
     """The row of each polygon near a place, and its part on that land in world metres."""
     crs, outline = str(place.crs), shapely.segmentize(place.land.envelope, 1000)
-    lon, lat = unprojected(crs, shapely.get_coordinates(outline) + place.offset_m).T
+    lon, lat = inverse_project(crs, shapely.get_coordinates(outline) + place.offset_m).T
     lon = (lon - origin_deg(crs)[0] + 180) % 360 - 180 + origin_deg(crs)[0]
     box = clustering.padded(np.array([lon.min(), lat.min(), lon.max(), lat.max()]), 10.0)
     windows = shapely.MultiPolygon([shapely.box(*np.add(box, (turn, 0, turn, 0))) for turn in (-360, 0, 360)])

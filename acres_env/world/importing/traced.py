@@ -13,9 +13,9 @@ from acres_env.checks import errors_from
 from acres_env.io import limits
 from acres_env.world.geometry import Area, polygon_parts, repaired, simple_parts
 from acres_env.world.importing import columns
-from acres_env.world.importing.outlines import enclosed, ring_area
-from acres_env.world.importing.point_lists import POINT_LIST
-from acres_env.world.importing.sources import Layer
+from acres_env.world.readers.outlines import enclosed, ring_area
+from acres_env.world.readers.point_lists import POINT_LIST
+from acres_env.world.readers.sources import Layer
 
 _GAP_M = 10.0  # A path that was clicked or driven seldom ends just where it began.
 _GAP_SHARE = 0.05  # Of its length.

@@ -153,7 +153,9 @@ def _by_day(line: Array, date: Array, rows: Array, is_hourly: bool) -> tuple[Arr
 def _latitude(top: list[str], separator: str) -> float | None:
     """The latitude that the top of a file states, after that word or in the cell below it."""
     rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in top]
-    below = [f"{a}: {b}" for upper, lower in pairwise(rows) for a, b in zip(upper, lower, strict=False)]
+    rows = list(filter(any, rows))
+    pairs = [*pairwise(rows), *zip(rows, rows[2:], strict=False)]  # A row of units may lie between.
+    below = [f"{a}: {b}" for upper, lower in pairs for a, b in zip(upper, lower, strict=False)]
     match = re.search(_LATITUDE, "\n".join(top + below), re.I | re.M)
     degrees = float(match[1].replace(",", ".")) if match else np.nan
     return (-abs(degrees) if match and match[2] else degrees) if abs(degrees) <= 90 else None

@@ -17,7 +17,7 @@ from acres_env.cli.main import main
 from acres_env.farm.log import FarmLog, events, stamps_file
 from acres_env.farm.storage import TableMeta
 from acres_env.world.build import build_world
-from acres_env.world.geography import local_crs, projector
+from acres_env.world.geography import forward_projection, local_crs
 
 
 @settings(max_examples=25)
@@ -214,7 +214,7 @@ def test_tracks_and_damage_are_exported_where_they_lie(acres, tmp_path):
         == 0
     )
     shapes = {
-        feature["properties"]["kind"]: projector(crs)(shapely.geometry.shape(feature["geometry"]))
+        feature["properties"]["kind"]: forward_projection(crs)(shapely.geometry.shape(feature["geometry"]))
         for feature in json.loads((tmp_path / "drive.geojson").read_text())["features"]
     }
     assert shapes["track"].coords[-1] == pytest.approx(env.unwrapped.pose[:2], abs=0.01)

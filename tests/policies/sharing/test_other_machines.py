@@ -39,10 +39,10 @@ def test_an_imported_world_is_trained_and_scored_without_the_gis_extra(farm):
 @given(st.floats(-180, 180), st.floats(-85, 85), st.floats(-1e5, 1e5), st.floats(-1e5, 1e5))
 def test_the_way_back_to_earth_is_within_a_millimetre_of_proj(lon_deg, lat_deg, east_m, north_m):
     from acres_env.world.geography import local_crs
-    from acres_env.world.projection import unprojected
+    from acres_env.world.projection import inverse_project
 
     crs = local_crs(lon_deg, lat_deg)
-    (found,) = unprojected(crs, np.array([[east_m, north_m]]))
+    (found,) = inverse_project(crs, np.array([[east_m, north_m]]))
     true = pyproj.Proj(crs)(east_m, north_m, inverse=True)
     assert abs(found[0]) <= 180 and pyproj.Geod(ellps="WGS84").inv(*found, *true)[2] < 1e-3
 

@@ -1,7 +1,6 @@
 """Terrain from GeoTIFFs and soils from polygons."""
 
 import numpy as np
-import pyproj
 import pytest
 import rasterio
 import shapely
@@ -9,7 +8,8 @@ from driving import drive, start
 from hypothesis import given
 from hypothesis import strategies as st
 from rasterio.transform import Affine
-from world.importing.boundaries import GEOD, IOWA, on_earth, square, write
+from world.importing.boundaries import IOWA, on_earth, square, write
+from world.importing.whole_farm import geotiff, plane
 
 from acres_env.io import limits
 from acres_env.render.palette import CONTOUR, SOIL_COLOURS
@@ -22,31 +22,6 @@ from acres_env.world.soils import presets
 from acres_env.world.terrain import heights_at
 
 POINTS = [(3, 3), (50, 50), (97, 10), (20, 90), (-15, 50)]
-
-
-def plane(east_m, north_m):
-    return 200 + 0.05 * east_m + 0.02 * north_m
-
-
-def geotiff(path, height=plane, crs="EPSG:32615", pixel=2.0, origin=IOWA, count=200, turn=0, **profile):
-    """A raster round a point, whose values are `height` of the metres east and north of it."""
-    to_crs = pyproj.Transformer.from_crs(4326, pyproj.CRS(crs).to_2d(), always_xy=True)
-    transform = (
-        Affine.translation(*to_crs.transform(*origin)) @ Affine.rotation(turn) @ Affine.scale(pixel, -pixel)
-    )
-    transform = transform @ Affine.translation(-count / 2, -count / 2)
-    lon, lat = to_crs.transform(
-        *transform @ tuple(np.meshgrid(*[np.arange(count) + 0.5] * 2)), direction="INVERSE"
-    )
-    azimuth, _, distance_m = GEOD.inv(*(np.full(lon.shape, value) for value in origin), lon, lat)
-    values = height(distance_m * np.sin(np.radians(azimuth)), distance_m * np.cos(np.radians(azimuth)))
-    attributes = {key: profile.pop(key) for key in ("units", "scales") if key in profile}
-    profile = {"driver": "GTiff", "dtype": "float32", "crs": crs, "transform": transform, **profile}
-    with rasterio.open(path, "w", width=count, height=count, count=1, **profile) as file:
-        for key, value in attributes.items():
-            setattr(file, key, [value])
-        file.write(values.astype(profile["dtype"]), 1)
-    return path
 
 
 def heights(world, points=POINTS, origin=IOWA):

@@ -5,9 +5,10 @@ import zipfile
 import pytest
 import shapely
 from world.importing.boundaries import IOWA, by_name, hectares, on_earth, square, write
+from world.importing.whole_farm import lsg, pfd, pln, task_data
 
 from acres_env.io import limits
-from acres_env.world.geography import projector
+from acres_env.world.geography import forward_projection
 from acres_env.world.importing.importer import import_layout
 
 FIELD, POND = shapely.box(0, 0, 200, 100), square(80, 40, 20)
@@ -15,27 +16,6 @@ FIELD, POND = shapely.box(0, 0, 200, 100), square(80, 40, 20)
 
 def obstacle_areas(layout):
     return sorted(round(obstacle.area) for obstacle in layout.obstacles)
-
-
-def lsg(kind, shape, extra=""):
-    points = dict.fromkeys(map(tuple, shapely.get_coordinates(on_earth(shape)).tolist()))  # Left open.
-    listed = "".join(f'<PNT A="2" C="{lat}" D="{lon}"/>' for lon, lat in points)
-    return f'<LSG A="{kind}" P094_Subtype="0" {extra}>{listed}</LSG>'
-
-
-def pln(kind, *lines):
-    return f'<PLN A="{kind}">{"".join(lines)}</PLN>'
-
-
-def pfd(body, attributes='C="North"'):
-    return f'<PFD A="PFD1" {attributes}>{body}</PFD>'
-
-
-def task_data(folder, body, name="TASKDATA.XML", encoding="utf-8", prologue=""):
-    folder.mkdir(exist_ok=True)
-    root = f'<ISO11783_TaskData VersionMajor="4">{body}</ISO11783_TaskData>'
-    (folder / name).write_text(f'<?xml version="1.0" encoding="{encoding}"?>{prologue}{root}', encoding)
-    return folder / name
 
 
 OUTLINE = pln(1, lsg(1, FIELD))
@@ -191,7 +171,7 @@ def test_agopengps_folder(tmp_path, flags, given):
     layout = import_layout(folder / given)
     assert (hectares(layout), obstacle_areas(layout), layout.skipped) == ({"North": 1.96}, [400], ())
     place = layout.places[0]
-    expected = projector(place.crs)(on_earth(FIELD)).centroid
+    expected = forward_projection(place.crs)(on_earth(FIELD)).centroid
     assert by_name(layout)["North"].polygon.envelope.centroid.coords[0] == pytest.approx(
         (expected.x - place.offset_m[0], expected.y - place.offset_m[1]), abs=0.05
     )

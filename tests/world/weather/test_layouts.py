@@ -97,6 +97,10 @@ FILES = {
         "date,temperature_2m_min,temperature_2m_max,total_precipitation_sum\n" + table("{},{},{},{}".format),
         None,
     ),
+    "open-meteo, with units of its place": (
+        OPEN_METEO.replace("\n", "\n°,°,m,s,\n", 1) + DAILY + table("{0},{2},{1},0,{3}".format),
+        -33.5,
+    ),
     "european": ("date;tn;tx;rr\n" + table("{};{};{};{}".format), None),
     "mesonet": ("Timestamp,tAirMin_C,tAirMax_C,precip_mm\n" + table("{},{},{},{}".format), None),
     "latitude column": ("DATE,LATITUDE,tmin_c,tmax_c,rain_mm\n" + table("{},-33.5,{},{},{}".format), -33.5),

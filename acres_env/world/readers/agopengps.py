@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from acres_env.checks import errors_from
 from acres_env.io import limits
 from acres_env.world.geometry import Area, repaired
-from acres_env.world.importing.outlines import Tables, enclosed, lonlat_table, on_edge, ring_area
-from acres_env.world.importing.text_files import head, read_text
+from acres_env.world.readers.outlines import Tables, enclosed, lonlat_table, on_edge, ring_area
+from acres_env.world.readers.text_files import head, read_text
 
 KML_LAYER = "Boundaries"
 EXPORTS = ("field", "flags", "currentposition", "taskdata")  # What it writes from a field's own files.

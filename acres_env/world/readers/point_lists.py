@@ -10,7 +10,7 @@ import pandas
 import shapely
 
 from acres_env.io import limits
-from acres_env.world.importing.text_files import head, read_text
+from acres_env.world.readers.text_files import head, read_text
 
 POINT_LIST = "point list"  # The key in a table's `attrs` that marks it as one.
 _SUFFIXES = (".csv", ".tsv", ".txt")

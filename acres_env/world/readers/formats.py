@@ -21,9 +21,9 @@ import pyproj
 import shapely
 
 from acres_env.io import limits
-from acres_env.world.importing import agopengps, isoxml, point_lists
-from acres_env.world.importing.outlines import Tables
-from acres_env.world.importing.text_files import NOT_UTF8, read_text
+from acres_env.world.readers import agopengps, isoxml, point_lists
+from acres_env.world.readers.outlines import Tables
+from acres_env.world.readers.text_files import NOT_UTF8, read_text
 
 WKT_SUFFIXES = (".wkt", ".ewkt", ".txt")
 PARQUET_SUFFIXES = (".parquet", ".geoparquet")

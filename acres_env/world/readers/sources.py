@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from acres_env.checks import errors_from
 from acres_env.io import limits
-from acres_env.world.importing import agopengps, formats, isoxml
-from acres_env.world.importing.outlines import ROLE
-from acres_env.world.importing.point_lists import POINT_LIST
+from acres_env.world.readers import agopengps, formats, isoxml
+from acres_env.world.readers.outlines import ROLE
+from acres_env.world.readers.point_lists import POINT_LIST
 
 _ZIP_SUFFIXES = (".zip", ".kmz")
 _MAX_ZIP_DEPTH = 3

@@ -11,8 +11,8 @@ import shapely
 from acres_env.checks import errors_from
 from acres_env.io import limits
 from acres_env.world.geometry import Area
-from acres_env.world.importing.outlines import Tables, enclosed, lonlat_table, on_edge, ring_area
-from acres_env.world.importing.text_files import head
+from acres_env.world.readers.outlines import Tables, enclosed, lonlat_table, on_edge, ring_area
+from acres_env.world.readers.text_files import head
 
 # The attribute A of a polygon (PLN), a line (LSG) and a point (PNT) is its type.
 _BOUNDARY, _ROAD = "1", "5"
