@@ -57,6 +57,8 @@ nav:
       - glossary.md
   - How to:
       - environments.md
+      - machines.md
+      - enclosed-fields.md
       - extending.md
       - custom-tasks.md
       - training.md
@@ -64,6 +66,8 @@ nav:
       - planners.md
       - pictures.md
       - own-farm.md
+      - boundaries.md
+      - terrain.md
       - weather.md
       - farm-state.md
       - logs.md
@@ -77,6 +81,7 @@ nav:
       - Till: tasks/till.md
       - Drill: tasks/drill.md
       - Spray: tasks/spray.md
+      - Combine: tasks/combine.md
   - Model and formats:
       - worlds.md
       - model.md

@@ -1,7 +1,8 @@
 """The policy that drives a task when the user names none."""
 
+from acres_env.envs.custom.task import TaskLike
 from acres_env.policies.actors import WEIGHTS
-from acres_env.policies.task_setup import TaskLike, TaskSetup
+from acres_env.policies.task_setup import TaskSetup
 
 
 def default_policy(task: TaskLike) -> str:
