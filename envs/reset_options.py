@@ -22,7 +22,9 @@ def parse_reset_options(
             raise ValueError(f"unknown reset option {key!r}; the options are 'field' and 'pose'")
     fields, poses = np.zeros(len(chosen), np.int64), np.full((len(chosen), 3), math.nan)
     if options.get("field") is not None:
-        given = _fill(fields, _as_ids(world, options["field"]), "the field must be an id or a name") & chosen
+        given = (
+            _fill(fields, _as_ids(world, options["field"]), "the field must be a field's id or name") & chosen
+        )
         if (fields[given] == 0).any():
             raise ValueError(f"field 0 is no field of the world {world.name}")
     if options.get("pose") is not None:

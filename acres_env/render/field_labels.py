@@ -9,7 +9,7 @@ from itertools import product
 
 import shapely
 import shapely.affinity
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from acres_env.render.palette import INK, PAPER
 from acres_env.world.geometry import A, largest, polygon_parts
@@ -61,10 +61,12 @@ def write_labels(image: Image.Image, fields: Sequence[Field], pixel_m: float) ->
             if rooms[turn_deg].covers(shapely.box(*draw.textbbox((x, y), text, font, "mm", 1, "center")))
         )
         text, font, turn_deg = next(fitting, (labels[-1], fonts[-1], 0))
-        half = math.ceil(max(map(abs, draw.textbbox((0, 0), text, font, "mm", 1, "center")))) + 1
+        half = math.ceil(max(map(abs, draw.textbbox((0, 0), text, font, "mm", 1, "center")))) + 3
         stencil = Image.new("L", (2 * half, 2 * half))
         ImageDraw.Draw(stencil).text((half, half), text, 255, font, "mm", 1, "center")
-        image.paste(INK, (round(x) - half, round(y) - half), stencil.rotate(turn_deg))
+        stencil, corner = stencil.rotate(turn_deg), (round(x) - half, round(y) - half)
+        image.paste(PAPER, corner, stencil.filter(ImageFilter.MaxFilter(3)))  # To stand out from soil dots.
+        image.paste(INK, corner, stencil)
 
 
 def point_out(image: Image.Image, field: Field, pixel_m: float) -> None:

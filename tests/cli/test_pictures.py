@@ -78,7 +78,7 @@ def test_a_following_video_has_a_frame_for_each_step(acres):
         ("--out mine.png", "already exists"),
         ("--out a.jpg", "must end in"),
         ("--out a.gif --view side", "unknown view"),
-        ("--out a.gif --field 9999", "field 9999"),
+        ("--out a.gif --field 9999", "field '9999'"),
         ("--out a.gif --size 4000", "GIF"),
         ("--out a.png --seed -1", "seed"),
     ],
