@@ -111,6 +111,7 @@ class AgentStats(Record):
     counts_before: Annotated[Array, (np.int64, DAMAGE_COUNTS)]  # The farm's, before its last step.
     harvested_kg: F64
     driven_m: F64
+    collisions: I64  # Steps in which it was blocked.
     time_since_progress_s: F64
     done_share: F64
     total: F64  # Of its rewards.

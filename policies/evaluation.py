@@ -148,6 +148,9 @@ def _row(simulation: Simulation, outputs: StepOutput, slot: int, episode: Episod
         "return": score.total,
         "time_s": report["time_s"],
         "driven_m": score.driven_m,
+        "collisions": score.collisions,
+        # A digger may lift more than it crushes, where a loaded farm had crushed crop.
+        "cost": max(report["crushed_m2"], 0.0),
         "rut_m2": score.counts[RUT_CELLS] * CELL_M2,
         "crushed_m2": report["crushed_m2"],
         **{f"crushed_{zone}_m2": m2 for zone, m2 in zip(ZONES, report["crushed_m2_by_zone"], strict=True)},

@@ -19,7 +19,10 @@ from acres_env.typing import Array
 Row: TypeAlias = dict[str, Any]
 
 EPISODES_VERSION = 1  # Of the rule that lists a split's episodes.
-METRICS = ("return", "success", "time_s", "lower_bound_s", "crushed_m2", "done_share", "crushed_share")
+METRICS = (
+    *("return", "success", "time_s", "lower_bound_s", "collisions", "cost", "crushed_m2", "done_share"),
+    *("crushed_share", "overlap_share", "outside_share", "ha_per_h", "field_efficiency"),
+)
 _RESAMPLES = 2000
 
 
@@ -108,7 +111,8 @@ def is_share(metric: str) -> bool:
 
 
 def formatted(metric: str, value: float) -> str:
-    return f"{value:.1%}" if is_share(metric) else f"{value:,.1f}"
+    decimals = 2 if metric in ("ha_per_h", "field_efficiency") else 1
+    return f"{value:.1%}" if is_share(metric) else f"{value:,.{decimals}f}"
 
 
 def as_dicts(intervals: Mapping[str, Interval]) -> dict[str, dict[str, float]]:

@@ -18,6 +18,8 @@ from acres_env.policies.network import Network, TemperatureSchedule
 RUNS = Path("runs")
 RECORD, POLICY, CHECKPOINT, CURVE = "run.json", "policy.npz", "checkpoint.npz", "curve.csv"
 SEEN_FIELDS = "seen-fields.json"
+# A resumed run adds to its stored curve, so these columns are part of the format.
+CURVE_METRICS = ("return", "success", "time_s", "crushed_m2", "done_share", "crushed_share")
 
 
 class PPOConfig(Settings):

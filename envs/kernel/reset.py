@@ -117,6 +117,7 @@ def _reset_agent(agent: Agent) -> None:
         vehicle.tool_on, vehicle.engine_rpm = True, WORKING_RPM
     stats.from_x_m, stats.from_y_m = vehicle.x_m, vehicle.y_m
     stats.harvested_kg = stats.driven_m = stats.time_since_progress_s = stats.total = stats.cost_m2 = 0.0
+    stats.collisions = 0
     for place in range(DAMAGE_COUNTS):
         stats.counts[place] = 0
     for term in range(TERM_COUNT):

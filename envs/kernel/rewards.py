@@ -34,6 +34,7 @@ def common_reward_terms(agent: Agent) -> None:
     stats.terms[Term.TIME_S], stats.terms[Term.COLLISIONS] = ACTION_S, vehicle.blocked
     stats.harvested_kg += vehicle.taken_kg
     stats.driven_m += vehicle.moved_m
+    stats.collisions += vehicle.blocked
 
 
 @inline

@@ -18,7 +18,7 @@ from acres_env.typing import Array
 from acres_env.vehicle.geometry import Rectangle, to_world_frame
 from acres_env.vehicle.records import ACTION_S, IDLE_RPM, WORKING_RPM
 from acres_env.vehicle.tools import SEEDED, clears_crop, harvests, work_of
-from acres_env.world.lattice import CROPS, NO_CROP, SAMPLE_M2
+from acres_env.world.lattice import CORN, CROPS, NO_CROP, POTATO, SAMPLE_M2, SOYBEAN
 
 if TYPE_CHECKING:
     from acres_env.envs.config import Config
@@ -38,6 +38,11 @@ class Params(Record):
 class State(Record):
     job_samples: I64  # The job is the work that was there at the reset.
     done_before: I64  # Samples of the field that were done by then.
+    # For `metrics`, of all the vehicles together:
+    capacity_m2_per_s: F64  # Tool width times top speed.
+    done_m2: F64
+    overlap_m2: F64
+    outside_m2: F64
 
 
 def applies(config: "Config") -> bool:
@@ -72,6 +77,8 @@ def prepare(agent: Agent, params: Params, state: State) -> None:
 def reset(agent: Agent, params: Params, state: State) -> None:
     coverage = agent.farm.coverage
     state.job_samples, state.done_before = 0 if agent.episode.jobless else coverage.remaining, coverage.done
+    state.capacity_m2_per_s = agent.params.vehicles * agent.machine.tool_width_m * agent.machine.top_speed_mps
+    state.done_m2 = state.overlap_m2 = state.outside_m2 = 0.0
     for number in range(agent.params.vehicles):
         _find_goal(fellow(agent, number))
 
@@ -90,10 +97,13 @@ def reward(agent: Agent, params: Params, state: State) -> None:
     farm, vehicle, stats, terms = agent.farm, agent.vehicle, agent.stats, agent.stats.terms
     done_m2 = farm.coverage.newly_done * SAMPLE_M2
     terms[Term.DONE_M2], terms[Term.UNLOADED_KG] = done_m2, vehicle.unloaded_kg
+    state.done_m2 += done_m2
     if not harvests(agent.machine.tool):
         worked_m2 = farm.coverage.newly_worked * SAMPLE_M2
         terms[Term.OVERLAP_M2] = max(vehicle.swept_m2 - worked_m2, 0.0)
         terms[Term.OUTSIDE_M2] = worked_m2 - done_m2
+        state.overlap_m2 += terms[Term.OVERLAP_M2]
+        state.outside_m2 += terms[Term.OUTSIDE_M2]
         if done_m2 and params.tillage:
             terms[Term.CLOD_M3] = done_m2 * _clod_m(agent, params)
     elif vehicle.taken_kg:
@@ -101,6 +111,10 @@ def reward(agent: Agent, params: Params, state: State) -> None:
         own_kg = done_m2 * agent.world.crops[max(farm.cache.crop, 0)].yield_kg_m2
         stray_kg = vehicle.taken_kg - own_kg
         terms[Term.HARVESTED_KG], terms[Term.STRAY_KG] = own_kg, stray_kg if stray_kg > 1e-6 else 0.0
+        taken = agent.pool.scratch[0].bunker.taken
+        taken_m2 = (taken[CORN] + taken[SOYBEAN] + taken[POTATO]) * SAMPLE_M2
+        state.overlap_m2 += vehicle.moved_m * agent.machine.tool_width_m - taken_m2
+        state.outside_m2 += taken_m2 - done_m2
     before_m = math.sqrt((stats.goal_x_m - stats.from_x_m) ** 2 + (stats.goal_y_m - stats.from_y_m) ** 2)
     after_m = math.sqrt((stats.goal_x_m - vehicle.x_m) ** 2 + (stats.goal_y_m - vehicle.y_m) ** 2)
     terms[Term.PROGRESS_M] = max(before_m, _AT_WORK_M) - max(after_m, _AT_WORK_M)
@@ -144,4 +158,11 @@ def observe(agent: Agent, params: Params, state: State, out: Array) -> None:
 
 
 def metrics(params: Params, state: State, info: Any, area_m2: float) -> dict[str, float]:
-    return driving.metrics(params, state, info, area_m2) | {"harvested_kg": info["harvested_kg"]}
+    done_m2_per_s = state.done_m2 / max(info["time_s"], ACTION_S)
+    return driving.metrics(params, state, info, area_m2) | {
+        "harvested_kg": info["harvested_kg"],
+        "overlap_share": max(state.overlap_m2, 0.0) / area_m2,
+        "outside_share": state.outside_m2 / area_m2,
+        "ha_per_h": done_m2_per_s * 3600 / 1e4,
+        "field_efficiency": done_m2_per_s / state.capacity_m2_per_s,
+    }

@@ -33,9 +33,15 @@ _LABELS = {
     "success": "Success",
     "time_s": "Time, s",
     "lower_bound_s": "Lower bound on time, s",
+    "collisions": "Collisions",
+    "cost": "Cost",
     "crushed_m2": "Crushed, m²",
     "done_share": "Done",
     "crushed_share": "Crushed share",
+    "overlap_share": "Overlap",
+    "outside_share": "Outside the field",
+    "ha_per_h": "Work rate, ha/h",
+    "field_efficiency": "Field efficiency",
 }
 
 

@@ -25,7 +25,7 @@ from acres_env.policies.actors import load_network
 from acres_env.policies.evaluation import episode_list, run_episodes
 from acres_env.policies.formats import read_arrays, write_arrays
 from acres_env.policies.network import Header, Network, input_names
-from acres_env.policies.results import METRICS, write_rows
+from acres_env.policies.results import write_rows
 from acres_env.policies.runs import PPOConfig, Run
 from acres_env.policies.source_version import SOURCE_VERSION
 from acres_env.policies.task_setup import TaskSetup, time_limited
@@ -262,7 +262,9 @@ def _validate(run: Run, learner: "Learner", progress: TrainingProgress, folder: 
     config = time_limited(task, run.config, recipe.validation_longest_s)
     rows = run_episodes(task, network, episodes, world=learner.simulation.base_world, config=config)
     scores = {
-        f"val_{name}": float(np.mean([row[name] for row in rows])) for name in METRICS if name in rows[0]
+        f"val_{name}": float(np.mean([row[name] for row in rows]))
+        for name in runs.CURVE_METRICS
+        if name in rows[0]
     }
     if all(scores["val_return"] >= row["val_return"] for row in progress.curve):
         network.save(folder / runs.POLICY)
