@@ -64,6 +64,7 @@ nav:
       - planners.md
       - pictures.md
       - own-farm.md
+      - export.md
       - weather.md
       - farm-state.md
       - logs.md

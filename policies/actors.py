@@ -16,6 +16,8 @@ from acres_env.envs.kernel.actions import STAND
 from acres_env.envs.simulation import Simulation, WorldLike
 from acres_env.policies import runs
 from acres_env.policies.network import Network
+from acres_env.policies.paths.driving import GivenPath
+from acres_env.policies.paths.reading import SUFFIXES
 from acres_env.policies.planning import Planner
 from acres_env.policies.predictors import Actor as Actor
 from acres_env.policies.predictors import ActorMaker, memory_keywords, memoryless, predicting, uniform_draws
@@ -39,6 +41,13 @@ class Policy(NamedTuple):
     observation: str | None = None  # The kind that it needs, whatever the config says.
     deterministic: bool = True  # False: a model that was asked to sample its actions.
     has_memory: bool = False
+    network: Network | None = None
+    path: GivenPath | None = None  # It decides the field and the start.
+
+    def field_of(self, simulation: Simulation, field: int | str | None = None) -> int | None:
+        """The id of the one field to work, if the caller names one or the policy is a path."""
+        named = None if field is None else simulation.world.find_field(field).id
+        return self.path.start(simulation, named)[0] if self.path else named
 
 
 def make_actor(policy: PolicyLike, simulation: Simulation, *, deterministic: bool = True) -> Actor:
@@ -83,6 +92,9 @@ def load_policy(policy: PolicyLike, task: TaskLike, *, deterministic: bool = Tru
         return Policy(name, built_in[name])
     if isinstance(policy, str) and _MODULE_AND_NAME.fullmatch(name) and not Path(name).exists():
         return _object_policy(name, import_named(name, f"the policy {name}"), deterministic)
+    if Path(name).suffix.lower() in SUFFIXES and Path(name).is_file():
+        path = GivenPath(Path(name))
+        return Policy(name, path.actor, path=path)
     if Path(name).suffix.lower() == ".zip" and Path(name).is_file():
         require_extra("train", "stable_baselines3")
         from acres_env.policies.sb3.models import from_file
@@ -119,7 +131,7 @@ def load_network(source: str | os.PathLike[str], task: TaskLike) -> Network:
     if not path.is_file():
         raise ValueError(
             f"unknown policy {os.fspath(source)!r}: give {', '.join(NAMES)}, a run folder, "
-            "an .npz or .zip file, or module:function"
+            "an .npz, .zip or .geojson file, or module:function"
         )
     return runs.read_policy(path)
 
@@ -140,7 +152,7 @@ def _network_policy(name: str, network: Network, config: Config | None = None) -
         network.warn_of_another_machine(simulation, config)
         return memoryless(network)(simulation)
 
-    return Policy(name, actor, config, tuple(network.header.seen_fields))
+    return Policy(name, actor, config, tuple(network.header.seen_fields), network=network)
 
 
 def _object_policy(name: str, thing: Any, deterministic: bool) -> Policy:

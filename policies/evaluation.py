@@ -48,6 +48,7 @@ def evaluate(
     *,
     world: WorldLike | None = None,
     split: str | None = None,
+    field: int | str | None = None,
     config: ConfigLike = None,
     episodes_per_field: int = 1,
     deterministic: bool = True,
@@ -60,10 +61,11 @@ def evaluate(
     Args:
         task: A built-in name, a `Task`, a registered id, or "module:id", which imports the module first.
         policy: "idle", "random", "planner", "pretrained", a run folder, an .npz or .zip file,
-            "module:function", a function from a batch of observations to a batch of actions,
+            a path's .geojson file, "module:function", a function from a batch of observations to its actions,
             a Stable-Baselines3 model, or any object with its `predict`.
         world: By default the one registered with the id, or the task's own.
         split: By default "test", and then fields that the policy has seen in training are refused.
+        field: A name or an id, to score that field alone, whatever its split. A path names its own.
         config: By default a run's own, and for other policies the task's.
         episodes_per_field: Each has another seed.
         deterministic: False lets a model sample its actions. Other policies act as ever.
@@ -75,7 +77,11 @@ def evaluate(
         A row for each episode, with methods for their statistics.
     """
     task, loaded, world, config = prepare(task, policy, world, config, deterministic)
-    probe = Simulation(task, world=world, split=split or "test", config=config)
+    one_field = field is not None or loaded.path is not None
+    probe = Simulation(task, world=world, split="all" if one_field else split or "test", config=config)
+    if chosen := loaded.field_of(probe, field):
+        probe.set_field_pool([chosen])
+        split = probe.world.field(chosen).split
     episodes, world = episode_list(probe.field_pool, episodes_per_field), probe.base_world
     seen = shared_fields(loaded.seen_fields, world, probe.field_pool) if loaded.seen_fields else []
     if seen and split is None:
@@ -90,7 +96,7 @@ def evaluate(
     for row in rows:
         probe.begin([row["seed"]], {"field": row["field"]})
         row["lower_bound_s"] = float(lower_bound_s(probe)[0])
-    facts = probe.name, loaded.name, world.name, world.fingerprint, probe.split
+    facts = probe.name, loaded.name, world.name, world.fingerprint, split or probe.split
     return Results(*facts, config, rows, len(seen), loaded.deterministic, task)
 
 
@@ -137,10 +143,12 @@ def run_episodes(
                 break
         for slot in [slot for slot in running if rollout.over[slot]]:
             index = running.pop(slot)
-            rows[index] = {"policy": loaded.name, **_row(simulation, rollout.outputs, slot, episodes[index])}
+            rows[index] = episode_row(simulation, rollout.outputs, slot, episodes[index], loaded.name)
 
 
-def _row(simulation: Simulation, outputs: StepOutput, slot: int, episode: EpisodeSpec) -> Row:
+def episode_row(
+    simulation: Simulation, outputs: StepOutput, slot: int, episode: EpisodeSpec, policy: str
+) -> Row:
     report, score = outputs.reports[slot], simulation.stats[slot]
     field, area_m2 = simulation.world.field(episode.field), simulation.episodes[slot].samples * SAMPLE_M2
     measures = {
@@ -157,6 +165,7 @@ def _row(simulation: Simulation, outputs: StepOutput, slot: int, episode: Episod
     }
     measures |= simulation.ask_kind("metrics", slot, report, area_m2)
     return {
+        "policy": policy,
         "field": episode.field,
         "field_name": field.name,
         "crop": simulation.farm(slot).field_stats(field.id).crop

@@ -26,13 +26,17 @@ class Rollout:
 
     def __init__(self, simulation: Simulation, policy: Policy) -> None:
         self.simulation, self._actor, self.steps = simulation, policy.actor(simulation), 0
-        self.over = simulation.episodes["over"]
+        self.over, self._path = simulation.episodes["over"], policy.path
 
     def begin(self, starts: Mapping[int, tuple[int | None, int]]) -> None:
         """Begin an episode in each of these slots, from its field and seed. None draws a field."""
         slots = range(self.simulation.slots)
         fields, seeds = map(list, zip(*(starts.get(slot, (None, None)) for slot in slots), strict=True))
-        self.outputs = self.simulation.begin(seeds, {"field": fields}, np.isin(slots, list(starts)))
+        options: dict[str, object] = {"field": fields}
+        if self._path:
+            for field in {field for field, _ in starts.values()}:
+                options["field"], options["pose"] = self._path.start(self.simulation, field)
+        self.outputs = self.simulation.begin(seeds, options, np.isin(slots, list(starts)))
 
     def actions(self, dtype: DTypeLike = np.float64) -> Iterator[Array]:
         """Step until every episode has ended, and yield the actions of each step, as `dtype`, after it."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acres_env.cli.options import AsJson, Config, RayAddress, Task, World, episode_runner
+from acres_env.cli.options import AsJson, Config, RayAddress, Task, episode_runner
 from acres_env.cli.output import leave_report, print_scores, scored, write_scores
 from acres_env.io.atomic import new_folder, require_unused
 
@@ -21,16 +21,22 @@ def eval_(
         list[str],
         typer.Option(
             metavar="P",
-            help="idle, random, planner, pretrained, a run folder, an .npz file, a Stable-Baselines3 .zip "
-            "or module:function. Repeat it to pool several training seeds.",
+            help="idle, random, planner, pretrained, a run folder, an .npz file, a Stable-Baselines3 .zip, "
+            "a path's .geojson or module:function. Repeat it to pool several training seeds.",
         ),
     ],
-    world: World = None,
+    world: Annotated[
+        str | None,
+        typer.Option(metavar="W", help="tile, county, hedgerow or a folder; by default the task's own."),
+    ] = None,
     split: Annotated[
         str | None,
         typer.Option(
             metavar="S", help="train, val, test or all. By default test, if the policy never saw it."
         ),
+    ] = None,
+    field: Annotated[
+        str | None, typer.Option(metavar="F", help="Score only the field with this name or id, in any split.")
     ] = None,
     episodes_per_field: Annotated[int, typer.Option(metavar="N", help="Each has another start.")] = 1,
     config: Config = None,
@@ -56,8 +62,10 @@ def eval_(
       acres eval scout --policy runs/scout-1 --compare planner --out scores
       acres eval scout --policy model.zip --sample
       acres eval till --policy my_agent:act --world my-farm --json
+      acres eval drill --policy path.geojson --world my-farm --compare planner
       acres eval spot_spray:MyLab/SpotSpray-v0 --policy planner
     """
+    from acres_env.envs.simulation import Simulation
     from acres_env.policies import results as statistics
     from acres_env.policies.actors import load_policy
     from acres_env.policies.runs import fresh_folder
@@ -66,10 +74,19 @@ def eval_(
     if out is not None:
         require_unused(out)
     setup = TaskSetup(task, world, config)
-    first, *_ = (load_policy(name, setup.task) for name in [*policy, *(compare or ())])
+    loaded = [load_policy(name, setup.task) for name in [*policy, *(compare or ())]]
+    settings = setup.config(loaded[0].config)
+    chosen: int | str | None = field
+    for path in (each for each in loaded if each.path):  # The other policies work the same field.
+        chosen = path.field_of(
+            Simulation(setup.task, world=setup.world, split="all", config=settings), chosen
+        )
+    if chosen is not None and gap:
+        raise ValueError("--gap compares two splits, so it takes neither --field nor a path")
     common = {
         "world": setup.world,
-        "config": setup.config(first.config),
+        "field": chosen,
+        "config": settings,
         "episodes_per_field": episodes_per_field,
     }
 

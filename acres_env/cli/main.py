@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from acres_env.cli import bench, play, record, render, replay, train, world
+from acres_env.cli import bench, export, play, record, render, replay, train, world
 from acres_env.cli import eval as evaluation
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app.command()(render.render)
 app.command()(play.play)
 app.command()(replay.replay)
 app.command()(record.record)
+app.command()(export.export)
 app.add_typer(world.app, name="world")
 
 

@@ -79,6 +79,8 @@ def record(
 
     name = TaskSetup(task).folder_name
     task, loaded, world, config = prepare(task, policy, world, config)
+    if loaded.path:
+        raise ValueError("a path cannot be recorded, as a seed does not repeat its start; use `acres export`")
     probe = Simulation(task, world=world, split=split, config=config)
     drawn = _draw_episodes(probe.field_pool, integer_within("episodes", episodes, 1, MAX_EPISODES), seed)
     dataset_id = _free_id(name, loaded.name) if dataset_id is None else dataset_id

@@ -32,5 +32,5 @@ def bare(wheel, tmp_path_factory):
 @pytest.fixture(scope="session")
 def full(wheel, tmp_path_factory):
     """With every extra that is meant for users."""
-    extras = "train", "gis", "video", "plot", "fleet", "minari", "ray", "rllib"
+    extras = "train", "gis", "video", "plot", "fleet", "minari", "onnx", "ray", "rllib"
     return Installation(tmp_path_factory.mktemp("full"), wheel, *extras)

@@ -1,4 +1,5 @@
 import pytest
+from world.far_apart import imported
 from world.plots import plots
 
 
@@ -17,3 +18,11 @@ def world_folder(world, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def earth(tmp_path_factory):
+    """The folder of a world with fields on three continents."""
+    folder = tmp_path_factory.mktemp("earth")
+    imported(folder).save(folder / "world")
+    return str(folder / "world")

@@ -1,0 +1,1 @@
+"""Paths that anyone planned, as policies."""

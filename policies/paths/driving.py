@@ -1,0 +1,110 @@
+"""A path as a policy: where its episode begins, how it is driven, and when it ends."""
+
+import math
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from acres_env.envs.reset_options import parse_reset_options
+from acres_env.envs.simulation import Simulation
+from acres_env.policies.paths.placing import PlacedPath, place
+from acres_env.policies.paths.reading import read_lines
+from acres_env.policies.planning.path_follower import PathFollower
+from acres_env.policies.predictors import active_rows
+from acres_env.typing import Array
+from acres_env.vehicle.records import ACTION_S, CREEP_MPS
+
+STUCK_S = 20.0  # Without getting any farther along the path.
+_TURN_BACK_POSES = 6  # A vehicle that is blocked this near a change of gear makes it at once.
+_WORTH_UNLOADING = 0.1  # Of the bunker.
+
+
+class GivenPath:
+    """A file's path. It lies on Earth, and is placed anew in each simulation."""
+
+    def __init__(self, file: Path) -> None:
+        self.file, self._lines = file, read_lines(file)
+
+    def placed(self, simulation: Simulation) -> PlacedPath:
+        if simulation.config.tool.kind == "none":
+            raise ValueError(
+                f"a path cannot drive {simulation.name}, which has no tool to work a field with; "
+                "score it on a field job, such as drill or harvest"
+            )
+        if simulation.vehicles_per_slot > 1:
+            raise ValueError("a path is for one vehicle, and cannot drive a fleet")
+        try:
+            return place(self._lines, simulation.world)
+        except ValueError as error:
+            raise ValueError(f"{self.file}: {error}") from None
+
+    def start(self, simulation: Simulation, field: int | None = None) -> tuple[int, tuple[float, ...]]:
+        """The `field` and `pose` options of its reset. A `field` that is given must be the path's own."""
+        path, world, machine = self.placed(simulation), simulation.world, simulation.machine[0]
+        name = world.field(path.field).name
+        if field not in (None, path.field):
+            raise ValueError(f"{self.file} covers field {path.field}, {name!r}, and not field {field}")
+        x_m, y_m, heading_rad = path.poses[0, :3].tolist()
+        x_m -= machine.pivot_x_m * math.cos(heading_rad)
+        y_m -= machine.pivot_x_m * math.sin(heading_rad)
+        try:
+            parse_reset_options(world, machine, {"pose": (x_m, y_m, heading_rad)}, np.ones(1, bool))
+        except ValueError as error:
+            raise ValueError(f"{self.file}: the vehicle has no room at the path's start: {error}") from None
+        return path.field, (x_m, y_m, heading_rad)
+
+    def actor(self, simulation: Simulation) -> "PathActor":
+        return PathActor(simulation, self.placed(simulation).poses, str(self.file))
+
+
+class PathActor:
+    """Follows one path in every slot, and truncates an episode at the path's end or where it is stuck."""
+
+    def __init__(self, simulation: Simulation, poses: Array, name: str) -> None:
+        self._simulation, self._poses, self._name = simulation, poses, name
+        self._follower = PathFollower(simulation)
+        self._gear_changes = np.append(np.flatnonzero(np.diff(poses[:, 3])), len(poses) - 1)
+        self._passed, self._advanced_step = np.zeros((2, simulation.rows), int)
+
+    def __call__(self, observations: object, active: Array | None = None) -> Array:
+        simulation, follower = self._simulation, self._follower
+        rows = active_rows(simulation, active).tolist()
+        active = np.ones(simulation.rows, bool) if active is None else active
+        for row in rows:
+            self._prepare(row)
+        actions = np.zeros((simulation.rows, *simulation.action_space.shape), np.float32)
+        follower.update(active)
+        follower.act(active, actions)
+        for row in rows:
+            self._end_if_over(row)
+        return actions.astype(np.float64)
+
+    def _prepare(self, row: int) -> None:
+        simulation = self._simulation
+        if simulation.episodes[row].steps == 0:
+            self._follower.set_path(row, self._poses)
+            self._passed[row] = self._advanced_step[row] = 0
+        vehicle, progress = simulation.vehicles[row], self._follower.progress[row]
+        if vehicle.blocked:
+            change = self._gear_changes[np.searchsorted(self._gear_changes, progress.passed)]
+            progress.passed = change if change - progress.passed <= _TURN_BACK_POSES else progress.passed
+        if simulation.config.episode.gate_m and not vehicle.tool_on:
+            # A trip to the gate is for unloading, full or not. The follower knows whether it is there.
+            progress.unloading |= vehicle.bunker_kg > _WORTH_UNLOADING * simulation.machine[0].bunker_kg
+
+    def _end_if_over(self, row: int) -> None:
+        simulation, progress = self._simulation, self._follower.progress[row]
+        episode, vehicle = simulation.episodes[row], simulation.vehicles[row]
+        if progress.passed > self._passed[row] or vehicle.unloaded_kg:
+            self._passed[row], self._advanced_step[row] = progress.passed, episode.steps
+        waited_s = (episode.steps - self._advanced_step[row]) * ACTION_S
+        if progress.left_m == 0:
+            delivering = simulation.config.episode.deliver and waited_s < 2 * ACTION_S
+            if (abs(vehicle.speed_mps) <= CREEP_MPS and not delivering) or waited_s >= STUCK_S:
+                episode.max_steps = episode.steps + 1
+        elif waited_s >= STUCK_S or episode.steps + 1 == episode.max_steps:
+            cause = "the vehicle is stuck" if waited_s >= STUCK_S else "the task's time is up"
+            left = f"{progress.left_m:,.0f} m before the path's end"
+            warnings.warn(f"{self._name}: {cause} {left}, so the episode ends there", stacklevel=1)
+            episode.max_steps = episode.steps + 1
