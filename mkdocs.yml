@@ -69,6 +69,7 @@ nav:
       - boundaries.md
       - terrain.md
       - weather.md
+      - export.md
       - farm-state.md
       - logs.md
       - fleets.md
