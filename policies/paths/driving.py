@@ -8,6 +8,7 @@ import numpy as np
 
 from acres_env.envs.reset_options import parse_reset_options
 from acres_env.envs.simulation import Simulation
+from acres_env.policies.paths.detours import Detours
 from acres_env.policies.paths.placing import PlacedPath, place
 from acres_env.policies.paths.reading import read_lines
 from acres_env.policies.planning.path_follower import PathFollower
@@ -16,7 +17,7 @@ from acres_env.typing import Array
 from acres_env.vehicle.records import ACTION_S, CREEP_MPS
 
 STUCK_S = 20.0  # Without getting any farther along the path.
-_TURN_BACK_POSES = 6  # A vehicle that is blocked this near a change of gear makes it at once.
+_BRAKING_STEPS = 2  # After it has hit something, a vehicle may still roll into it.
 _WORTH_UNLOADING = 0.1  # Of the bunker.
 
 
@@ -64,8 +65,8 @@ class PathActor:
     def __init__(self, simulation: Simulation, poses: Array, name: str) -> None:
         self._simulation, self._poses, self._name = simulation, poses, name
         self._follower = PathFollower(simulation)
-        self._gear_changes = np.append(np.flatnonzero(np.diff(poses[:, 3])), len(poses) - 1)
-        self._passed, self._advanced_step = np.zeros((2, simulation.rows), int)
+        self._detours: dict[int, Detours] = {}
+        self._passed, self._advanced_step, self._set_step = np.zeros((3, simulation.rows), int)
 
     def __call__(self, observations: object, active: Array | None = None) -> Array:
         simulation, follower = self._simulation, self._follower
@@ -82,16 +83,31 @@ class PathActor:
 
     def _prepare(self, row: int) -> None:
         simulation = self._simulation
-        if simulation.episodes[row].steps == 0:
-            self._follower.set_path(row, self._poses)
-            self._passed[row] = self._advanced_step[row] = 0
-        vehicle, progress = simulation.vehicles[row], self._follower.progress[row]
-        if vehicle.blocked:
-            change = self._gear_changes[np.searchsorted(self._gear_changes, progress.passed)]
-            progress.passed = change if change - progress.passed <= _TURN_BACK_POSES else progress.passed
+        episode, vehicle = simulation.episodes[row], simulation.vehicles[row]
+        progress = self._follower.progress[row]
+        if episode.steps == 0:
+            self._detours[row] = Detours(self._poses)
+            self._set_path(row)
+        elif episode.steps + 1 == episode.max_steps and progress.left_m:
+            self._give_up(row, "the task's time is up")
+        elif vehicle.blocked and progress.left_m and episode.steps > self._set_step[row] + _BRAKING_STEPS:
+            if self._detours[row].get_past(progress.passed):
+                self._set_path(row)
+            else:
+                self._give_up(row, "the vehicle is stuck")
         if simulation.config.episode.gate_m and not vehicle.tool_on:
             # A trip to the gate is for unloading, full or not. The follower knows whether it is there.
             progress.unloading |= vehicle.bunker_kg > _WORTH_UNLOADING * simulation.machine[0].bunker_kg
+
+    def _set_path(self, row: int) -> None:
+        self._follower.set_path(row, self._detours[row].poses)
+        self._passed[row] = 0
+        self._advanced_step[row] = self._set_step[row] = self._simulation.episodes[row].steps
+
+    def _give_up(self, row: int, cause: str) -> None:
+        left = f"{self._follower.progress[row].left_m:,.0f} m before the path's end"
+        warnings.warn(f"{self._name}: {cause} {left}, so the episode ends there", stacklevel=1)
+        self._simulation.episodes[row].max_steps = self._simulation.episodes[row].steps + 1
 
     def _end_if_over(self, row: int) -> None:
         simulation, progress = self._simulation, self._follower.progress[row]
@@ -103,8 +119,5 @@ class PathActor:
             delivering = simulation.config.episode.deliver and waited_s < 2 * ACTION_S
             if (abs(vehicle.speed_mps) <= CREEP_MPS and not delivering) or waited_s >= STUCK_S:
                 episode.max_steps = episode.steps + 1
-        elif waited_s >= STUCK_S or episode.steps + 1 == episode.max_steps:
-            cause = "the vehicle is stuck" if waited_s >= STUCK_S else "the task's time is up"
-            left = f"{progress.left_m:,.0f} m before the path's end"
-            warnings.warn(f"{self._name}: {cause} {left}, so the episode ends there", stacklevel=1)
-            episode.max_steps = episode.steps + 1
+        elif waited_s >= STUCK_S:
+            self._give_up(row, "the vehicle is stuck")

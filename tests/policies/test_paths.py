@@ -76,7 +76,21 @@ def test_a_combine_delivers_whenever_its_path_returns_to_the_gate(earth):
 def test_a_blocked_path_ends_soon_and_says_so(earth):
     with pytest.warns(UserWarning, match=r"stuck \d+ m before the path's end"):
         (row,) = evaluate("drill", saved([line([(31, 20), (31, -15)])]), world=earth).rows
-    assert row["collisions"] > 0 and row["time_s"] < 40
+    assert 5 <= row["collisions"] <= 10 and row["time_s"] < 100
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("east_m", [29.2, 33.2])
+def test_a_vehicle_eases_past_what_its_path_only_grazes(earth, east_m):
+    path = [line([(east_m, 20), (east_m, -12)])]
+    (row,) = evaluate("drill", saved(path), world=earth).rows
+    assert 1 <= row["collisions"] <= 8
+
+
+def test_a_path_that_outlasts_the_time_limit_says_so(earth):
+    with pytest.warns(UserWarning, match="time is up"):
+        results = evaluate("drill", saved(there_and_back()), world=earth, config={"episode.longest_s": 10})
+    assert results.rows[0]["time_s"] == 10
 
 
 def test_every_spelling_gives_the_same_poses(earth):
