@@ -292,7 +292,8 @@ def require_live_checks(world: World) -> None:
         if name == "field_pool":
             shard.batch.field_pool[:] = len(world.arrays.fields)
         else:
-            shard.batch.sensor_params["near"]["last_point"] -= 1
+            near = shard.batch.sensor_params["near"]
+            near["last_point"] = near["first_point"] + 1
         try:
             simulation.begin(0) if name == "field_pool" else simulation.run(OBSERVE)
         except IndexError:

@@ -160,9 +160,9 @@ def test_near_readings_and_the_image_show_the_ground_where_they_lie(yard):
 
 def test_obstacles_read_minus_one(yard):
     env = gym.make("Acres/Scout-v0", world=yard).unwrapped
-    near = readings(env, env.reset(options={"pose": (153.7, 80, 0)})[0], "near")
+    values = readings(env, env.reset(options={"pose": (153.7, 80, 0)})[0], "near")
     ahead_m, left_m = near.points(env.config)
-    np.testing.assert_array_equal(near, np.where((ahead_m > 6.3) & (abs(left_m) < 10), -1, 0))
+    np.testing.assert_array_equal(values, np.where((ahead_m > 6.3) & (abs(left_m) < 10), -1, 0))
 
 
 def test_one_missed_patch_shows_from_afar(yard):
@@ -232,7 +232,7 @@ def test_the_farm_can_be_switched_off_and_the_tool_started_on(yard):
 def test_a_tasks_page_gives_its_real_size_and_weights(task):
     page = (Path(__file__).parents[2] / "docs" / "tasks" / f"{task}.md").read_text(encoding="utf-8")
     env, listed = gym.make(TASK_IDS[task]).unwrapped, {}
-    assert f"\n{env.observation_space.shape[0]} values" in page
+    assert f"has {env.observation_space.shape[0]} values" in page
     for names, weight in re.findall(r"^\| (`.*`) \| (\S+) \|$", page, re.MULTILINE):
         for name in re.findall(r"`(.*?)`", names):
             listed |= dict.fromkeys(fnmatch.filter(env.reward_weights, name), float(weight))
