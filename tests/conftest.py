@@ -64,3 +64,10 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real data files are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def yard():
+    from support.yard import yard_world  # Importing it here keeps Numba out of tests that do not need it.
+
+    return yard_world()

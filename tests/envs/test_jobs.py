@@ -5,8 +5,8 @@ import copy
 import gymnasium as gym
 import numpy as np
 import pytest
-from driving import STAND, drive, start
 from shapely import box
+from support.driving import STAND, drive, start
 from world.drawn import layout_of
 
 from acres_env import TASK_IDS, FarmState

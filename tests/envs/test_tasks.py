@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import shapely
-from driving import BACK, STAND, drive, start
+from support.driving import BACK, STAND, drive, start
 
 from acres_env import TASK_IDS, FarmState
 from acres_env.envs.sensors import near

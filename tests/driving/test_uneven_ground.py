@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from driving import STAND, drive, start
 from shapely import box
+from support.driving import STAND, drive, start
 from world.drawn import layout_of
 
 from acres_env.world.build import build_world

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from driving import drive, start
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from shapely import box
+from support.driving import drive, start
 
 from acres_env import FarmState, fieldwork
 from acres_env.envs.records import STEP

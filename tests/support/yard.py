@@ -1,4 +1,5 @@
-import pytest
+"""The world that the tests of driving and of the environments share."""
+
 from shapely import box
 from world.drawn import layout_of
 
@@ -6,8 +7,7 @@ from acres_env.world.build import build_world
 from acres_env.world.layout import Surface
 
 
-@pytest.fixture(scope="session")
-def yard():
+def yard_world():
     """Corn, soybean and potato above an empty field, with a road in the south and a shed."""
     return build_world(
         layout_of(

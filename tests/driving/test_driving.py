@@ -4,10 +4,10 @@ from dataclasses import replace
 import gymnasium as gym
 import numpy as np
 import pytest
-from driving import BACK, FULL, STAND, drive, start
 from farm.plain import PlainFarm, bits_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.driving import BACK, FULL, STAND, drive, start
 
 from acres_env import TASK_IDS
 from acres_env.farm.memory.records import BODY, TOOL, WHEEL
