@@ -7,15 +7,18 @@ from typing import TYPE_CHECKING, Any
 from acres_env.envs import snapshots
 from acres_env.envs.config import Config
 from acres_env.envs.custom.task import TaskLike
-from acres_env.envs.records import StepInfo
+from acres_env.envs.records import RENDER_FPS, StepInfo
 from acres_env.envs.simulation import Simulation
+from acres_env.farm.state import FarmState
 from acres_env.typing import Array
 from acres_env.world.world import World
 
 if TYPE_CHECKING:
+    from acres_env.envs.log import EpisodeLog
     from acres_env.envs.viewer.viewer import Viewer
 
 RENDER_MODES = ["rgb_array", "human"]
+METADATA = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 ROW_ATTRIBUTES = ("farm", "pose", "log", "unload", "replant")  # Of which each row of a batch has its own.
 INFO_KEYS = tuple(
     key for key in StepInfo.dtype.fields or () if key not in ("reward", "terminated", "truncated")
@@ -115,6 +118,34 @@ class BaseEnv:
         if saved["snapshots"]:
             snapshots.restore(simulation, saved["snapshots"], range(simulation.slots))
         vars(self).update(state, simulation=simulation)
+
+
+class OneFarmEnv(BaseEnv):
+    """An environment that runs one episode at a time, with one vehicle or with a fleet."""
+
+    @property
+    def farm(self) -> FarmState:
+        """The episode's farm state. It is no copy, so changing it changes the episode."""
+        return self.simulation.farm()
+
+    @property
+    def log(self) -> "EpisodeLog":
+        """A copy of this episode's log so far. It needs the config `episode.log`."""
+        return self.simulation.log()
+
+    def snapshot(self) -> snapshots.Snapshot:
+        """Copy everything that decides how the episode goes on, for `restore`."""
+        return snapshots.take(self.simulation, 0)
+
+    def render(self) -> Any:
+        """Return an RGB picture in the `rgb_array` mode, or show it in a window in the `human` mode."""
+        if self.render_mode == "human":
+            self.viewer.show(self.viewer.frame(0))
+        return self.viewer.frame(0) if self.render_mode == "rgb_array" else None
+
+    def close(self) -> None:
+        """Close the window, if one is open."""
+        self._close_viewer()
 
 
 def take_rows(observations: Any, rows: Any) -> Any:

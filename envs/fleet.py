@@ -1,7 +1,7 @@
 """Several vehicles on one farm, as a PettingZoo `ParallelEnv`."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,23 +11,21 @@ from pettingzoo import ParallelEnv
 
 from acres_env.checks import integer_within
 from acres_env.envs import snapshots
-from acres_env.envs.base import RENDER_MODES, BaseEnv, take_rows
+from acres_env.envs.base import METADATA, OneFarmEnv, take_rows
 from acres_env.envs.custom.task import TaskLike
-from acres_env.envs.records import RENDER_FPS, STEP, StepOutput
+from acres_env.envs.records import STEP, StepOutput
 from acres_env.envs.seeding import checked_seed
 from acres_env.envs.sharing import checked_rewards, paid
 from acres_env.envs.simulation import MAX_VEHICLES
-from acres_env.farm.state import FarmState
 from acres_env.typing import Array
 
 if TYPE_CHECKING:
-    from acres_env.envs.log import EpisodeLog
     from acres_env.envs.viewer.viewer import Viewer
 
 ByAgent: TypeAlias = dict[str, Any]
 
 
-class AcresFleetEnv(BaseEnv, ParallelEnv[str, Any, Array]):
+class AcresFleetEnv(OneFarmEnv, ParallelEnv[str, Any, Array]):
     """The agents `vehicle_0`, `vehicle_1`, ... do one job together. An episode ends for all at once."""
 
     def __init__(
@@ -39,17 +37,10 @@ class AcresFleetEnv(BaseEnv, ParallelEnv[str, Any, Array]):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        count, self.reward_mode = (
-            integer_within("vehicles", vehicles, 2, MAX_VEHICLES),
-            checked_rewards(rewards),
-        )
+        count = integer_within("vehicles", vehicles, 2, MAX_VEHICLES)
+        self.reward_mode = checked_rewards(rewards)
         self._open(task, 1, render_mode, {**settings, "vehicles": count})
-        self.metadata = {
-            "name": f"acres_{self.simulation.name}_v0",
-            "render_modes": RENDER_MODES,
-            "render_fps": RENDER_FPS,
-            "is_parallelizable": True,
-        }
+        self.metadata = {"name": f"acres_{self.simulation.name}_v0", **METADATA, "is_parallelizable": True}
         self.possible_agents = [f"vehicle_{row}" for row in range(count)]
         self.agents: list[str] = []
         # Each agent has its own spaces, because a space holds the generator that samples it.
@@ -67,19 +58,9 @@ class AcresFleetEnv(BaseEnv, ParallelEnv[str, Any, Array]):
         return self.action_spaces[agent]
 
     @property
-    def farm(self) -> FarmState:
-        """The farm state itself: changing it changes the episode."""
-        return self.simulation.farm()
-
-    @property
     def poses(self) -> dict[str, tuple[float, float, float]]:
         """Each agent's (x, y, heading), of the middle of its wheelbase."""
         return {agent: self.simulation.pose(row) for row, agent in enumerate(self.possible_agents)}
-
-    @property
-    def log(self) -> "EpisodeLog":
-        """A copy of this episode's log so far. It needs the config `episode.log`."""
-        return self.simulation.log()
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -100,14 +81,9 @@ class AcresFleetEnv(BaseEnv, ParallelEnv[str, Any, Array]):
         shape = len(agents), *simulation.action_space.shape
         outputs = simulation.run(STEP, simulation.as_actions([actions[agent] for agent in agents], shape))
         reports = outputs.reports
-        columns = (
-            paid(reports["reward"], len(agents), self.reward_mode),
-            reports["terminated"],
-            reports["truncated"],
-        )
-        rewards, terminations, truncations = (
-            dict(zip(agents, column.tolist(), strict=True)) for column in columns
-        )
+        rewards = self._by_agent(paid(reports["reward"], len(agents), self.reward_mode).tolist())
+        terminations = self._by_agent(reports["terminated"].tolist())
+        truncations = self._by_agent(reports["truncated"].tolist())
         observations, infos = self._arrive(outputs)
         return observations, rewards, terminations, truncations, infos
 
@@ -116,21 +92,18 @@ class AcresFleetEnv(BaseEnv, ParallelEnv[str, Any, Array]):
         self.agents = [] if self.simulation.episodes["over"][0] else list(self.possible_agents)
         if self.render_mode == "human":
             self.render()
-        observations, reports = self.simulation.observations(outputs), outputs.reports.tolist()
-        rows = list(enumerate(self.possible_agents))
-        return (
-            {agent: take_rows(observations, row) for row, agent in rows},
-            {agent: self._info(reports[row], row) for row, agent in rows},
-        )
+        observations, rows = self.simulation.observations(outputs), range(len(self.possible_agents))
+        infos = self._by_agent(map(self._info, outputs.reports.tolist(), rows))
+        return self._by_agent(take_rows(observations, row) for row in rows), infos
+
+    def _by_agent(self, values: Iterable[Any]) -> ByAgent:
+        return dict(zip(self.possible_agents, values, strict=True))
 
     def state(self) -> Array:
         """All the agents' vectors end to end, for a centralised critic."""
         if not self.simulation.has_reset:
             raise ValueError("call reset() before state()")
         return self.simulation.observe().vectors.ravel()
-
-    def snapshot(self) -> snapshots.Snapshot:
-        return snapshots.take(self.simulation, 0)
 
     def restore(self, snapshot: snapshots.Snapshot, seed: int | None = None) -> ByAgent:
         """Go back to a snapshot, and return its observations. Without a seed, the episode repeats exactly."""
@@ -143,11 +116,3 @@ class AcresFleetEnv(BaseEnv, ParallelEnv[str, Any, Array]):
         viewer = super().viewer
         viewer.view = "field"
         return viewer
-
-    def render(self) -> Any:
-        if self.render_mode == "human":
-            self.viewer.show(self.viewer.frame(0))
-        return self.viewer.frame(0) if self.render_mode == "rgb_array" else None
-
-    def close(self) -> None:
-        self._close_viewer()

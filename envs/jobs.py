@@ -23,7 +23,11 @@ def loaded_farm(world: World, config: Config) -> FarmState | None:
 
 def suitable_fields(world: World, config: Config, split: str = "all") -> Array:
     """The ids of the fields of a split that hold a job when the farm is as the config starts it."""
-    return _with_job(world, config, np.array(world.field_ids(split), np.int32), loaded_farm(world, config))
+    return _with_job(world, config, _split_ids(world, split), loaded_farm(world, config))
+
+
+def _split_ids(world: World, split: str) -> Array:
+    return np.array(world.field_ids(split), np.int32)
 
 
 def _with_job(world: World, config: Config, ids: Array, farm: FarmState | None) -> Array:
@@ -33,16 +37,12 @@ def _with_job(world: World, config: Config, ids: Array, farm: FarmState | None) 
 
 def _with_crop(world: World, config: Config, ids: Array, farm: FarmState | None, ripe: bool = True) -> Array:
     rows, season = world.arrays.fields[ids], config.season
+    crops, growth = rows["crop"], np.array(1.0 if season.growth is None else season.growth)
     if farm:
         states = farm.field_states(ids)
         crops, growth = states["crop"], growth_of(world, states)
     elif season.growth is None and season.date:
-        crops, growth = (
-            rows["crop"],
-            world.arrays.days["growth"][max(map(world.season.day, season.date)), ids],
-        )
-    else:
-        crops, growth = rows["crop"], np.array(1.0 if season.growth is None else season.growth)
+        growth = world.arrays.days["growth"][max(map(world.season.day, season.date)), ids]
     fits = np.isin(crops, config.tool.row.crops) & (rows["patches"] > 0)
     found: Array = ids[fits & (growth >= 1) if ripe and config.tool.row.harvests else fits]
     return found
@@ -74,7 +74,7 @@ class FieldPool:
 
     def __init__(self, task: str, world: World, config: Config, split: str) -> None:
         self._task, self._world, self._config, self._split = task, world, config, split
-        self._in_split = np.array(world.field_ids(split), np.int32)
+        self._in_split = _split_ids(world, split)
         self.chosen: Array | None = None  # None: the whole split.
         # A saved state is read at a reset, as it may be saved anew between two.
         self._at_start = self._in_split if config.episode.load else self.suitable(None)
@@ -102,11 +102,7 @@ class FieldPool:
             cause = f"no {wanted} is ripe {_when(config, farm)}"
         else:
             cause = f"it has no {wanted}"
-        others = [
-            name
-            for name in SPLITS
-            if len(_with_job(world, config, np.array(world.field_ids(name), int), farm))
-        ]
+        others = [name for name in SPLITS if len(_with_job(world, config, _split_ids(world, name), farm))]
         raise ValueError(
             f"the {self._split!r} split of the world {world.name} is empty for {self._task}: {cause}"
             + (f"; try the split {' or '.join(others)}" if others else "")

@@ -7,7 +7,7 @@ import numpy as np
 
 from acres_env.envs.records import StepOutput
 from acres_env.farm.log.buffer import StampBuffer
-from acres_env.typing import Array
+from acres_env.typing import Array, Table
 from acres_env.vehicle.records import PHYSICS_STEPS
 
 if TYPE_CHECKING:
@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 
 STAMPS_PER_STEP = 6 * PHYSICS_STEPS + 1  # Of a vehicle: four wheels, the body and the tool; and a print.
 MAX_LOGGED_ENVS = 1024
+
+
+def poses_of(vehicles: Table) -> Array:
+    """(n, 3): the x, y and heading of each `VehicleState`."""
+    headings = np.arctan2(vehicles["along_y"], vehicles["along_x"])
+    return np.column_stack([vehicles["x_m"], vehicles["y_m"], headings])
 
 
 class EpisodeBuffer(NamedTuple):
@@ -91,6 +97,6 @@ class EpisodeRecorder:
             pool, vehicles = shard.pool.arrays, shard.batch.vehicles
             buffer.recording.add_stamps(pool.log[: pool.cursor["logged"][0]])
             rows = slice(slot * len(vehicles), (slot + 1) * len(vehicles))
-            pose = vehicles["x_m"], vehicles["y_m"], np.arctan2(vehicles["along_y"], vehicles["along_x"])
-            columns = actions[rows], *pose, self._simulation.terms(rows), outputs.reports["reward"][rows]
-            buffer.steps.append(np.column_stack(columns).tobytes())
+            terms, rewards = self._simulation.terms(rows), outputs.reports["reward"][rows]
+            columns = np.column_stack([actions[rows], poses_of(vehicles), terms, rewards])
+            buffer.steps.append(columns.tobytes())

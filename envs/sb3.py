@@ -7,9 +7,9 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from acres_env.envs.base import RENDER_MODES, ROW_ATTRIBUTES, BaseEnv, take_rows
+from acres_env.envs.base import METADATA, ROW_ATTRIBUTES, BaseEnv, take_rows
 from acres_env.envs.custom.task import TaskLike
-from acres_env.envs.records import RENDER_FPS, STEP
+from acres_env.envs.records import STEP
 from acres_env.envs.seeding import Seeds, slot_seeds
 from acres_env.envs.sharing import checked_rewards, paid
 from acres_env.typing import Array
@@ -28,10 +28,9 @@ class AcresVecEnv(BaseEnv, VecEnv):
     ) -> None:
         self.reward_mode = checked_rewards(rewards)
         self._open(task, num_envs, render_mode, settings)
-        super().__init__(
-            self.simulation.rows, self.simulation.observation_space, self.simulation.action_space
-        )
-        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
+        simulation = self.simulation
+        super().__init__(simulation.rows, simulation.observation_space, simulation.action_space)
+        self.metadata: dict[str, Any] = METADATA.copy()
         self._seed: Seeds = None
         self._actions: Array = np.zeros(0)
         self._started_s = time.time()

@@ -2,15 +2,11 @@
 
 import numbers
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from acres_env.typing import Array
-
-if TYPE_CHECKING:
-    pass
-
 
 Seeds: TypeAlias = int | Sequence[int | None] | Array | None
 _STATE_TAG = 0xAC7E5  # Above a seed's lowest 64 bits, it says that these are one slot's generator state.

@@ -1,42 +1,31 @@
 """One environment, for `gymnasium.make`."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium
 import numpy as np
 
 from acres_env.envs import snapshots
-from acres_env.envs.base import RENDER_MODES, take_rows
+from acres_env.envs.base import METADATA, OneFarmEnv, take_rows
 from acres_env.envs.custom.task import TaskLike
 from acres_env.envs.gymnasium_base import GymnasiumBaseEnv
-from acres_env.envs.records import RENDER_FPS, STEP, StepOutput
+from acres_env.envs.records import STEP, StepOutput
 from acres_env.envs.seeding import checked_seed
-from acres_env.farm.state import FarmState
 from acres_env.typing import Array
 
-if TYPE_CHECKING:
-    from acres_env.envs.log import EpisodeLog
 
-
-class AcresEnv(GymnasiumBaseEnv, gymnasium.Env[Any, Array]):
+class AcresEnv(GymnasiumBaseEnv, OneFarmEnv, gymnasium.Env[Any, Array]):
     """A farm vehicle at one task. It takes the keywords `world`, `split`, `config` and `observation`."""
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+    metadata = METADATA.copy()
 
     def __init__(self, task: TaskLike, render_mode: str | None = None, **settings: Any) -> None:
         self._make(task, 1, render_mode, settings)
 
     def _take_spaces(self) -> None:
-        self.observation_space, self.action_space = (
-            self.simulation.observation_space,
-            self.simulation.action_space,
-        )
-
-    @property
-    def farm(self) -> FarmState:
-        """The farm state itself: changing it changes the episode."""
-        return self.simulation.farm()
+        self.observation_space = self.simulation.observation_space
+        self.action_space = self.simulation.action_space
 
     @property
     def pose(self) -> tuple[float, float, float]:
@@ -71,27 +60,11 @@ class AcresEnv(GymnasiumBaseEnv, gymnasium.Env[Any, Array]):
         """Replant the field under the vehicle, and return its id."""
         return self.simulation.replant()
 
-    @property
-    def log(self) -> "EpisodeLog":
-        """A copy of this episode's log so far. It needs the config `episode.log`."""
-        return self.simulation.log()
-
     def save_log(self, folder: str | os.PathLike[str]) -> None:
         """Write this episode's log to a new or empty folder, for `acres replay`."""
         self.log.save(folder)
-
-    def snapshot(self) -> snapshots.Snapshot:
-        return snapshots.take(self.simulation, 0)
 
     def restore(self, snapshot: snapshots.Snapshot, seed: int | None = None) -> Any:
         """Go back to a snapshot, and return its observation. Without a seed, the episode repeats exactly."""
         snapshots.restore(self.simulation, [snapshot], [0], seed)
         return self._result(self.simulation.observe())[0]
-
-    def render(self) -> Any:
-        if self.render_mode == "human":
-            self.viewer.show(self.viewer.frame(0))
-        return self.viewer.frame(0) if self.render_mode == "rgb_array" else None
-
-    def close(self) -> None:
-        self._close_viewer()

@@ -8,10 +8,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from acres_env.envs import snapshots
-from acres_env.envs.base import INFO_KEYS, RENDER_MODES, ROW_ATTRIBUTES, take_rows
+from acres_env.envs.base import INFO_KEYS, METADATA, ROW_ATTRIBUTES, take_rows
 from acres_env.envs.custom.task import TaskLike
 from acres_env.envs.gymnasium_base import ASSIGNED, GymnasiumBaseEnv
-from acres_env.envs.records import RENDER_FPS, STEP, STEP_OR_RESET, StepOutput
+from acres_env.envs.recorder import poses_of
+from acres_env.envs.records import STEP, STEP_OR_RESET, StepOutput
 from acres_env.envs.seeding import Seeds
 from acres_env.farm.state import FarmState
 from acres_env.typing import Array
@@ -31,11 +32,7 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
         **settings: Any,
     ) -> None:
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = {
-            "render_modes": RENDER_MODES,
-            "render_fps": RENDER_FPS,
-            "autoreset_mode": self.autoreset_mode,
-        }
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self._user_attributes: dict[str, tuple[Any, ...]] = {}
         self._make(task, num_envs, render_mode, settings)
 
@@ -53,20 +50,13 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
     @property
     def poses(self) -> Array:
         """(num_envs, 3): x, y and heading of each vehicle."""
-        vehicles = self.simulation.vehicles
-        return np.column_stack(
-            [vehicles["x_m"], vehicles["y_m"], np.arctan2(vehicles["along_y"], vehicles["along_x"])]
-        )
+        return poses_of(self.simulation.vehicles)
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[Any, Info]:
         options = dict(options or {})  # Wrappers look for the mask in the caller's dict afterwards.
         mask = options.pop("reset_mask", None)
-        if mask is not None and not (
-            isinstance(mask, np.ndarray)
-            and mask.dtype == bool
-            and mask.shape == (self.num_envs,)
-            and mask.any()
-        ):
+        is_mask = isinstance(mask, np.ndarray) and mask.dtype == bool and mask.shape == (self.num_envs,)
+        if mask is not None and not (is_mask and mask.any()):
             raise ValueError(f"reset_mask must be a bool array of shape ({self.num_envs},) with a True in it")
         outputs = self._begin(seed, options, mask)
         if isinstance(seed, int | np.integer):
@@ -81,13 +71,10 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
         if mode is AutoresetMode.DISABLED and simulation.episodes["over"].any():
             slot = int(simulation.episodes["over"].argmax())
             raise ValueError(f"environment {slot} has ended; reset it with options={{'reset_mask': ...}}")
-        if (
-            self._np_random_seed == ASSIGNED
-            and mode is AutoresetMode.NEXT_STEP
-            and np.isfinite(actions).all()
-        ):
+        resets_now = mode is AutoresetMode.NEXT_STEP
+        if resets_now and self._np_random_seed == ASSIGNED and np.isfinite(actions).all():
             self._draw_streams(simulation.episodes["over"])
-        outputs = simulation.run(STEP_OR_RESET if mode is AutoresetMode.NEXT_STEP else STEP, actions)
+        outputs = simulation.run(STEP_OR_RESET if resets_now else STEP, actions)
         reports, observations = outputs.reports, simulation.observations(outputs)
         rewards, terminated, truncated = (
             reports[key].copy() for key in ("reward", "terminated", "truncated")
@@ -116,14 +103,8 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
         infos = self._masked({key: reports[key] for key in INFO_KEYS}, mask)
         if self.config.report_terms:
             terms = self.simulation.terms() * (1 if mask is None else mask[:, np.newaxis])
-            infos |= self._masked(
-                {
-                    "reward_terms": self._masked(
-                        dict(zip(self.simulation.term_names, terms.T, strict=True)), mask
-                    )
-                },
-                mask,
-            )
+            by_name = self._masked(dict(zip(self.simulation.term_names, terms.T, strict=True)), mask)
+            infos |= self._masked({"reward_terms": by_name}, mask)
         return infos
 
     def _masked(self, values: Info, mask: Array | None) -> Info:

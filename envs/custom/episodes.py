@@ -11,14 +11,13 @@ from acres_env.compiled.rng import GAMMA, splitmix64, to_uniform
 from acres_env.envs.custom.ground import GroundSample, draw_in_fields, sample_ground
 from acres_env.envs.encoding import HALF_WAY_M
 from acres_env.envs.records import TERMS
+from acres_env.farm.limits import FARTHEST_M
 from acres_env.typing import Array, Table
 from acres_env.vehicle.records import ACTION_S
 from acres_env.world.lattice import SAMPLE_M2
 
 if TYPE_CHECKING:
     from acres_env.envs.simulation import Simulation
-
-_FARTHEST_M = 1e6
 
 
 class Episodes:
@@ -179,8 +178,8 @@ class Episodes:
         places_m = np.array(places_m, np.float64, order="C")
         if places_m.ndim != 3 or places_m.shape[::2] != (len(self), 2):
             raise ValueError(f"places must have the shape ({len(self)}, k, 2), got {places_m.shape}")
-        if not (np.abs(places_m) <= _FARTHEST_M).all():
-            raise ValueError(f"places must be finite and within {_FARTHEST_M:g} m of the world's corner")
+        if not (np.abs(places_m) <= FARTHEST_M).all():
+            raise ValueError(f"places must be finite and within {FARTHEST_M:g} m of the world's corner")
         return places_m
 
     def _places(self, places_m: ArrayLike) -> Array:

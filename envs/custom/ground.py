@@ -41,10 +41,8 @@ def _sample(world: WorldArrays, pool: Pool, index: int, x_m: float, y_m: float, 
     gone, found.crushed = bit_at(pool, farm, CROP, 0, sample, row), bit_at(pool, farm, CROP, 1, sample, row)
     cache_field(world, pool, farm, patch_field_at(world, sample, row))
     sown = not farm.cache.drilled or bit_at(pool, farm, SAMPLES_WORKED, SEEDED, sample, row)
-    found.standing, found.harvested = (
-        farm.cache.crop != NO_CROP and sown and not gone,
-        gone and not found.crushed,
-    )
+    found.standing = farm.cache.crop != NO_CROP and sown and not gone
+    found.harvested = gone and not found.crushed
     found.tilled = bit_at(pool, farm, CELLS_WORKED, TILLED, cell, row)
     found.seeded = bit_at(pool, farm, CELLS_WORKED, SEEDED, cell, row)
     found.sprayed = bit_at(pool, farm, CELLS_WORKED, SPRAYED, cell, row)

@@ -96,10 +96,8 @@ class TaskRunner:
         ends = stepped & (ask("terminated") != 0 if task.terminated else success & bool(task.success))
         if task.success or task.done_share:
             share = ask("done_share") if task.done_share else success * 1.0
-            infos["is_success"][slots], infos["done_share"][slots] = (
-                success[:, np.newaxis],
-                share[:, np.newaxis],
-            )
+            infos["is_success"][slots] = success[:, np.newaxis]
+            infos["done_share"][slots] = share[:, np.newaxis]
             progressed, self.done_share[slots] = slots[stepped & (share > self.done_share[slots])], share
             stats["time_since_progress_s"][progressed] = 0.0
             output.vectors.reshape(*infos.shape, -1)[progressed, :, self._waiting_column] = 0.0
