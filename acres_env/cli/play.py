@@ -1,5 +1,6 @@
 """`acres play`: drive a task by keyboard."""
 
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -34,12 +35,10 @@ def play(
     game = Game(simulation, seed, field, number_within("pace", pace, 0.5, 15))
     game.viewer.size = size
     frame, window = game.frame(), Display(f"acres play {game.simulation.name}")
-    try:
+    with closing(window):
         if not window.visible:
             raise ValueError("there is no display to open a window on; `acres render` needs none")
         while not (window.closed or game.quit):
             game.tick(window.show(frame, FRAMES_PER_S), window.held)
             frame = game.frame()
-    finally:
-        window.close()
     print(game.outcome())

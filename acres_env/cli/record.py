@@ -9,6 +9,7 @@ from acres_env.cli.output import episode_bar
 
 
 def record(
+    context: typer.Context,
     task: Task,
     policy: Policy,
     dataset_id: Annotated[
@@ -37,18 +38,7 @@ def record(
     from acres_env.policies import recording
 
     with episode_bar(f"Recording {policy}") as progress:
-        dataset = recording.record(
-            task,
-            policy,
-            dataset_id,
-            world=world,
-            split=split,
-            config=config,
-            episodes=episodes,
-            seed=seed,
-            share_weather=share_weather,
-            progress=progress,
-        )
+        dataset = recording.record(**context.params, progress=progress)
     storage = dataset.storage
     print(
         f"Episodes: {dataset.total_episodes:,}. Steps: {dataset.total_steps:,}. "

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,8 +18,11 @@ if TYPE_CHECKING:
     from acres_env.policies.training import TrainingProgress, Watcher
     from acres_env.world.world import World as LoadedWorld
 
+_TRAINING_OPTIONS = ("world", "minutes", "steps", "seed", "config", "out", "start_from")
+
 
 def train(
+    context: typer.Context,
     task: Task,
     world: World = None,
     minutes: Annotated[
@@ -62,15 +65,7 @@ def train(
         raise ValueError(
             "--resume goes on with one run here: name a seed's folder with --out, without --seeds or --ray"
         )
-    settings: dict[str, Any] = {
-        "world": world,
-        "minutes": minutes,
-        "steps": steps,
-        "seed": seed,
-        "config": config,
-        "out": out,
-        "start_from": start_from,
-    }
+    settings = {name: context.params[name] for name in _TRAINING_OPTIONS}
     with episode_runner(ray) as runner:
         with _watching(task, several) as watch:
             if several:
