@@ -30,11 +30,11 @@ for _operator, _integer, _real in [
     (operator.or_, "or_", None),
     (operator.xor, "xor", None),
 ]:
-    vector_operator(_operator, Emitter.arithmetic(_integer, _real))
-vector_operator(operator.lshift, Emitter.shift(left=True))
-vector_operator(operator.rshift, Emitter.shift(left=False))
+    vector_operator(_operator, Emitter.arithmetic, _integer, _real)
+vector_operator(operator.lshift, Emitter.shift, "shl")
+vector_operator(operator.rshift, Emitter.shift, "lshr")
 for _operator, _sign in [(operator.lt, "<"), (operator.gt, ">"), (operator.ne, "!="), (operator.eq, "==")]:
-    vector_operator(_operator, Emitter.comparison(_sign), compares=True)
+    vector_operator(_operator, Emitter.comparison, _sign, compares=True)
 
 
 @lowered(lambda: _FLOATS, lambda emit: emit.constant(range(LANES)))

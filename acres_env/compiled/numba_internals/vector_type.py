@@ -52,12 +52,10 @@ class Emitter:
             return convert.get(kind.kind, self.builder.sitofp)(value, wanted)
         value = self.context.cast(self.builder, value, kind, self.vector.kind)
         first = self.builder.insert_element(wanted(ir.Undefined), value, _I32(0))
-        return self._shuffle(first, [0] * wanted.count)
+        return self._shuffle(first, first, [0] * wanted.count)
 
-    def _shuffle(self, value: Any, places: list[int]) -> Any:
-        return self.builder.shuffle_vector(
-            value, value, ir.Constant(ir.VectorType(_I32, len(places)), places)
-        )
+    def _shuffle(self, left: Any, right: Any, places: list[int]) -> Any:
+        return self.builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(_I32, len(places)), places))
 
     def _compare(self, sign: str, left: Any, right: Any) -> Any:
         if isinstance(self.vector.kind, types.Float):
@@ -69,24 +67,21 @@ class Emitter:
         left, right = self.operand(0), self.operand(1)
         return self.builder.select(self._compare(sign, left, right), left, right)
 
+    def _intrinsic(self, name: str, result: Any, *values: Any) -> Any:
+        shape = ir.FunctionType(result, [value.type for value in values])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, shape, name), values)
+
     def call(self, name: str, value: Any, *rest: Any) -> Any:
         """An LLVM intrinsic that returns the type of its first argument."""
-        kind = value.type
-        suffix = (
-            f"v{kind.count}{kind.element.intrinsic_name}"
-            if isinstance(kind, ir.VectorType)
-            else kind.intrinsic_name
-        )
-        shape = ir.FunctionType(kind, [kind, *(item.type for item in rest)])
-        function = cgutils.get_or_insert_function(self.builder.module, shape, f"llvm.{name}.{suffix}")
-        return self.builder.call(function, [value, *rest])
+        kind, many = value.type, isinstance(value.type, ir.VectorType)
+        suffix = f"v{kind.count}{kind.element.intrinsic_name}" if many else kind.intrinsic_name
+        return self._intrinsic(f"llvm.{name}.{suffix}", kind, value, *rest)
 
     def reduce_min_4(self, *vectors: Any) -> Any:
         """Four reductions at once, by interleaving."""
 
         def merged(left: Any, right: Any, *orders: list[int]) -> Any:
-            masks = (ir.Constant(ir.VectorType(_I32, 8), order) for order in orders)
-            one, other = (self.builder.shuffle_vector(left, right, mask) for mask in masks)
+            one, other = (self._shuffle(left, right, order) for order in orders)
             return self.builder.select(self._compare("<", one, other), one, other)
 
         singles = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
@@ -96,10 +91,8 @@ class Emitter:
 
     def fold(self, name: str, value: Any) -> Any:
         """One of LLVM's reductions over int32 lanes."""
-        shape = ir.FunctionType(_I32, [value.type])
         name = f"llvm.vector.reduce.{name}.v{value.type.count}i32"
-        function = cgutils.get_or_insert_function(self.builder.module, shape, name)
-        return self.builder.sext(self.builder.call(function, [value]), _I64)
+        return self.builder.sext(self._intrinsic(name, _I32, value), _I64)
 
     def whole(self, position: int) -> Any:
         """A vector's bits as one wide integer."""
@@ -142,7 +135,7 @@ class Emitter:
     def unpack_bits(self, rows: Any, width: int) -> Any:
         bits = range(rows.type.count * width)
         octets = self.builder.bitcast(rows, ir.VectorType(_I8, rows.type.count * 4))
-        spread = self._shuffle(octets, [bit // width * 4 + bit % width // 8 for bit in bits])
+        spread = self._shuffle(octets, octets, [bit // width * 4 + bit % width // 8 for bit in bits])
         chosen = ir.Constant(spread.type, [1 << bit % 8 for bit in bits])
         return self.builder.icmp_unsigned("==", self.builder.and_(spread, chosen), chosen)
 
@@ -151,36 +144,23 @@ class Emitter:
 
     def prefetch(self) -> Any:
         start = self.builder.inttoptr(self._index(0), _I8.as_pointer())
-        shape = ir.FunctionType(ir.VoidType(), [start.type, _I32, _I32, _I32])
-        function = cgutils.get_or_insert_function(self.builder.module, shape, "llvm.prefetch.p0")
-        self.builder.call(function, [start, _I32(0), _I32(3), _I32(1)])
+        self._intrinsic("llvm.prefetch.p0", ir.VoidType(), start, _I32(0), _I32(3), _I32(1))
         return self.context.get_dummy_value()
 
-    @staticmethod
-    def arithmetic(integer: str, real: str | None) -> Rule:
-        def rule(emit: Emitter) -> Any:
-            name = real if real and isinstance(emit.vector.kind, types.Float) else integer
-            return getattr(emit.builder, name)(emit.operand(0), emit.operand(1))
+    def arithmetic(self, integer: str, real: str | None) -> Any:
+        name = real if real and isinstance(self.vector.kind, types.Float) else integer
+        return getattr(self.builder, name)(self.operand(0), self.operand(1))
 
-        return rule
+    def comparison(self, sign: str) -> Any:
+        return self._compare(sign, self.operand(0), self.operand(1))
 
-    @staticmethod
-    def comparison(sign: str) -> Rule:
-        return lambda emit: emit._compare(sign, emit.operand(0), emit.operand(1))
-
-    @staticmethod
-    def shift(left: bool) -> Rule:
-        def rule(emit: Emitter) -> Any:
-            builder, value, places = emit.builder, emit.operand(0), emit.operand(1)
-            if not left and emit.vector.kind.signed:
-                return builder.ashr(value, places)
-            # As in NumPy, 32 places or more give zero; LLVM leaves that undefined.
-            inside = builder.icmp_unsigned("<", places, places.type([32] * places.type.count))
-            return builder.select(
-                inside, (builder.shl if left else builder.lshr)(value, places), value.type(None)
-            )
-
-        return rule
+    def shift(self, name: str) -> Any:
+        builder, value, places = self.builder, self.operand(0), self.operand(1)
+        if name == "lshr" and self.vector.kind.signed:
+            return builder.ashr(value, places)
+        # As in NumPy, 32 places or more give zero; LLVM leaves that undefined.
+        inside = builder.icmp_unsigned("<", places, places.type([32] * places.type.count))
+        return builder.select(inside, getattr(builder, name)(value, places), value.type(None))
 
 
 def lowered(result: Rule, rule: Rule) -> Callable[[F], F]:
@@ -204,8 +184,8 @@ def lowered(result: Rule, rule: Rule) -> Callable[[F], F]:
     return register
 
 
-def vector_operator(symbol: Any, rule: Rule, compares: bool = False) -> None:
-    """Define `vector <symbol> other`, where the other is a vector or a scalar."""
+def vector_operator(symbol: Any, rule: Rule, *settings: Any, compares: bool = False) -> None:
+    """Define `vector <symbol> other` as `rule(emitter, *settings)`. The other is a vector or a scalar."""
 
     def typer(left: Any, right: Any) -> Any:
         if isinstance(left, Vector):
@@ -215,6 +195,6 @@ def vector_operator(symbol: Any, rule: Rule, compares: bool = False) -> None:
     type_callable(symbol)(lambda context: typer)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return rule(Emitter(context, builder, signature, args, signature.args[0]))
+        return rule(Emitter(context, builder, signature, args, signature.args[0]), *settings)
 
     lower_builtin(symbol, Vector, types.Any)(lower)
