@@ -53,6 +53,17 @@ def require_one_of(name: str, value: object, choices: Collection[str]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, got {value!r:.60}")
 
 
+def one_of(*choices: str) -> pydantic.AfterValidator:
+    """For a choice of words that is known only at run time, so that it cannot be a `Literal`."""
+
+    def known(word: str) -> str:
+        if word not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return word
+
+    return pydantic.AfterValidator(known)
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Raise an error that gives the install command, unless all `modules` are there."""
     for module in modules:

@@ -44,9 +44,8 @@ class Results:
     rows: list[Row]
     seen_fields: int = 0  # How many of these fields the policy was trained or selected on.
     deterministic: bool = True  # False: a model sampled its actions.
-    definition: Task | None = field(
-        default=None, compare=False, repr=False
-    )  # A task may have no registered id.
+    # The task itself, because it may have no registered id.
+    definition: Task | None = field(default=None, compare=False, repr=False)
 
     @property
     def fields(self) -> list[int]:

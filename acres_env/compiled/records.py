@@ -1,6 +1,6 @@
 """Typed records that NumPy stores, Numba compiles and mypy checks, each declared once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, TypeAlias, get_type_hints
 
 import numpy as np
@@ -34,6 +34,15 @@ class Record:
     def table(cls, shape: int | tuple[int, ...]) -> Table:
         """Zeroed rows whose fields read and write as attributes, in Python as in kernels."""
         return np.zeros(shape, cls.dtype)
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Mapping[str, Any]]) -> Table:
+        """A table that takes the fields of each row from a mapping, and ignores its other keys."""
+        listed = list(rows)
+        table = cls.table(len(listed))
+        for name in cls.names():
+            table[name] = [row[name] for row in listed]
+        return table
 
     @classmethod
     def names(cls) -> tuple[str, ...]:

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from acres_env.checks import Settings
+from acres_env.checks import Settings, one_of
 from acres_env.farm.memory.records import Soils
 from acres_env.io.json_files import AS_WORD
 from acres_env.world.acre.parameters import read_tractor_json
@@ -15,21 +15,14 @@ from acres_env.world.soils import CONSTANT_SOIL, SOIL_CLASSES, TEMPLATES, soil_t
 from acres_env.world.world import World
 
 DEFAULT_WETNESS = 0.35  # From 0 at the wilting point to 1 at saturation.
-_CHOICES = {"soil_class": ("auto", "constant", *SOIL_CLASSES), "surface": ("mapped", *TEMPLATES)}
 
 
 class GroundConfig(Settings):
-    soil_class: Annotated[str, AS_WORD] = "auto"  # A field's preset comes before any choice here.
-    surface: Annotated[str, AS_WORD] = "mapped"
+    # A field's preset comes before any choice of class here.
+    soil_class: Annotated[str, AS_WORD, one_of("auto", "constant", *SOIL_CLASSES)] = "auto"
+    surface: Annotated[str, AS_WORD, one_of("mapped", *TEMPLATES)] = "mapped"
     templates: dict[str, dict[str, Any]] = Field(default_factory=dict)  # Changes to the surface templates.
     constant_soil: dict[str, Any] = Field(default_factory=dict)
-
-    @field_validator("soil_class", "surface")
-    @classmethod
-    def _known(cls, value: str, info: Any) -> str:
-        if value not in _CHOICES[info.field_name]:
-            raise ValueError(f"must be one of {', '.join(_CHOICES[info.field_name])}")
-        return value
 
 
 def ground_from_tractor_json(path: str | Path) -> dict[str, Any]:

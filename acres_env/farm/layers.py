@@ -48,6 +48,8 @@ LAYER_COUNT = len(LAYERS)
 assert LAYER_COUNT <= 16, "a key of the page table has four bits for the layer"
 SAVED = [number for number, layer in enumerate(LAYERS) if layer.saved]
 RASTERS = {number: LAYERS[number] for number in SAVED if LAYERS[number].dtype}
+BIT_RASTERS = [number for number, layer in RASTERS.items() if layer.dtype is bool]
+NUMBER_RASTERS = {number: layer for number, layer in RASTERS.items() if layer.dtype is not bool}
 
 # The planes of CROP; a sample is gone once it is crushed or harvested. Those of the worked layers are
 # the kinds of work, and for samples also seed put among a crop that has come up, which is no plant yet.

@@ -3,7 +3,6 @@
 import datetime
 import math
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -120,6 +119,9 @@ class FarmState:
         self.lock = pool.lock
         self.record: Farm = pool.arrays.farms[index]
         self.recording: StampBuffer | None = None
+        self._steep, self._one_stamp = bool(world.arrays.terrain[0].steep), Stamp.table(1)
+        # This view reads many times faster than the record's attributes do.
+        self._moment = pool.arrays.farms[index : index + 1][["physics_step", "clock_s"]]
 
     # Stamps. Each checks its arguments and hands a `Stamp` record to the kernels that vehicles use.
 
@@ -198,10 +200,8 @@ class FarmState:
         Returns:
             The m2 newly crushed.
         """
-        area, clearance = (
-            limits.checked_area(x, y, heading, length, width),
-            number_within("clearance", clearance, 0),
-        )
+        area = limits.checked_area(x, y, heading, length, width)
+        clearance = number_within("clearance", clearance, 0)
         return self._stamp(records.BODY, area, self._height_m(area, z), clearance_m=clearance)[0]
 
     def cut(
@@ -283,12 +283,10 @@ class FarmState:
         """
         if tool not in (names := [each.name for each in TOOLS if each.work == TILLED]):
             raise ValueError(f"tool must be {' or '.join(map(repr, names))}, got {tool!r}")
-        speed, depth = (
-            number_within("speed", speed, 0, limits.FASTEST_MPS),
-            number_within("depth", depth, 0, 1),
-        )
+        speed = number_within("speed", speed, 0, limits.FASTEST_MPS)
+        depth = number_within("depth", depth, 0, 1)
         area = limits.checked_area(x, y, heading, length, width)
-        return self._stamp(records.TOOL, area, tool=tool_code(tool), speed_mps=speed, depth_m=depth)[0]
+        return self._work(tool, area, speed, depth)
 
     @locked
     def drill(
@@ -320,9 +318,7 @@ class FarmState:
         area, depth = limits.checked_area(x, y, heading, length, width), number_within("depth", depth, 0, 1)
         if crop is not None:
             planting.begin_drilling(self, area[0], area[1], crop)
-        return self._stamp(
-            records.TOOL, area, tool=tool_code("drill"), speed_mps=_WORKING_MPS, depth_m=depth
-        )[0]
+        return self._work("drill", area, _WORKING_MPS, depth)
 
     def spray(self, x: float, y: float, heading: float, width: float = 18.0, length: float = 1.2) -> float:
         """Spray a rectangle with 150 L/ha.
@@ -337,8 +333,7 @@ class FarmState:
         Returns:
             The m2 newly sprayed.
         """
-        area = limits.checked_area(x, y, heading, length, width)
-        return self._stamp(records.TOOL, area, tool=tool_code("boom"), speed_mps=_WORKING_MPS)[0]
+        return self._work("boom", limits.checked_area(x, y, heading, length, width), _WORKING_MPS, 0.0)
 
     def blocks(self, x: float, y: float, heading: float, length: float, width: float) -> bool:
         """Test a rectangle for obstacles, and change nothing.
@@ -669,29 +664,17 @@ class FarmState:
             raise ValueError(f"the world {self.world.name} has fields 1 to {count - 1}, got {fields!r:.60}")
         return ids
 
-    def _harvest(self, tool: str, area: Area, room_kg: float, z: float | None) -> float:
-        room_kg = number_within("room_kg", room_kg, 0, math.inf)
-        return self._stamp(
-            records.TOOL, area, self._height_m(area, z), tool=tool_code(tool), room_kg=room_kg
-        )[0]
+    def _work(self, tool: str, area: Area, speed_mps: float, depth_m: float) -> float:
+        return self._stamp(records.TOOL, area, tool=tool_code(tool), speed_mps=speed_mps, depth_m=depth_m)[0]
 
-    @cached_property
-    def _steep(self) -> bool:
-        return bool(self.world.arrays.terrain[0].steep)
+    def _harvest(self, tool: str, area: Area, room_kg: float, z: float | None) -> float:
+        room_kg, z_m = number_within("room_kg", room_kg, 0, math.inf), self._height_m(area, z)
+        return self._stamp(records.TOOL, area, z_m, tool=tool_code(tool), room_kg=room_kg)[0]
 
     def _height_m(self, area: Area, z: float | None) -> float:
         if z is not None:
             return number_within("z", z)
         return terrain_height_m(self.world.arrays, area[0], area[1]) if self._steep else math.nan
-
-    @cached_property
-    def _one_stamp(self) -> Table:
-        return Stamp.table(1)
-
-    @cached_property
-    def _moment(self) -> Table:
-        """A view that reads many times faster than the record's attributes do."""
-        return self.pool.arrays.farms[self.index : self.index + 1][["physics_step", "clock_s"]]
 
     @locked
     def _stamp(self, kind: int, area: Area, z_m: float = math.nan, **values: float) -> tuple[float, bool]:

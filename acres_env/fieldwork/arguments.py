@@ -12,6 +12,7 @@ from acres_env.fieldwork.tillage import TillagePattern, TillageSurface
 from acres_env.typing import Array, Table
 from acres_env.world.soils import SOIL_CLASSES, Soil, soil_table
 
+_library = cache(soil_table)
 _PATTERNS = tuple(pattern.name.lower() for pattern in TillagePattern)
 # Lengths that are places, or that the equations clamp; every other length is a size.
 _SIGNED = {"x_m", "y_m", "lateral_m", "along_m", "depth_m", "sinkage_m"}
@@ -81,11 +82,6 @@ def _patterns(name: str, value: Any) -> Array:
     patterns = _indices(name, value, _PATTERNS)
     _require(name, patterns, (patterns >= 0) & (patterns < len(_PATTERNS)), "a TillagePattern")
     return patterns
-
-
-@cache
-def _library() -> Table:
-    return soil_table()
 
 
 def _soils(name: str, value: Any) -> Table:

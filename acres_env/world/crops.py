@@ -58,12 +58,9 @@ def crop_table(overrides: Mapping[str, Mapping[str, Any]] | None = None) -> Tabl
             raise ValueError(f"unknown crop {name!r}; the crops are {', '.join(CROPS)}")
         if not isinstance(values, Mapping):
             raise ValueError(f"crops.{name} must be a table of values, got {values!r:.60}")
-    table = Crop.table(len(CROPS))
-    for kind, name in enumerate(CROPS):
-        shipped = {key: _shipped()[name][key] for key in CropValues.model_fields}
-        for key, value in validated(CropValues, {**shipped, **overrides.get(name, {})}, f"crops.{name}"):
-            table[key][kind] = value
-    return table
+    shipped = {name: {key: _shipped()[name][key] for key in CropValues.model_fields} for name in CROPS}
+    crops = (validated(CropValues, {**shipped[n], **overrides.get(n, {})}, f"crops.{n}") for n in CROPS)
+    return Crop.from_rows(map(dict, crops))
 
 
 def cover_codes() -> tuple[int, ...]:

@@ -179,7 +179,7 @@ def soil_table(constants: Mapping[str, Any] | None = None) -> Table:
         {**row, **_in_si("firm", terrains[row["firm"]]), **_in_si("soft", terrains[row["soft"]])}
         for row in classes
     ]
-    return _table(Soil, rows)
+    return Soil.from_rows(rows)
 
 
 def surface_table(overrides: Mapping[str, Mapping[str, Any]] | None = None) -> Table:
@@ -191,12 +191,12 @@ def surface_table(overrides: Mapping[str, Mapping[str, Any]] | None = None) -> T
     Returns:
         A structured array with a `SurfaceTemplate` row for each of `TEMPLATES`.
     """
-    return _table(SurfaceTemplate, map(dict, surface_values(overrides).values()))
+    return SurfaceTemplate.from_rows(map(dict, surface_values(overrides).values()))
 
 
 def hydraulics_table(soils: Iterable[SoilWater]) -> Table:
     """A `Hydraulics` row for each soil."""
-    return _table(Hydraulics, map(dict, soils))
+    return Hydraulics.from_rows(map(dict, soils))
 
 
 def _in_si(side: str, terrain: Bekker) -> dict[str, float]:
@@ -207,11 +207,3 @@ def _in_si(side: str, terrain: Bekker) -> dict[str, float]:
         f"{side}_cohesion_pa": 1000 * terrain.cohesion_kpa,
         f"{side}_friction": round(math.tan(math.radians(terrain.friction_deg)), 9),
     }
-
-
-def _table(layout: type[Record], rows: Iterable[Mapping[str, Any]]) -> Table:
-    listed = list(rows)
-    table = layout.table(len(listed))
-    for key in table.dtype.names:
-        table[key] = [row[key] for row in listed]
-    return table

@@ -5,11 +5,13 @@ a field. This path follows the field's boundary wherever that is cheaper than go
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 import shapely
 
 from acres_env.compiled.jit import inline, kernel
+from acres_env.compiled.records import F64, I64, Record
 from acres_env.envs.simulation import Simulation
 from acres_env.envs.tasks.waypoints import State
 from acres_env.typing import Array, Table
@@ -17,6 +19,12 @@ from acres_env.typing import Array, Table
 CROP_FACTOR = 4.5  # A metre through crop counts as this many along the boundary.
 _NODES = 128
 _BAND_M = 1.5  # This near the boundary, a scout counts as on it.
+
+
+class _Path(Record):
+    targets: I64  # A bit for each point that it may lead to.
+    from_nodes_m: Annotated[Array, (np.float64, _NODES + 1)]
+    length_m: F64  # From the vehicle.
 
 
 @inline
@@ -59,49 +67,38 @@ def _path_m(points: State, unreached: int, ring: Array, paths_m: Array, x_m: flo
 
 
 @kernel
-def _measure(
-    episodes: Table,
-    states: Table,
-    vehicles: Table,
-    rings: Array,
-    targets: Array,
-    paths_m: Array,
-    lengths_m: Array,
-    renew: bool,
-) -> None:
+def _measure(episodes: Table, tasks: Table, vehicles: Table, rings: Array, paths: Table, renew: bool) -> None:
     """To the points as they were; with `renew`, only where the episode or its points have changed."""
     for index in range(len(episodes)):
         episode, vehicle, ring = episodes[index], vehicles[index], rings[episodes[index].field]
-        points = states[index].waypoints
+        points, path = tasks[index].waypoints, paths[index]
         if renew:
-            if episode.steps and targets[index] == points.unreached:
+            if episode.steps and path.targets == points.unreached:
                 continue
-            targets[index] = points.unreached
-            _spread(points, ring, paths_m[index])
-        lengths_m[index] = _path_m(points, targets[index], ring, paths_m[index], vehicle.x_m, vehicle.y_m)
+            path.targets = points.unreached
+            _spread(points, ring, path.from_nodes_m)
+        path.length_m = _path_m(points, path.targets, ring, path.from_nodes_m, vehicle.x_m, vehicle.y_m)
 
 
 class PathPotential:
     """For one vehicle a farm: call `before` a step, and `shortened_m` after."""
 
     def __init__(self, simulation: Simulation) -> None:
-        self._simulation, slots = simulation, simulation.slots
+        self._simulation, self._paths = simulation, _Path.table(simulation.slots)
         self._rings = np.zeros((len(simulation.world.fields) + 1, _NODES + 1, 2))
         for field in set(simulation.field_pool):
             outline = max(shapely.get_parts(simulation.world.field(field).polygon), key=shapely.area).exterior
             nodes = shapely.line_interpolate_point(outline, np.linspace(0, 1, _NODES + 1), normalized=True)
             self._rings[field] = shapely.get_coordinates(nodes)
-        self._targets, self._paths_m = np.zeros(slots, np.int64), np.zeros((slots, _NODES + 1))
-        self._lengths_m = np.zeros(slots)
 
     def _update(self, renew: bool) -> None:
         state = self._simulation.episodes, self._simulation.task_states, self._simulation.vehicles
-        _measure(*state, self._rings, self._targets, self._paths_m, self._lengths_m, renew)
+        _measure(*state, self._rings, self._paths, renew)
 
     def before(self) -> None:
         self._update(renew=True)
 
     def shortened_m(self) -> Array:
-        before_m = self._lengths_m.copy()
+        before_m = self._paths["length_m"].copy()
         self._update(renew=False)
-        return np.asarray(before_m - self._lengths_m)
+        return np.asarray(before_m - self._paths["length_m"])

@@ -121,14 +121,20 @@ class FieldState(Record):
     cleared_crop: U8  # 1 + the kind of an earlier crop whose masks the field still holds, or 0.
 
 
-class Pass(Record):
-    """A straight stretch of one implement's work, and what decides the surface that it left."""
-
-    x_m: F32  # The middle of its back edge.
+class _Stretch(Record):
+    x_m: F32
     y_m: F32
     along_x: F32
     along_y: F32
     length_m: F32
+
+
+class Pass(_Stretch):
+    """A straight stretch of one implement's work, and what decides the surface that it left.
+
+    Its position is the middle of its back edge.
+    """
+
     width_m: F32
     speed_mps: F32
     clock_s: F32
@@ -138,14 +144,9 @@ class Pass(Record):
     tool: U8
 
 
-class Print(Record):
-    """A straight stretch of tyre tracks."""
+class Print(_Stretch):
+    """A straight stretch of tyre tracks. Its position is its middle."""
 
-    x_m: F32  # Its middle.
-    y_m: F32
-    along_x: F32
-    along_y: F32
-    length_m: F32
     tyre_width_m: F32
     tyre_diameter_m: F32
     track_m: F32  # Between the left and the right tyre; 0 for a single one.

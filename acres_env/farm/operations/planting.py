@@ -64,12 +64,9 @@ def clear_crop(farm: "FarmState", field: int, drilled_kind: int) -> None:
 def _clear_seed(farm: "FarmState", field: int) -> None:
     """The old crop's seed must not come up again."""
     marks = farm.marks()
-    for plane in (
-        (layers.SAMPLES_WORKED, SEEDED),
-        (layers.SAMPLES_WORKED, layers.SEEDED_LATE),
-        (layers.CELLS_WORKED, SEEDED),
-    ):
-        _clear(farm, Tiles(marks, *plane), field)
+    _clear(farm, Tiles(marks, layers.CELLS_WORKED, SEEDED), field)
+    for plane in (SEEDED, layers.SEEDED_LATE):
+        _clear(farm, Tiles(marks, layers.SAMPLES_WORKED, plane), field)
     farm.pool.put(farm.index, marks.places, marks.contents)
 
 
@@ -85,21 +82,17 @@ def begin_drilling(farm: "FarmState", x_m: float, y_m: float, crop: str) -> None
 def restore_field(farm: "FarmState", field: int) -> int:
     states, marks = farm.field_states(np.array([farm.world.field(field).id])), farm.marks()
     farm.note("restore_field", field=field)
-    planes = [
-        (layer, plane) for layer in layers.RASTERS if layers.RASTERS[layer].dtype is bool for plane in (0, 1)
-    ]
+    # A kernel clears the crop below, and keeps the counts of its zones.
+    planes = [(layer, plane) for layer in layers.BIT_RASTERS if layer != layers.CROP for plane in (0, 1)]
     if states["drilled"][0] and growth_of(farm.world, states)[0] > CRUSH_GROWTH:
         planes.remove((layers.SAMPLES_WORKED, SEEDED))  # That seed has become the crop,
         _reseed_gone(farm, marks, field)  # and tillage may have buried some of it.
     for layer, plane in planes:
-        if layer != layers.CROP:  # A kernel clears that, and keeps the counts of its zones.
-            _clear(farm, Tiles(marks, layer, plane), field)
+        _clear(farm, Tiles(marks, layer, plane), field)
     _level_passes(farm, marks, field)
     ruts = Tiles(marks, layers.RUTS)
     farm.record.counts[RUT_CELLS] -= np.count_nonzero(ruts.values[_in_field(farm, ruts, field)] > RUT_AREA_MM)
-    removed = sum(
-        _clear(farm, Tiles(marks, at), field) for at in layers.RASTERS if layers.RASTERS[at].dtype is not bool
-    )
+    removed = sum(_clear(farm, Tiles(marks, layer), field) for layer in layers.NUMBER_RASTERS)
     farm.pool.put(farm.index, marks.places, marks.contents)
     clear_field_masks(farm.world.arrays, farm.pool.arrays, farm.index, int(field))
     return removed

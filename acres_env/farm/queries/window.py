@@ -55,11 +55,8 @@ class WindowGrid:
     def joined(self, pages: Array) -> Array:
         """(page rows, page columns, side, side) of `pages(side)` as one (rows, columns) array."""
         rows, _, side, _ = pages.shape
-        whole, row, column = (
-            pages.swapaxes(1, 2).reshape(rows * side, -1),
-            self.row % side,
-            self.column % side,
-        )
+        whole = pages.swapaxes(1, 2).reshape(rows * side, -1)
+        row, column = self.row % side, self.column % side
         return whole[row : row + self.rows, column : column + self.columns]
 
 

@@ -41,25 +41,8 @@ def _crush_block(pool: Pool, rects: RectBatch, context: Any, column: int, row: i
     world, farm, clearance_m, z_m = context
     plants = simd.load(farm.cache.plants, cache_offset(world, pool, farm, column, row) + first)
     hit = mask_inside(rects, column, row, first, plants)
-    return (
-        _crush_plants(world, pool, farm, column, row, first, hit, clearance_m, z_m)
-        if simd.any_bit(hit)
-        else 0
-    )
-
-
-@inline
-def _crush_plants(
-    world: WorldArrays,
-    pool: Pool,
-    farm: Farm,
-    column: int,
-    row: int,
-    first: int,
-    hit: Lanes,
-    clearance_m: float,
-    z_m: float,
-) -> int:
+    if not simd.any_bit(hit):
+        return 0
     field = farm.cache.only_field[entry_of(column, row)]
     if clearance_m > 0 and field and not _is_tall(world, pool, farm, int(field), clearance_m):
         return 0
@@ -176,24 +159,8 @@ def _harvest_block(pool: Pool, rects: RectBatch, context: Any, column: int, row:
         crushed_at = find_page(pool, farm, CROP, column, row) * PAGE_WORDS + lattice.PAGE + first
         plants = plants | simd.load(pool.words, crushed_at)
     hit = mask_inside(rects, column, row, first, plants)
-    if simd.any_bit(hit):
-        _harvest_plants(world, pool, farm, column, row, first, hit, bunker, tool, z_m)
-    return 0
-
-
-@inline
-def _harvest_plants(
-    world: WorldArrays,
-    pool: Pool,
-    farm: Farm,
-    column: int,
-    row: int,
-    first: int,
-    hit: Lanes,
-    bunker: Bunker,
-    tool: int,
-    z_m: float,
-) -> None:
+    if not simd.any_bit(hit):
+        return 0
     if not math.isnan(z_m):
         hit = _within_reach(world, column, row, first, hit, z_m)
     only, number = int(farm.cache.only_field[entry_of(column, row)]), page_number(world, column, row)
@@ -212,7 +179,7 @@ def _harvest_plants(
                 _mark_harvested(world, pool, farm, column, row, first, taken)
         number = 0 if only else world.parts[number].more
         if not number:
-            return
+            return 0
 
 
 @device_function

@@ -123,11 +123,9 @@ def _work_cells(pool: Pool, rects: RectBatch, context: Any, column: int, row: in
     bits = row_bits(rects, CELL_M, column * PAGE, row * PAGE + first)
     if crushes(tool):
         bits = on_soil(world, soils, farm, column * PAGE, row * PAGE + first, bits)
-    return (
-        _set_work(pool, farm, layers.CELLS_WORKED, work_of(tool), column, row, first, bits)
-        if any_bit(bits)
-        else 0
-    )
+    if not any_bit(bits):
+        return 0
+    return _set_work(pool, farm, layers.CELLS_WORKED, work_of(tool), column, row, first, bits)
 
 
 @inline

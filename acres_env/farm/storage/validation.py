@@ -3,7 +3,7 @@
 import numpy as np
 
 from acres_env.compiled.records import Record
-from acres_env.farm.layers import CROP, FIELD_STATES, LAYERS, PASSES, PRINTS, RASTERS, SAVED, unpacked
+from acres_env.farm.layers import CROP, FIELD_STATES, LAYERS, NUMBER_RASTERS, PASSES, PRINTS, SAVED, unpacked
 from acres_env.farm.limits import FARTHEST_M, FASTEST_MPS, LATEST_S, LONGEST_STAMP_M
 from acres_env.farm.memory import records
 from acres_env.farm.memory.pool import FarmSnapshot, as_records
@@ -90,9 +90,8 @@ def check_marks(world: World, marks: FarmSnapshot) -> None:
         raise ValueError("the pages are out of order, or one appears twice")
     _check_crop(world, marks)
     _check_field_states(world, marks)
-    for number, layer in RASTERS.items():
-        if layer.dtype is not bool:
-            _within(f"the {layer.name}", Tiles(marks, number).values, -layer.limit, layer.limit)
+    for number, layer in NUMBER_RASTERS.items():
+        _within(f"the {layer.name}", Tiles(marks, number).values, -layer.limit, layer.limit)
     _all_within("a pass", _checked_list(marks, PASSES, Pass), _PASS)
     _all_within("a print", _checked_list(marks, PRINTS, Print), _PRINT)
 

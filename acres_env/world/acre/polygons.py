@@ -12,7 +12,7 @@ import pydantic
 import shapely
 from shapely import MultiPolygon, Polygon
 
-from acres_env.checks import Settings
+from acres_env.checks import Settings, one_of
 from acres_env.io.json_files import (
     AS_WORD,
     FieldNumber,
@@ -86,15 +86,8 @@ class _FieldsFile(Settings):
 
 
 class _Surface(_Polygon):
-    surface: Annotated[str, AS_WORD] = pydantic.Field(alias="class")
+    surface: Annotated[str, AS_WORD, one_of(*SURFACES)] = pydantic.Field(alias="class")
     priority: int | None = None
-
-    @pydantic.field_validator("surface")
-    @classmethod
-    def _known(cls, name: str) -> str:
-        if name not in SURFACES:
-            raise ValueError(f"must be one of {', '.join(SURFACES)}")
-        return name
 
 
 class _SurfacesFile(Settings):
