@@ -20,9 +20,8 @@ if TYPE_CHECKING:
 RENDER_MODES = ["rgb_array", "human"]
 METADATA = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 ROW_ATTRIBUTES = ("farm", "pose", "log", "unload", "replant")  # Of which each row of a batch has its own.
-INFO_KEYS = tuple(
-    key for key in StepInfo.dtype.fields or () if key not in ("reward", "terminated", "truncated")
-)
+OUTCOME_KEYS = ("reward", "terminated", "truncated")  # A step returns these apart from its info.
+INFO_KEYS = tuple(key for key in StepInfo.names() if key not in OUTCOME_KEYS)
 
 
 class BaseEnv:

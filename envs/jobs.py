@@ -145,9 +145,8 @@ class FieldPool:
 
     def _draw(self, farm: FarmState, episode: Episode) -> int:
         """0 if the pool has no job left. It uses the number that the step is about to draw."""
-        ids = _with_crop(
-            self._world, self._config, self._in_split if self.chosen is None else self.chosen, farm
-        )
+        ids = self._in_split if self.chosen is None else self.chosen
+        ids = _with_crop(self._world, self._config, ids, farm)
         while len(ids):
             state = episode.rng_state
             field, episode.rng_state = int(ids[random_index(episode, len(ids))]), state

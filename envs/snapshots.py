@@ -28,9 +28,7 @@ class Snapshot(NamedTuple):
 
 
 def _setting(simulation: Simulation) -> str:
-    custom = (
-        [(table.dtype, table.shape[1:]) for table in simulation.custom.tables] if simulation.custom else None
-    )
+    custom = simulation.custom and [(table.dtype, table.shape[1:]) for table in simulation.custom.tables]
     parts = simulation.machine.tobytes(), simulation.vehicles_per_slot, simulation.config.points.count, custom
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 

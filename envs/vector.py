@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from acres_env.envs import snapshots
-from acres_env.envs.base import INFO_KEYS, METADATA, ROW_ATTRIBUTES, take_rows
+from acres_env.envs.base import INFO_KEYS, METADATA, OUTCOME_KEYS, ROW_ATTRIBUTES, take_rows
 from acres_env.envs.custom.task import TaskLike
 from acres_env.envs.gymnasium_base import ASSIGNED, GymnasiumBaseEnv
 from acres_env.envs.recorder import poses_of
@@ -76,9 +76,7 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
             self._draw_streams(simulation.episodes["over"])
         outputs = simulation.run(STEP_OR_RESET if resets_now else STEP, actions)
         reports, observations = outputs.reports, simulation.observations(outputs)
-        rewards, terminated, truncated = (
-            reports[key].copy() for key in ("reward", "terminated", "truncated")
-        )
+        rewards, terminated, truncated = (reports[key].copy() for key in OUTCOME_KEYS)
         final: Info = {}
         if mode is AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
             last, slots = np.full(self.num_envs, None, object), np.flatnonzero(ended)

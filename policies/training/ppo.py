@@ -115,7 +115,7 @@ class Learner:
         self._penalties = {
             term: full for term, full in venv.reward_weights.items() if term.startswith("crushed")
         }
-        self._penalty_scale, self.simulation = 1.0, venv.simulation
+        self.simulation = venv.simulation
         self.readings = meanings = readings(venv.config, venv.observation_names)
         self.env = VecNormalize(DiscretiseAndShape(venv, recipe), norm_obs=False, gamma=recipe.gamma)
         ground = ground_columns(meanings)
@@ -164,12 +164,8 @@ class Learner:
         """One rollout and its epochs, with this fraction of the budget left. Returns the steps taken."""
         self._fraction_left, self.model.ent_coef = fraction_left, self.recipe.ent_coef * fraction_left
         warmup = self.recipe.penalty_warmup_fraction
-        penalty_scale = min((1 - fraction_left) / warmup, 1.0) if warmup else 1.0
-        if penalty_scale != self._penalty_scale:
-            self.simulation.set_reward_weights(
-                {term: penalty_scale * full for term, full in self._penalties.items()}
-            )
-            self._penalty_scale = penalty_scale
+        scale = min((1 - fraction_left) / warmup, 1.0) if warmup else 1.0
+        self.simulation.set_reward_weights({term: scale * full for term, full in self._penalties.items()})
         steps = self.recipe.num_envs * self.recipe.n_steps
         self.model.learn(steps, reset_num_timesteps=False, log_interval=10**9)
         return steps

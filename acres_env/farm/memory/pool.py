@@ -99,15 +99,10 @@ class PagePool:
             page_table.rehash(new)
         self.arrays = new  # Last and at once, so that Ctrl-C leaves a whole pool.
 
-    def listing(self, index: int) -> Array:
-        """(layer, row, column, page) of each of a farm's pages."""
-        count = page_table.list_pages(self.arrays, index, np.empty((0, 4), np.int64))
-        listing = np.empty((count, 4), np.int64)
-        page_table.list_pages(self.arrays, index, listing)
-        return listing
-
     def read(self, index: int) -> FarmSnapshot:
-        listing = self.listing(index)
+        count = page_table.list_pages(self.arrays, index, np.empty((0, 4), np.int64))
+        listing = np.empty((count, 4), np.int64)  # The layer, row, column and page of each.
+        page_table.list_pages(self.arrays, index, listing)
         listing = listing[np.lexsort(listing.T[2::-1])]
         header = {key: self.arrays.farms[index][key].tolist() for key in HEADER}
         return FarmSnapshot(header, listing[:, :3], self.arrays.words[listing[:, 3]])
