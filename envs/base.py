@@ -41,31 +41,46 @@ class BaseEnv:
 
     @property
     def world(self) -> World:
+        """The world that the episodes take place in."""
         return self.simulation.world
 
     @property
     def config(self) -> Config:
-        """The settings, which are frozen."""
+        """The settings, which cannot change once the environment is made."""
         return self.simulation.config
 
     @property
     def observation_names(self) -> list[str]:
+        """The name of each value of the observation vector, in order."""
         return list(self.simulation.observation_names)
 
     @property
     def field_pool(self) -> tuple[int, ...]:
+        """The ids of the fields that new episodes draw from."""
         return self.simulation.field_pool
 
     def set_field_pool(self, fields: Sequence[int] | Array | None) -> None:
-        """Draw later episodes from these fields of the split; None: from all of them."""
+        """Choose the fields that later episodes draw from.
+
+        Args:
+            fields: Ids of fields in the split, or None for all of them. A repeated id is drawn more often.
+
+        Raises:
+            ValueError: A field is not in the split, or holds no job for this task.
+        """
         self.simulation.set_field_pool(fields)
 
     @property
     def reward_weights(self) -> dict[str, float]:
+        """The weight of each reward term, by its name."""
         return self.simulation.reward_weights
 
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
-        """Change the weights of some reward terms, from the next step on."""
+        """Change the weights of some reward terms, from the next step on.
+
+        Args:
+            weights: The new weights by the name of the term. The other terms keep theirs.
+        """
         self.simulation.set_reward_weights(weights)
 
     def _info(self, report: tuple[Any, ...], row: int) -> dict[str, Any]:
@@ -85,6 +100,7 @@ class BaseEnv:
 
     @cached_property
     def viewer(self) -> "Viewer":
+        """The object that draws the pictures. Its attributes, such as `view` and `size`, can be set."""
         from acres_env.envs.viewer.viewer import Viewer
 
         return Viewer(self.simulation)

@@ -21,7 +21,17 @@ Info = dict[str, Any]
 
 
 class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
-    """Many episodes in one compiled call. It takes the keywords of `AcresEnv`, and `num_threads`."""
+    """A batch of environments that one compiled call steps. `gymnasium.make_vec` returns it.
+
+    Each environment has a slot, which is its index in the batch.
+
+    Args:
+        task: A built-in task's name, a registered id or a `Task`.
+        num_envs: The number of environments.
+        autoreset_mode: When an episode that has ended is reset, as Gymnasium defines it.
+        render_mode: "rgb_array", "human" or None.
+        **settings: The keywords of `AcresEnv`, and `num_threads`.
+    """
 
     def __init__(
         self,
@@ -44,15 +54,29 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def farm(self, slot: int) -> FarmState:
-        """A slot's farm state itself: changing it changes the episode."""
+        """Get one environment's farm state. It is no copy, so changing it changes the episode.
+
+        Args:
+            slot: The environment's index.
+        """
         return self.simulation.farm(slot)
 
     @property
     def poses(self) -> Array:
-        """(num_envs, 3): x, y and heading of each vehicle."""
+        """The x, y and heading of each vehicle, as an array of the shape (num_envs, 3)."""
         return poses_of(self.simulation.vehicles)
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[Any, Info]:
+        """Begin new episodes.
+
+        Args:
+            seed: One integer for the whole batch, or a list with a seed or None for each environment.
+            options: `field` and `pose` take one value for all environments, or a list with one for each.
+                `reset_mask` is an array of booleans that limits the reset to some environments.
+
+        Returns:
+            The observations and the infos of the whole batch.
+        """
         options = dict(options or {})  # Wrappers look for the mask in the caller's dict afterwards.
         mask = options.pop("reset_mask", None)
         is_mask = isinstance(mask, np.ndarray) and mask.dtype == bool and mask.shape == (self.num_envs,)
@@ -66,6 +90,18 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
         return self.simulation.observations(outputs), self._infos(outputs, mask)
 
     def step(self, actions: Array) -> tuple[Any, Array, Array, Array, Info]:
+        """Drive every vehicle for 0.5 s.
+
+        Args:
+            actions: An array with one row for each environment. Each value is clipped to [-1, 1].
+
+        Returns:
+            The observations, rewards, terminations, truncations and infos.
+
+        Raises:
+            ValueError: The actions have the wrong shape or are not finite, or autoreset is disabled and an
+                episode has ended.
+        """
         simulation, mode = self.simulation, self.autoreset_mode
         actions = simulation.as_actions(actions, (self.num_envs, *simulation.action_space.shape))
         if mode is AutoresetMode.DISABLED and simulation.episodes["over"].any():
@@ -111,7 +147,19 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
         return values | {f"_{key}": row for key, row in zip(values, masks, strict=True)}
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """An attribute, or a method's result, for each environment. A method of the batch is called once."""
+        """Read an attribute, or call a method, for each environment.
+
+        `farm`, `pose`, `log`, `unload` and `replant` are each environment's own. Any other method belongs to
+        the batch, and is called once.
+
+        Args:
+            name: The name of the attribute or the method.
+            *args: The method's arguments.
+            **kwargs: The method's keywords.
+
+        Returns:
+            One value for each environment.
+        """
         if name in ("reset", "step", "restore", "close"):
             raise ValueError(f"call the batch's own {name}()")
         if name in self._user_attributes:
@@ -124,10 +172,17 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
         return tuple(found) if name in ("render", "snapshot") and found else (found,) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Read the attribute `name` for each environment, as `call` does."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Set one value, or one for each environment. The batch's own attributes have one for all."""
+        """Set an attribute for each environment.
+
+        Args:
+            name: The name of the attribute.
+            values: One value, or a list with one for each environment. An attribute that the batch already
+                has takes the same value for all.
+        """
         each = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
         if len(each) != self.num_envs:
             raise ValueError(f"{name} needs one value, or {self.num_envs} in a list; got {len(each)}")
@@ -141,7 +196,14 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
             raise ValueError(f"{name} belongs to the whole batch, so it takes one value")
 
     def snapshot(self, slots: Sequence[int] | None = None) -> list[snapshots.Snapshot]:
-        """A snapshot of each of `slots`, by default all."""
+        """Copy everything that decides how some episodes go on, for `restore`.
+
+        Args:
+            slots: The indices of the environments; by default all.
+
+        Returns:
+            A snapshot for each of them.
+        """
         return [snapshots.take(self.simulation, slot) for slot in self._slots(slots)]
 
     def restore(
@@ -150,7 +212,16 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
         slots: Sequence[int] | None = None,
         seed: Seeds = None,
     ) -> Any:
-        """Put one snapshot in all of `slots`, or one in each; return the whole batch's observations."""
+        """Put snapshots into environments of this batch.
+
+        Args:
+            snapshot: One snapshot for all of `slots`, or a list with one for each.
+            slots: The indices of the environments; by default all.
+            seed: Gives the episodes other random numbers from here on. Without one, they repeat exactly.
+
+        Returns:
+            The observations of the whole batch.
+        """
         slots = self._slots(slots)
         each = [snapshot] * len(slots) if isinstance(snapshot, snapshots.Snapshot) else snapshot
         snapshots.restore(self.simulation, each, slots, seed)
@@ -160,10 +231,18 @@ class AcresVectorEnv(GymnasiumBaseEnv, VectorEnv[Any, Array, Array]):
         return range(self.num_envs) if slots is None else slots
 
     def render(self, slots: Sequence[int] | None = None) -> tuple[Any, ...] | None:
-        """A frame for each of `slots`, by default all. The `human` mode shows slot 0."""
+        """Draw some environments. The `human` mode shows the first of the batch in a window.
+
+        Args:
+            slots: The indices of the environments; by default all.
+
+        Returns:
+            An RGB picture for each of them in the `rgb_array` mode, and otherwise None.
+        """
         if self.render_mode == "human":
             self.viewer.show(self.viewer.frame(0))
         return tuple(map(self.viewer.frame, self._slots(slots))) if self.render_mode == "rgb_array" else None
 
     def close_extras(self, **kwargs: Any) -> None:
+        """Close the window, if one is open. Gymnasium's `close` calls this."""
         self._close_viewer()

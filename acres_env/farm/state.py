@@ -377,7 +377,7 @@ class FarmState:
 
     @property
     def date(self) -> datetime.date:
-        """Today. A farm that was given no date starts on the first day of the season."""
+        """The current date. A farm that was given no date starts on the first day of the season."""
         return self.world.season.date(self.record.day + int(self.time_s // limits.DAY_S))
 
     @locked
@@ -630,13 +630,18 @@ class FarmState:
 
     @locked
     def marks(self) -> FarmSnapshot:
-        """A copy of the whole state as plain arrays."""
+        """Copy the whole state as plain arrays, which `from_marks` takes."""
         marks = self.pool.read(self.index)
         saved = np.isin(marks.places[:, 0], SAVED)
         return FarmSnapshot(marks.header, marks.places[saved], marks.contents[saved])
 
     def note(self, name: str, **arguments: Any) -> None:
-        """Add an operation that begins at this moment to the log, if one is kept."""
+        """Add an operation that begins at this moment to the log, if one is kept.
+
+        Args:
+            name: The operation's name, such as "sow".
+            **arguments: The values that a replay needs to repeat it.
+        """
         if self.recording:
             when = self.recording.stamp_count, int(self.record.physics_step), float(self.record.clock_s)
             plain = {key: np.asarray(value).item() for key, value in arguments.items()}
@@ -644,7 +649,14 @@ class FarmState:
 
     @locked
     def field_states(self, fields: ArrayLike | None = None) -> Table:
-        """A `FieldState` row for each of `fields`, by default all. Field 0 is the land outside them."""
+        """Read the crop, growth and water of some fields.
+
+        Args:
+            fields: Their ids; by default all. Field 0 is the land outside the fields.
+
+        Returns:
+            A `FieldState` row for each.
+        """
         ids = self._field_ids(fields)
         states = FieldState.table(len(ids))
         exchange_fields(self.world.arrays, self.pool.arrays, self.index, ids, states, False)
@@ -652,7 +664,12 @@ class FarmState:
 
     @locked
     def set_field_states(self, fields: Array | None, states: Table) -> None:
-        """The values are neither checked nor logged."""
+        """Overwrite the crop, growth and water of some fields. The values are neither checked nor logged.
+
+        Args:
+            fields: Their ids, or None for all.
+            states: A `FieldState` row for each.
+        """
         ids = self._field_ids(fields)
         self.pool.reserve(2 * len(ids))
         exchange_fields(self.world.arrays, self.pool.arrays, self.index, ids, states, True)

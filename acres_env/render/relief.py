@@ -15,7 +15,16 @@ _HOLLOW_M = 0.25  # Ground this much lower gets half as much of the sky.
 
 
 def shade(relief: Relief, sun_heading: float = 2.2, sun_height: float = 0.6) -> Array:
-    """uint8 (rows, columns, 3) with north up. The sun's angles are radians; by default it is north-west."""
+    """Draw a relief as soil in sunlight.
+
+    Args:
+        relief: What `FarmState.relief` returned.
+        sun_heading: The direction of the sun in radians anticlockwise from east; by default north-west.
+        sun_height: The sun's angle above the horizon, in radians.
+
+    Returns:
+        An RGB picture with north up, as uint8 of the shape (rows, columns, 3).
+    """
     height_m = np.pad(relief.height_m, 1, mode="edge")
     rise_east = (height_m[1:-1, 2:] - height_m[1:-1, :-2]) / (2 * relief.grid.pitch_x_m)
     rise_north = (height_m[2:, 1:-1] - height_m[:-2, 1:-1]) / (2 * relief.grid.pitch_y_m)

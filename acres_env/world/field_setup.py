@@ -91,12 +91,20 @@ class FieldSetup:
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], world: "World") -> Self:
-        """Read a setup for `world` from its folder, or from its JSON file."""
+        """Read a setup from its files.
+
+        Args:
+            folder: Its folder, or the field-setup.json in it.
+            world: The world whose fields it changes.
+
+        Raises:
+            ValueError: A file is missing or invalid, or names a field that the world lacks.
+        """
         return cls.read(Path(folder), world.layout)
 
     @classmethod
     def read(cls, folder: Path, layout: Layout) -> Self:
-        """Like `load`, for a layout that is not yet a world."""
+        """Read a setup as `load` does, for a layout that is not yet a world."""
         path = folder if folder.is_file() else folder / SETUP_FILE
         fields = json_files.read_model(path, SCHEMA, _Changes).fields
         require_fields((change.field for change in fields), len(layout.fields), path)
@@ -108,7 +116,7 @@ class FieldSetup:
 
     @classmethod
     def of(cls, layout: Layout) -> Self:
-        """The soils, wetness and terrain edits that setups have given a layout."""
+        """Collect the soils, wetness and terrain edits that earlier setups have given `layout`."""
         changes = []
         for field in layout.fields:
             change: dict[str, Any] = {} if field.wetness is None else {"wetness": field.wetness}
@@ -133,7 +141,7 @@ class FieldSetup:
             json_files.write_raster(folder / EDITS_FILE, self.edits_m, "<f4")
 
     def applied_to(self, layout: Layout) -> Layout:
-        """A copy of `layout` with these changes."""
+        """Return a copy of `layout` with these changes."""
         require_fields((change.field for change in self.fields), len(layout.fields), "field setup")
         fields, notes = list(layout.fields), list(layout.notes)
         for change in self.fields:

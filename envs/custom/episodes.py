@@ -52,88 +52,128 @@ class Episodes:
 
     @property
     def field(self) -> Array:
-        """(n,) The id of each episode's field."""
+        """The id of each episode's field, of the shape (n,)."""
         return self._of_episodes("field")
 
     @property
     def field_m2(self) -> Array:
-        """(n,) The area of that field's crop."""
+        """The area of the crop in each episode's field, of the shape (n,)."""
         return self._of_episodes("samples") * SAMPLE_M2
 
     @property
     def time_s(self) -> Array:
-        """(n,) The time since the reset."""
+        """The time since the reset, of the shape (n,)."""
         return self._of_episodes("steps") * ACTION_S
 
     @property
     def time_limit_s(self) -> Array:
-        """(n,) The time at which the episode is truncated."""
+        """The time at which each episode is truncated, of the shape (n,)."""
         return self._of_episodes("max_steps") * ACTION_S
 
     @cached_property
     def position_m(self) -> Array:
-        """(n, v, 2) The middle of each vehicle's wheelbase."""
+        """The middle of each vehicle's wheelbase, of the shape (n, v, 2)."""
         return self._pairs(self._simulation.vehicles, "x_m", "y_m")
 
     @cached_property
     def previous_position_m(self) -> Array:
-        """(n, v, 2) The same, before the last step."""
+        """What `position_m` was before the last step, of the shape (n, v, 2)."""
         return self._pairs(self._simulation.stats, "from_x_m", "from_y_m")
 
     @cached_property
     def heading(self) -> Array:
-        """(n, v, 2) The unit vector along each vehicle."""
+        """The unit vector along each vehicle, of the shape (n, v, 2)."""
         return self._pairs(self._simulation.vehicles, "along_x", "along_y")
 
     @property
     def speed_mps(self) -> Array:
-        """(n, v) The speed, which is negative in reverse."""
+        """Each vehicle's speed, which is negative in reverse, of the shape (n, v)."""
         return self._of_vehicles(self._simulation.vehicles, "speed_mps")
 
     @property
     def tool_on(self) -> Array:
-        """(n, v) Whether the tool is switched on."""
+        """Whether each vehicle's tool is switched on, of the shape (n, v)."""
         return self._of_vehicles(self._simulation.vehicles, "tool_on")
 
     @property
     def bunker_kg(self) -> Array:
-        """(n, v) The mass in the bunker."""
+        """The mass in each vehicle's bunker, of the shape (n, v)."""
         return self._of_vehicles(self._simulation.vehicles, "bunker_kg")
 
     def term(self, name: str) -> Array:
-        """(n, v) A built-in reward term of the last step, such as `"crushed_crop_m2"`."""
+        """Read a built-in reward term of the last step, before it is weighted.
+
+        Args:
+            name: The name of the term, such as `"crushed_crop_m2"`.
+
+        Returns:
+            An array of the shape (n, v).
+        """
         if name not in TERMS:
             raise ValueError(f"unknown term {name!r}; the built-in terms are {', '.join(TERMS)}")
         terms = self._simulation.stats["terms"][:, TERMS.index(name)]
         return np.asarray(terms.reshape(self._simulation.slots, -1)[self._slots])
 
     def relative_m(self, places_m: ArrayLike) -> Array:
-        """(n, v, k, 2) How far each of (n, k, 2) places lies ahead of each vehicle, and to its left."""
+        """Find how far places lie ahead of each vehicle, and how far to its left.
+
+        Args:
+            places_m: k places for each episode, of the shape (n, k, 2).
+
+        Returns:
+            An array of the shape (n, v, k, 2).
+        """
         seen = self._seen(places_m)
         return seen.view(np.float64).reshape(*seen.shape, 2)
 
     def distance_m(self, places_m: ArrayLike) -> Array:
-        """(n, v, k) The distance from each vehicle to each of (n, k, 2) places."""
+        """Find the distance from each vehicle to some places.
+
+        Args:
+            places_m: k places for each episode, of the shape (n, k, 2).
+
+        Returns:
+            An array of the shape (n, v, k).
+        """
         return np.abs(self._seen(places_m))
 
     def passed_m(self, places_m: ArrayLike) -> Array:
-        """(n, v, k) The least distance to each of (n, k, 2) places along the last step, as a line."""
+        """Find how near each vehicle came to some places in the last step, taken as a straight line.
+
+        Args:
+            places_m: k places for each episode, of the shape (n, k, 2).
+
+        Returns:
+            An array of the shape (n, v, k).
+        """
         start = _complex(self.previous_position_m)[..., np.newaxis]
         step, to_place = _complex(self.position_m)[..., np.newaxis] - start, self._places(places_m) - start
         along = (to_place * step.conj()).real / (np.abs(step) ** 2 + 1e-12)
         return np.asarray(np.abs(to_place - along.clip(0, 1) * step))
 
     def encode(self, places_m: ArrayLike) -> Array:
-        """(n, v, k, 3) Places as built-in observations give them: cosine, sine and d / (d + 20 m)."""
+        """Turn places into readings like those of the built-in observations.
+
+        Args:
+            places_m: k places for each episode, of the shape (n, k, 2).
+
+        Returns:
+            An array of the shape (n, v, k, 3). It holds the cosine and the sine of each place's bearing
+            from the vehicle, and d / (d + 20 m) for its distance d.
+        """
         seen = self._seen(places_m)
         away_m = np.abs(seen) + 1e-9
         return np.stack([seen.real / away_m, seen.imag / away_m, away_m / (away_m + HALF_WAY_M)], axis=-1)
 
     def ground(self, places_m: ArrayLike) -> Any:
-        """(n, k) What lies at (n, k, 2) places, each on its episode's own farm.
+        """Find what lies at some places, each on its episode's own farm.
 
-        The result has the arrays `field`, `zone`, `obstacle`, `standing`, `crushed`, `harvested`, `tilled`,
-        `seeded`, `sprayed` and `rut_m` as attributes.
+        Args:
+            places_m: k places for each episode, of the shape (n, k, 2).
+
+        Returns:
+            An object whose attributes `field`, `zone`, `obstacle`, `standing`, `crushed`, `harvested`,
+            `tilled`, `seeded`, `sprayed` and `rut_m` are arrays of the shape (n, k).
         """
         places_m = self._checked(places_m)
         found = GroundSample.table(places_m.shape[:2])
@@ -145,20 +185,40 @@ class Episodes:
         return found.view(np.recarray)
 
     def uniform(self, *shape: int) -> Array:
-        """(n, *shape) Random numbers from 0 up to 1.
+        """Draw random numbers from 0 up to 1.
 
         They follow from the episode's seed, its step, the function that asks and its earlier draws in this
         call. Draw for all episodes, whatever their state, and each is then the same in any batch.
+
+        Args:
+            *shape: The shape of one episode's numbers.
+
+        Returns:
+            An array of the shape (n, *shape).
         """
         return np.asarray(to_uniform(self._bits(shape)))
 
     def normal(self, *shape: int) -> Array:
-        """(n, *shape) Random numbers of mean 0 and standard deviation 1, drawn like `uniform`'s."""
+        """Draw random numbers of mean 0 and standard deviation 1. They repeat as those of `uniform` do.
+
+        Args:
+            *shape: The shape of one episode's numbers.
+
+        Returns:
+            An array of the shape (n, *shape).
+        """
         radius = np.sqrt(-2 * np.log1p(-self.uniform(*shape)))
         return np.asarray(radius * np.cos(2 * np.pi * self.uniform(*shape)))
 
     def places_in_field(self, count: int) -> Array:
-        """(n, count, 2) Random places in the crop of each episode's field, drawn like `uniform`'s."""
+        """Draw random places in the crop of each episode's field. They repeat as `uniform`'s numbers do.
+
+        Args:
+            count: The number of places for each episode.
+
+        Returns:
+            An array of the shape (n, count, 2).
+        """
         places_m = np.empty((len(self), count, 2))
         draw_in_fields(self.world.arrays, self.field, self._bits((count,)), places_m)
         return places_m

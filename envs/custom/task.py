@@ -73,11 +73,12 @@ class Task:
 
     @property
     def is_custom(self) -> bool:
-        """Whether it has more of its own than settings."""
+        """Whether the task has state or functions of its own, and not only other settings."""
         return any(getattr(self, field.name) for field in dataclasses.fields(self)[3:])
 
     @property
     def observation_names(self) -> list[str]:
+        """The names of the task's own readings. Those of a group end in `_0`, `_1` and so on."""
         pairs = self.observations.items()
         return [
             name if size == 1 else f"{name}_{index}" for name, (size, _) in pairs for index in range(size)
@@ -96,9 +97,20 @@ _TASKS = {name: Task(name, name) for name in TASK_IDS}
 
 
 def register_task(name: str, base: str, **parts: Any) -> Task:
-    """Make a [`Task`][acres_env.Task] of these arguments, and register it with Gymnasium.
+    """Make a [`Task`][acres_env.Task], and register it with Gymnasium.
 
     Its id then works wherever the name of a built-in task does.
+
+    Args:
+        name: The Gymnasium id, such as `"MyLab/SpotSpray-v0"`.
+        base: The built-in task that it starts from.
+        **parts: The other attributes of a `Task`.
+
+    Returns:
+        The new task.
+
+    Raises:
+        ValueError: The id is a built-in task's, the base is unknown, or a part is invalid.
     """
     task = Task(name, find_task(base).name, **parts)
     if name.lower() in (*TASK_IDS, *map(str.lower, TASK_IDS.values())):
