@@ -18,7 +18,7 @@ from acres_env.farm.locking import locked
 from acres_env.farm.log import FarmLog
 from acres_env.farm.log.buffer import Operation, StampBuffer
 from acres_env.farm.memory import records
-from acres_env.farm.memory.pool import FarmSnapshot, PagePool, pages_near, spare_pages
+from acres_env.farm.memory.pool import FarmSnapshot, PagePool, pages_near, spare_pages, write_many
 from acres_env.farm.memory.records import Farm, FieldState, Pool, Soils, Stamp
 from acres_env.farm.operations import advancing, earthworks, planting
 from acres_env.farm.queries.lookup import terrain_height_m
@@ -107,7 +107,7 @@ class FarmState:
             marks: What `marks()` returned.
         """
         farm = cls(world, ground=ground)
-        farm.pool.write(farm.index, marks)
+        write_many([(farm.pool, farm.index)], marks)
         return farm
 
     def __reduce__(self) -> tuple[Any, ...]:

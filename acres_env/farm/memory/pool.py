@@ -107,15 +107,9 @@ class PagePool:
         header = {key: self.arrays.farms[index][key].tolist() for key in HEADER}
         return FarmSnapshot(header, listing[:, :3], self.arrays.words[listing[:, 3]])
 
-    def write(self, index: int, marks: FarmSnapshot) -> None:
-        """Make a farm equal to `marks`."""
-        self.put(index, marks.places, marks.contents, clear=True)
-        for key in HEADER:
-            self.arrays.farms[index][key] = marks.header[key]
-
-    def put(self, index: int, places: Array, contents: Array, clear: bool = False) -> None:
+    def put(self, index: int, places: Array, contents: Array) -> None:
         self.reserve(2 * len(places))
-        put_pages(self.arrays, index, np.array(places, np.int64), np.array(contents, np.uint32), clear)
+        put_pages(self.arrays, index, np.array(places, np.int64), np.array(contents, np.uint32), False)
 
 
 def _aligned_pages(count: int) -> Array:
