@@ -18,6 +18,7 @@ from gymnasium import spaces
 
 from acres_env.compiled.jit import inline
 from acres_env.compiled.records import F32, I64, Record, record_of
+from acres_env.compiled.simd import LANES
 from acres_env.envs.records import Agent
 from acres_env.envs.sensors import bunker, far, gate, image, job, near, neighbours, noise, proprioception
 from acres_env.envs.tasks import name_of
@@ -76,6 +77,8 @@ def lay_out(config: "Config", vehicles: int = 1, custom_names: Sequence[str] = (
         points = np.append(points, sensor.points(config)) if hasattr(sensor, "points") else points
         own.stop, own.last_point = len(names), len(points)
         own.noise = config.sensors.noise * getattr(sensor, "NOISY", False)
+        if own.noise and (own.stop - own.start) % LANES:
+            raise ValueError(f"the noisy sensor {name_of(sensor)} needs a multiple of {LANES} readings")
         for name in sensor.Params.names() if hasattr(sensor, "Params") else ():
             own[name] = getattr(config.sensors, name)
     vector, side = spaces.Box(-1, 1, (len(names),), np.float32), config.sensors.image_pixels

@@ -8,17 +8,7 @@ from pydantic import Field
 from acres_env.checks import Settings
 from acres_env.compiled.jit import device_function
 from acres_env.compiled.rng import splitmix64
-from acres_env.compiled.simd import (
-    LANES,
-    floats,
-    floor,
-    iota,
-    load,
-    maximum,
-    minimum,
-    store,
-    words,
-)
+from acres_env.compiled.simd import LANES, floats, floor, iota, load, maximum, minimum, store, words
 from acres_env.envs.records import Agent
 from acres_env.typing import Array
 
