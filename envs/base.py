@@ -7,19 +7,21 @@ from typing import TYPE_CHECKING, Any
 from acres_env.envs import snapshots
 from acres_env.envs.config import Config
 from acres_env.envs.custom.task import TaskLike
-from acres_env.envs.records import StepInfo
+from acres_env.envs.records import RENDER_FPS, StepInfo
 from acres_env.envs.simulation import Simulation
+from acres_env.farm.state import FarmState
 from acres_env.typing import Array
 from acres_env.world.world import World
 
 if TYPE_CHECKING:
+    from acres_env.envs.log import EpisodeLog
     from acres_env.envs.viewer.viewer import Viewer
 
 RENDER_MODES = ["rgb_array", "human"]
+METADATA = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 ROW_ATTRIBUTES = ("farm", "pose", "log", "unload", "replant")  # Of which each row of a batch has its own.
-INFO_KEYS = tuple(
-    key for key in StepInfo.dtype.fields or () if key not in ("reward", "terminated", "truncated")
-)
+OUTCOME_KEYS = ("reward", "terminated", "truncated")  # A step returns these apart from its info.
+INFO_KEYS = tuple(key for key in StepInfo.names() if key not in OUTCOME_KEYS)
 
 
 class BaseEnv:
@@ -39,31 +41,46 @@ class BaseEnv:
 
     @property
     def world(self) -> World:
+        """The world that the episodes take place in."""
         return self.simulation.world
 
     @property
     def config(self) -> Config:
-        """The settings, which are frozen."""
+        """The settings, which cannot change once the environment is made."""
         return self.simulation.config
 
     @property
     def observation_names(self) -> list[str]:
+        """The name of each value of the observation vector, in order."""
         return list(self.simulation.observation_names)
 
     @property
     def field_pool(self) -> tuple[int, ...]:
+        """The ids of the fields that new episodes draw from."""
         return self.simulation.field_pool
 
     def set_field_pool(self, fields: Sequence[int] | Array | None) -> None:
-        """Draw later episodes from these fields of the split; None: from all of them."""
+        """Choose the fields that later episodes draw from.
+
+        Args:
+            fields: Ids of fields in the split, or None for all of them. A repeated id is drawn more often.
+
+        Raises:
+            ValueError: A field is not in the split, or holds no job for this task.
+        """
         self.simulation.set_field_pool(fields)
 
     @property
     def reward_weights(self) -> dict[str, float]:
+        """The weight of each reward term, by its name."""
         return self.simulation.reward_weights
 
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
-        """Change the weights of some reward terms, from the next step on."""
+        """Change the weights of some reward terms, from the next step on.
+
+        Args:
+            weights: The new weights by the name of the term. The other terms keep theirs.
+        """
         self.simulation.set_reward_weights(weights)
 
     def _info(self, report: tuple[Any, ...], row: int) -> dict[str, Any]:
@@ -83,6 +100,7 @@ class BaseEnv:
 
     @cached_property
     def viewer(self) -> "Viewer":
+        """The object that draws the pictures. Its attributes, such as `view` and `size`, can be set."""
         from acres_env.envs.viewer.viewer import Viewer
 
         return Viewer(self.simulation)
@@ -115,6 +133,34 @@ class BaseEnv:
         if saved["snapshots"]:
             snapshots.restore(simulation, saved["snapshots"], range(simulation.slots))
         vars(self).update(state, simulation=simulation)
+
+
+class OneFarmEnv(BaseEnv):
+    """An environment that runs one episode at a time, with one vehicle or with a fleet."""
+
+    @property
+    def farm(self) -> FarmState:
+        """The episode's farm state. It is no copy, so changing it changes the episode."""
+        return self.simulation.farm()
+
+    @property
+    def log(self) -> "EpisodeLog":
+        """A copy of this episode's log so far. It needs the config `episode.log`."""
+        return self.simulation.log()
+
+    def snapshot(self) -> snapshots.Snapshot:
+        """Copy everything that decides how the episode goes on, for `restore`."""
+        return snapshots.take(self.simulation, 0)
+
+    def render(self) -> Any:
+        """Return an RGB picture in the `rgb_array` mode, or show it in a window in the `human` mode."""
+        if self.render_mode == "human":
+            self.viewer.show(self.viewer.frame(0))
+        return self.viewer.frame(0) if self.render_mode == "rgb_array" else None
+
+    def close(self) -> None:
+        """Close the window, if one is open."""
+        self._close_viewer()
 
 
 def take_rows(observations: Any, rows: Any) -> Any:

@@ -3,8 +3,8 @@ import math
 import gymnasium as gym
 import numpy as np
 import pytest
-from driving import BACK, FULL, STAND, drive, start
 from shapely import box
+from support.driving import BACK, FULL, STAND, drive, start
 from world.drawn import layout_of
 
 from acres_env.envs import make_fleet, make_sb3

@@ -7,11 +7,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import shapely
-from driving import BACK, FULL, STAND, drive, start
 from farm.plain import PlainFarm, bits_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely import box
+from support.driving import BACK, FULL, STAND, drive, start
 from world.drawn import layout_of
 
 from acres_env.envs.config import load_config

@@ -99,28 +99,17 @@ class PagePool:
             page_table.rehash(new)
         self.arrays = new  # Last and at once, so that Ctrl-C leaves a whole pool.
 
-    def listing(self, index: int) -> Array:
-        """(layer, row, column, page) of each of a farm's pages."""
-        count = page_table.list_pages(self.arrays, index, np.empty((0, 4), np.int64))
-        listing = np.empty((count, 4), np.int64)
-        page_table.list_pages(self.arrays, index, listing)
-        return listing
-
     def read(self, index: int) -> FarmSnapshot:
-        listing = self.listing(index)
+        count = page_table.list_pages(self.arrays, index, np.empty((0, 4), np.int64))
+        listing = np.empty((count, 4), np.int64)  # The layer, row, column and page of each.
+        page_table.list_pages(self.arrays, index, listing)
         listing = listing[np.lexsort(listing.T[2::-1])]
         header = {key: self.arrays.farms[index][key].tolist() for key in HEADER}
         return FarmSnapshot(header, listing[:, :3], self.arrays.words[listing[:, 3]])
 
-    def write(self, index: int, marks: FarmSnapshot) -> None:
-        """Make a farm equal to `marks`."""
-        self.put(index, marks.places, marks.contents, clear=True)
-        for key in HEADER:
-            self.arrays.farms[index][key] = marks.header[key]
-
-    def put(self, index: int, places: Array, contents: Array, clear: bool = False) -> None:
+    def put(self, index: int, places: Array, contents: Array) -> None:
         self.reserve(2 * len(places))
-        put_pages(self.arrays, index, np.array(places, np.int64), np.array(contents, np.uint32), clear)
+        put_pages(self.arrays, index, np.array(places, np.int64), np.array(contents, np.uint32), False)
 
 
 def _aligned_pages(count: int) -> Array:

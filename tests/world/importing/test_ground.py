@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
-from driving import drive, start
 from hypothesis import given
 from hypothesis import strategies as st
 from rasterio.transform import Affine
+from support.driving import drive, start
 from world.importing.boundaries import IOWA, on_earth, square, write
 from world.importing.whole_farm import geotiff, plane
 
