@@ -3,7 +3,7 @@
 from acres_env.compiled.jit import device_function, inline
 from acres_env.typing import Array
 
-_ITEM_BITS = 20
+_ITEM_BITS = 26
 _STEPS_PER_UNIT = 1024.0
 
 

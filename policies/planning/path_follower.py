@@ -12,10 +12,11 @@ from acres_env.compiled.simd import andnot, load, popcount
 from acres_env.envs.kernel.actions import speed_action
 from acres_env.envs.records import Agent, Batch, agent_at
 from acres_env.envs.simulation import Simulation
+from acres_env.envs.tasks.gate import at_gate
 from acres_env.farm.memory.records import Pool, RectBatch, Soils
-from acres_env.farm.stamps.field_state import cache_field
 from acres_env.farm.stamps.local_cache import cache_offset
 from acres_env.farm.stamps.rasterise import for_each_block, mask_inside, single_rect
+from acres_env.policies.planning.stopping import approach_mps, stopping_load_kg
 from acres_env.typing import Array, Table
 from acres_env.vehicle.geometry import Rectangle, overlaps_neighbour, to_world_frame
 from acres_env.vehicle.records import ACTION_S, CREEP_MPS, FASTEST_CUT_MPS
@@ -25,9 +26,10 @@ from acres_env.world.lattice import SAMPLE_M2, SAMPLE_X_M
 
 TOOL_OFF, TOOL_ON, TOOL_AS_NEEDED = range(3)
 _ARRIVED_M = 0.15
-_LOOKAHEAD_S, _LEAST_LOOKAHEAD_M = 1.3, 3.5
+_LOOKAHEAD_S, _LEAST_LOOKAHEAD_M = 1.45, 3.5
 _WORTHWHILE_SHARE = 0.06  # An implement that would meet less work is lifted.
 _CRAWL_MPS = 0.5
+_SPIN_UP_S = 0.1  # The engine takes a moment to reach its working speed.
 
 
 class Waypoint(Record):
@@ -47,10 +49,13 @@ class Progress(Record):
     least_m: F64  # It has got at least this far along, so that no spike can hold it for good.
     left_m: F64
     off_m: F64  # From the path.
-    waited_s: F64  # For another vehicle.
+    steps: I64  # The episode's, at the last update.
+    waited_s: F64  # Since it last passed a waypoint, unless it is unloading.
     pulling_mps: F64  # At the last step, if it was to drive on.
+    goes_on: Flag  # Set by the caller: standing at the gate is not to end the job.
     unloading: Flag
     full: Flag  # And it cannot unload where it is.
+    filled: Flag  # It has just become so.
 
 
 class PathFollower:
@@ -162,7 +167,8 @@ def _locate(agent: Agent, path: Table, progress: Progress) -> None:
     _watch_bunker(agent, progress)
     if not len(path):
         return
-    progress.least_m += 0.3 * vehicle.moved_m
+    stepped, passed = progress.steps != agent.episode.steps, progress.passed
+    progress.steps, progress.least_m = agent.episode.steps, progress.least_m + 0.3 * vehicle.moved_m * stepped
     end, nearest_m = _stretch_end(path, progress.passed, vehicle.moved_m + 4), math.inf
     for index in range(progress.passed, end + 1):
         away_m = math.sqrt((path[index].x_m - x_m) ** 2 + (path[index].y_m - y_m) ** 2)
@@ -172,26 +178,27 @@ def _locate(agent: Agent, path: Table, progress: Progress) -> None:
     near_end = path[end].along_m - path[progress.passed].along_m < 1.5
     if near_end and _stops_at(path, end) and _beyond_m(agent, path[end], path[end].gear) > -_ARRIVED_M:
         progress.passed = end
-    along_m = path[progress.passed].along_m
+    waits = progress.passed == passed < len(path) - 1 and not progress.unloading
+    along_m, progress.waited_s = (
+        path[progress.passed].along_m,
+        (progress.waited_s + ACTION_S * stepped) * waits,
+    )
     progress.least_m = max(progress.least_m, along_m - 3.0)
     progress.left_m, progress.off_m = path[-1].along_m - along_m, nearest_m
 
 
 @inline
 def _watch_bunker(agent: Agent, progress: Progress) -> None:
-    """Unload just before the bunker would overflow, and whenever the vehicle stands at the end of its path."""
+    """Stop and unload just before the bunker would overflow."""
     machine, vehicle, episode = agent.machine, agent.vehicle, agent.episode
     if harvests(machine.tool):
-        cache_field(agent.world, agent.pool, agent.farm, episode.field)
-        stopping_m = machine.top_speed_mps * ACTION_S + machine.top_speed_mps**2 / (2 * machine.braking_mps2)
-        spare_kg = (
-            stopping_m * machine.tool_width_m * agent.world.crops[max(agent.farm.cache.crop, 0)].yield_kg_m2
+        full = vehicle.bunker_kg > stopping_load_kg(
+            agent.world, agent.pool, agent.farm, episode.field, machine
         )
-        full = vehicle.bunker_kg > max(machine.bunker_kg - spare_kg, machine.bunker_kg / 2)
         from_gate_m2 = (vehicle.x_m - episode.gate_x_m) ** 2 + (vehicle.y_m - episode.gate_y_m) ** 2
         may = agent.params.gate_m == 0 or from_gate_m2 <= agent.params.gate_m**2
         progress.unloading = may and vehicle.bunker_kg > 0 and (full or progress.unloading)
-        progress.full = full and not may
+        progress.filled, progress.full = full and not may and not progress.full, full and not may
 
 
 @inline
@@ -239,10 +246,10 @@ def _act(agent: Agent, path: Table, progress: Progress, action: Array) -> None:
             gear * vehicle.speed_mps,
         )
         along_m = min(max(along_m, path[passed].along_m - 1), path[passed].along_m + 1)
-        speed_mps = min(
-            top_mps,
-            _approach_mps(agent, path[end].along_m - along_m, now_mps) if _stops_at(path, end) else top_mps,
-        )
+        room_m = max(path[end].along_m - along_m - 0.08 * max(now_mps, 0.0), 0.08)
+        speed_mps = min(top_mps, approach_mps(machine, room_m)) if _stops_at(path, end) else top_mps
+        if _swerves(agent, path, passed, end, along_m + 1.5 * max(now_mps, 0.0) * ACTION_S):
+            speed_mps = min(speed_mps, 0.5 * top_mps)
         reached_mps = min(speed_mps, max(now_mps, 0.0) + machine.acceleration_mps2 * ACTION_S / 2)
         steer_rad = _steering_rad(agent, path, passed, end, along_m, reached_mps)
         # Slow down, or wait at a start, until the wheels have turned.
@@ -250,13 +257,14 @@ def _act(agent: Agent, path: Table, progress: Progress, action: Array) -> None:
         if lag_s > 1.3 * ACTION_S:
             speed_mps = 0.0 if now_mps < _CRAWL_MPS else min(speed_mps, 0.6 * top_mps)
         waits = len(agent.fleet) > 1 and _meets_neighbour(agent, path, passed, end)
-        progress.waited_s = progress.waited_s + ACTION_S if waits else 0.0
         speed_mps = 0.0 if waits or progress.unloading else speed_mps * gear
         tool_on = (
             gear > 0
             and machine.tool != NO_TOOL
             and _wants_tool(agent, path, passed, end, along_m, reached_mps)
         )
+    stops = abs(speed_mps) < _CRAWL_MPS or speed_mps * vehicle.speed_mps < 0
+    tool_on |= progress.goes_on and stops and at_gate(agent)
     # An implement whose draft is stopping the vehicle is lifted, to gather speed.
     bogged = (
         machine.draft_n > 0
@@ -270,11 +278,15 @@ def _act(agent: Agent, path: Table, progress: Progress, action: Array) -> None:
 
 
 @inline
-def _approach_mps(agent: Agent, room_m: float, now_mps: float) -> float:
-    """The speed that can be held for one action, and then braked away, within a distance."""
-    braking_mps2 = agent.machine.braking_mps2
-    room_m = max(room_m - 0.08 * max(now_mps, 0.0), 0.08)
-    return math.sqrt((braking_mps2 * ACTION_S) ** 2 + 2 * braking_mps2 * room_m) - braking_mps2 * ACTION_S
+def _swerves(agent: Agent, path: Table, passed: int, end: int, along_m: float) -> bool:
+    """Whether the steering soon has to go from near one lock to near the other."""
+    machine = agent.machine
+    turn_rad = _pose_along(path, passed, end, along_m + 1)[2] - _pose_along(path, passed, end, along_m)[2]
+    steer_rad = math.atan(path[end].gear * turn_rad * machine.wheelbase_m)
+    return bool(
+        abs(min(max(steer_rad, -machine.steer_rad), machine.steer_rad) - agent.vehicle.steer_rad)
+        > 1.4 * machine.steer_rad
+    )
 
 
 @inline
@@ -311,17 +323,23 @@ def _steering_rad(
 def _meets_neighbour(agent: Agent, path: Table, passed: int, end: int) -> bool:
     machine, speed_mps = agent.machine, abs(agent.vehicle.speed_mps)
     within_m = 1.5 + speed_mps * ACTION_S + speed_mps**2 / (2 * machine.braking_mps2)
-    front_m = max(machine.body_front_m, (machine.tool_x_m + machine.tool_length_m / 2) * machine.tool_solid)
-    width_m = max(
-        machine.body_width_m, (2 * abs(machine.tool_y_m) + machine.tool_width_m) * machine.tool_solid
-    )
     for index in range(passed + 1, end + 1):
-        point, ahead_m = path[index], (front_m + machine.body_rear_m) / 2 - machine.pivot_x_m
+        point = path[index]
         cosine, sine = math.cos(point.heading_rad), math.sin(point.heading_rad)
-        x_m, y_m = point.x_m + ahead_m * cosine, point.y_m + ahead_m * sine
-        area = Rectangle(x_m, y_m, cosine, sine, front_m - machine.body_rear_m + 0.2, width_m + 0.2)
-        if overlaps_neighbour(machine, area, agent.fleet, agent.number):
-            return True
+        for part in range(1 + machine.tool_solid):
+            ahead_m = (machine.tool_x_m if part else machine.body_x_m) - machine.pivot_x_m
+            left_m, length_m = (
+                machine.tool_y_m * part,
+                machine.tool_length_m if part else machine.body_length_m,
+            )
+            x_m, y_m = (
+                point.x_m + ahead_m * cosine - left_m * sine,
+                point.y_m + ahead_m * sine + left_m * cosine,
+            )
+            width_m = machine.tool_width_m if part else machine.body_width_m
+            area = Rectangle(x_m, y_m, cosine, sine, length_m + 0.2, width_m + 0.2)
+            if overlaps_neighbour(machine, area, agent.fleet, agent.number):
+                return True
         if point.along_m > path[passed].along_m + within_m:
             break
     return False
@@ -330,9 +348,7 @@ def _meets_neighbour(agent: Agent, path: Table, passed: int, end: int) -> bool:
 @inline
 def _wants_tool(agent: Agent, path: Table, passed: int, end: int, along_m: float, speed_mps: float) -> bool:
     machine, vehicle = agent.machine, agent.vehicle
-    travel_m = max(speed_mps, vehicle.speed_mps, 1.0) * (
-        ACTION_S + 0.1
-    )  # The engine takes a moment to speed up.
+    travel_m = max(speed_mps, vehicle.speed_mps, 1.0) * (ACTION_S + _SPIN_UP_S)
     tool = TOOL_OFF
     for index in range(passed + 1, end + 1):
         tool = max(tool, int(path[index].tool) if path[index].along_m > along_m + 0.2 else TOOL_OFF)

@@ -6,16 +6,8 @@ from numpy.typing import ArrayLike
 from acres_env.envs import tasks
 from acres_env.envs.simulation import Simulation
 from acres_env.farm.locking import locked
-from acres_env.policies.planning.behaviour import decide
-from acres_env.policies.planning.params import planner_params
-from acres_env.policies.planning.records import (
-    MAP_CELLS,
-    PLAN_NODES,
-    SEARCH_NODES,
-    Node,
-    PlannerState,
-    Workspace,
-)
+from acres_env.policies.planning.coverage import CoveragePlanner
+from acres_env.policies.planning.reactive import ReactivePlanner
 from acres_env.typing import Array
 
 
@@ -24,19 +16,12 @@ class Planner:
 
     def __init__(self, simulation: Simulation) -> None:
         self.simulation, self.lock = simulation, simulation.lock
-        if simulation.kind not in (tasks.waypoints, tasks.coverage):
+        if simulation.kind not in (tasks.waypoints, tasks.coverage, tasks.delivery):
             raise ValueError(f"the planner has no job to do in {simulation.name}")
-        rows, points = simulation.rows, simulation.config.points.count
-        self._workspace = Workspace(
-            states=PlannerState.table(rows),
-            plans=Node.table((rows, PLAN_NODES)),
-            cost_maps=np.zeros((rows, MAP_CELLS), np.float32),
-            params=planner_params(simulation.machine[0]),
-            nodes=Node.table(SEARCH_NODES),
-            heap=np.zeros(5 * max(MAP_CELLS, SEARCH_NODES) + 2, np.int64),
-            visits=np.zeros(1 + (1 << 17), np.int64),
-            cell_costs=np.zeros(MAP_CELLS, np.float32),
-            tours=np.zeros((1 << points, points)),
+        scouts = simulation.kind is tasks.waypoints
+        self._coverage = None if scouts else CoveragePlanner(simulation)
+        self._reactive = (
+            ReactivePlanner(simulation) if not self._coverage or self._coverage.hands_over else None
         )
 
     @locked
@@ -49,15 +34,9 @@ class Planner:
         if chosen.shape != (simulation.rows,):
             raise ValueError(f"active must have the shape ({simulation.rows},), got {chosen.shape}")
         actions = np.zeros((simulation.rows, *simulation.action_space.shape), np.float32)
-        for shard in simulation.shards:
-            offset = shard.first * simulation.vehicles_per_slot
-            decide(
-                simulation.world.arrays,
-                shard.pool.arrays,
-                shard.batch,
-                self._workspace,
-                chosen,
-                actions,
-                offset,
-            )
+        chosen &= ~simulation.episodes["over"].repeat(simulation.vehicles_per_slot)
+        if self._coverage:
+            chosen = self._coverage.act(chosen, actions)
+        if self._reactive:
+            self._reactive.act(chosen, actions)
         return actions

@@ -4,9 +4,9 @@ import math
 
 from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.simd import LANES, andnot, any_bit, popcount
-from acres_env.policies.planning.collision import block_at
 from acres_env.policies.planning.heap import pop, push
-from acres_env.policies.planning.records import BLACKLIST_SIZE, MAP_CELLS, PlannerContext
+from acres_env.policies.planning.reactive.collision import block_at
+from acres_env.policies.planning.reactive.records import BLACKLIST_SIZE, MAP_CELLS, PlannerContext
 from acres_env.world.lattice import PAGE, PAGE_X_M, PAGE_Y_M, SAMPLE_M2, SAMPLE_X_M, SAMPLE_Y_M
 
 _FAR_M = 1e6

@@ -1,10 +1,10 @@
-"""Keeping the edge of the work on the right, which makes an inward clockwise spiral."""
+"""Keeping the edge of the work at the cutter's inner end, which makes an inward spiral."""
 
 from acres_env.compiled.jit import device_function, inline
 from acres_env.compiled.simd import LANES, Lanes, andnot, any_bit, iota, load, where, words
-from acres_env.policies.planning.collision import found_at, look_at
-from acres_env.policies.planning.motion_primitives import move, place, pose_of, propagate, set_root
-from acres_env.policies.planning.records import ARC_POINTS, ARCS, Node, PlannerContext, Pose
+from acres_env.policies.planning.reactive.collision import found_at, look_at
+from acres_env.policies.planning.reactive.motion_primitives import move, place, pose_of, propagate, set_root
+from acres_env.policies.planning.reactive.records import ARC_POINTS, ARCS, Node, PlannerContext, Pose
 
 _STRAIGHT = ARCS // 2
 _LAG_M = 1.0  # The fan begins this far on, since steering takes time.

@@ -32,9 +32,7 @@ class PlannerParams(Record):
     swath_m: F64
     own_m_per_m2: F64  # For crushing plants that are still to be worked; for a scout, the crop zone.
     other_m_per_m2: F64  # For crushing any others.
-    stray_weight: F64  # The work that a square metre of others' crop under the tool cancels.
-    opens: Flag  # Whether following the edge may lead through a neighbour's crop.
-    flank_m: F64  # Work in a strip this wide, left of the tool, would be cut off from the rest.
+    side: F64  # 1 with the cutter on the right, as these comments assume; -1 for the mirror image.
     fan_left_m: F64  # The middle of the fan, and its radius.
     fan_ahead_m: F64
     fan_radius_m: F64
@@ -45,7 +43,7 @@ class PlannerParams(Record):
 
 
 class Pose(NamedTuple):
-    """The middle of the rear axle, the heading and the steering angle."""
+    """The middle of the axle that does not steer, the heading and the steering angle."""
 
     x_m: float
     y_m: float
@@ -89,7 +87,6 @@ class PlannerState(Record):
     job_left: I64  # At the last search.
     failures: I64  # Searches in a row that led nowhere.
     damage_scale: F64  # Scales the price of damage; it falls when only awkward work is left.
-    pulling_mps: F64  # At the last step, if it was to drive on.
     least_to_go_m: F64  # On the way to this goal.
     blocked_moves: I64  # A bit for each move that was blocked here.
     search_budget: I64  # Expansions that searches may still spend.

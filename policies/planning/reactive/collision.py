@@ -19,7 +19,7 @@ from acres_env.compiled.simd import (
 )
 from acres_env.farm.memory.records import CACHE_COLUMNS, CACHE_ROWS
 from acres_env.farm.stamps.local_cache import cache_offset, load_cache
-from acres_env.policies.planning.records import PlannerContext
+from acres_env.policies.planning.reactive.records import PlannerContext
 from acres_env.vehicle.geometry import Rectangle
 from acres_env.world.lattice import PAGE, SAMPLE_M2, SAMPLE_X_M, SAMPLE_Y_M
 

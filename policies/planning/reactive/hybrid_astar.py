@@ -3,10 +3,10 @@
 import math
 
 from acres_env.compiled.jit import device_function, inline
-from acres_env.policies.planning.cost_map import FULL_RUN_M, descend, scarcity_m, to_go_m
-from acres_env.policies.planning.edge_follower import follow_rad, try_following
 from acres_env.policies.planning.heap import pop, push
-from acres_env.policies.planning.motion_primitives import (
+from acres_env.policies.planning.reactive.cost_map import FULL_RUN_M, descend, scarcity_m, to_go_m
+from acres_env.policies.planning.reactive.edge_follower import follow_rad, try_following
+from acres_env.policies.planning.reactive.motion_primitives import (
     may_roll_on,
     move,
     offset_to,
@@ -14,7 +14,7 @@ from acres_env.policies.planning.motion_primitives import (
     pose_of,
     set_root,
 )
-from acres_env.policies.planning.records import PLAN_NODES, SEARCH_NODES, WORK, Node, PlannerContext
+from acres_env.policies.planning.reactive.records import PLAN_NODES, SEARCH_NODES, WORK, Node, PlannerContext
 from acres_env.vehicle.dynamics import toward
 
 ARRIVES, APPROACHES, FAILS = range(3)
@@ -38,7 +38,7 @@ def lookahead_point(context: PlannerContext, node: Node) -> tuple[float, float]:
     """The place whose value on the cost map stands for a node's."""
     if context.state.goal == WORK:
         return place(pose_of(node), _LOOKOUT_M, context.machine.tool_y_m)
-    return place(pose_of(node), context.machine.wheelbase_m / 2 + node.gear * _LOOKOUT_M, 0.0)
+    return place(pose_of(node), node.gear * _LOOKOUT_M - context.machine.pivot_x_m, 0.0)
 
 
 @inline
@@ -52,7 +52,7 @@ def _at_goal(context: PlannerContext, node: Node) -> bool:
     """Whether the middle of the wheelbase came within reach of a point or the gate, in the move to a node."""
     state = context.state
     ahead_m, left_m = offset_to(pose_of(node), state.goal_x_m, state.goal_y_m)
-    ahead_m = node.gear * (ahead_m - context.machine.wheelbase_m / 2)
+    ahead_m = node.gear * (ahead_m + context.machine.pivot_x_m)
     away_m2 = max(ahead_m, -ahead_m - state.step_m / 2, 0.0) ** 2 + left_m**2
     return state.goal != WORK and node.depth > 0 and away_m2 <= state.goal_m**2
 

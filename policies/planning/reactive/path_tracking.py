@@ -1,9 +1,7 @@
 """Keeping a plan, and driving along it."""
 
-import math
-
 from acres_env.compiled.jit import device_function, inline
-from acres_env.policies.planning.motion_primitives import (
+from acres_env.policies.planning.reactive.motion_primitives import (
     body_at,
     may_roll_on,
     meets_neighbour,
@@ -12,7 +10,8 @@ from acres_env.policies.planning.motion_primitives import (
     propagate,
     start_pose,
 )
-from acres_env.policies.planning.records import Node, PlannerContext
+from acres_env.policies.planning.reactive.records import Node, PlannerContext
+from acres_env.policies.planning.stopping import approach_mps
 from acres_env.vehicle.records import ACTION_S
 
 _OFF_PLAN_M, _OFF_PLAN_RAD = 0.6, 0.3
@@ -91,12 +90,5 @@ def track(context: PlannerContext) -> tuple[bool, float, float]:
         return True, steer_rad, 0.0
     top_mps = context.params.speed_mps if node.gear > 0 else machine.reverse_speed_mps
     if _stops_at(context, stop):
-        top_mps = min(top_mps, _approach_mps(context, max(room_m - 0.1 * speed_mps, 0.2)))
+        top_mps = min(top_mps, approach_mps(machine, max(room_m - 0.1 * speed_mps, 0.2)))
     return True, steer_rad, node.gear * top_mps
-
-
-@inline
-def _approach_mps(context: PlannerContext, room_m: float) -> float:
-    """The speed that can be held for one action, and then braked away, within a distance."""
-    braking_mps2 = context.machine.braking_mps2
-    return math.sqrt((braking_mps2 * ACTION_S) ** 2 + 2 * braking_mps2 * room_m) - braking_mps2 * ACTION_S

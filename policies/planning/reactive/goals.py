@@ -5,8 +5,14 @@ import math
 from acres_env.compiled.jit import device_function, inline
 from acres_env.envs.records import EpisodeParams
 from acres_env.envs.tasks.waypoints import MAX_POINTS
-from acres_env.policies.planning.cost_map import build_cost_map, fast_march, on_cost_map, set_source, to_go_m
-from acres_env.policies.planning.records import GATE, NOTHING, WORK, PlannerContext
+from acres_env.policies.planning.reactive.cost_map import (
+    build_cost_map,
+    fast_march,
+    on_cost_map,
+    set_source,
+    to_go_m,
+)
+from acres_env.policies.planning.reactive.records import GATE, NOTHING, WORK, PlannerContext
 from acres_env.policies.planning.tsp import best_tour
 from acres_env.world.lattice import PAGE_X_M, PAGE_Y_M
 

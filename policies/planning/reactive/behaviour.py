@@ -7,20 +7,20 @@ from acres_env.compiled.numba_internals.by_reference import by_reference
 from acres_env.envs.kernel.actions import speed_action
 from acres_env.envs.records import AgentStats, Batch, EpisodeParams
 from acres_env.farm.memory.records import Pool
-from acres_env.policies.planning.cost_map import blacklist_source
-from acres_env.policies.planning.edge_follower import follow_rad, following_pays
-from acres_env.policies.planning.goals import map_job, map_points
-from acres_env.policies.planning.hybrid_astar import APPROACHES, ARRIVES, FAILS, lookahead_point, search
-from acres_env.policies.planning.motion_primitives import present_pose, set_root
-from acres_env.policies.planning.path_tracking import keep_plan, track
-from acres_env.policies.planning.records import GATE, NOTHING, WORK, Node, PlannerContext, Workspace
-from acres_env.policies.planning.tool_control import (
-    CRAWL_MPS,
-    bogs_down,
-    nearly_full,
-    should_unload,
-    tool_pays,
+from acres_env.policies.planning.reactive.cost_map import blacklist_source
+from acres_env.policies.planning.reactive.edge_follower import follow_rad, following_pays
+from acres_env.policies.planning.reactive.goals import map_job, map_points
+from acres_env.policies.planning.reactive.hybrid_astar import (
+    APPROACHES,
+    ARRIVES,
+    FAILS,
+    lookahead_point,
+    search,
 )
+from acres_env.policies.planning.reactive.motion_primitives import present_pose, set_root
+from acres_env.policies.planning.reactive.path_tracking import keep_plan, track
+from acres_env.policies.planning.reactive.records import GATE, NOTHING, WORK, Node, PlannerContext, Workspace
+from acres_env.policies.planning.reactive.tool_control import nearly_full, should_unload, tool_pays
 from acres_env.typing import Array
 from acres_env.world.arrays import WorldArrays
 
@@ -84,9 +84,8 @@ def _act(context: PlannerContext, task: EpisodeParams, stats: AgentStats, action
     steer_rad, speed_mps = (vehicle.steer_rad, 0.0) if unloads else _drive(context, task)
     action[0], action[1] = steer_rad / context.machine.steer_rad, speed_action(context.machine, speed_mps)
     if not context.point_params.count:
-        works = state.goal == WORK and not bogs_down(context) and tool_pays(context, steer_rad)
+        works = state.goal == WORK and tool_pays(context, steer_rad)
         action[2] = 1.0 if works else -1.0
-    state.pulling_mps = vehicle.speed_mps if speed_mps > CRAWL_MPS else -math.inf
 
 
 @inline
@@ -94,7 +93,7 @@ def _begin(context: PlannerContext) -> None:
     state = context.state
     state.noise_seed, state.map_goal, state.knows_legs = context.episode.noise_seed, NOTHING, False
     state.unreached = state.job_left = state.blacklisted = state.blocked_moves = 0
-    state.damage_scale, state.search_budget, state.pulling_mps = 1.0, _MAX_SAVED_BUDGET, -math.inf
+    state.damage_scale, state.search_budget = 1.0, _MAX_SAVED_BUDGET
     _set_goal(context, NOTHING)
 
 

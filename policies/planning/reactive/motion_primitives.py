@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import cast
 
 from acres_env.compiled.jit import device_function, inline
-from acres_env.policies.planning.collision import under_body, under_tool, widened
-from acres_env.policies.planning.records import WORK, Node, PlannerContext, Pose
+from acres_env.policies.planning.reactive.collision import under_body, under_tool, widened
+from acres_env.policies.planning.reactive.records import WORK, Node, PlannerContext, Pose
 from acres_env.vehicle.dynamics import cosine_sine, toward
 from acres_env.vehicle.geometry import Rectangle, overlaps_neighbour, to_body_frame, to_world_frame
 
@@ -17,9 +17,8 @@ _GEAR_CHANGE_M, _STEERING_M_PER_RAD = 8.0, 1.0
 _TOOL_SLACK_M = 0.1  # Work this near the tool's end may be missed.
 _MOVING_MPS = 0.7
 
-# Greedy nibbling leaves ragged scraps that are slow to collect. So work counts for less when it cuts
-# other work off, is done at full lock, or does not follow an edge.
-_FLANK_WEIGHT, _MIN_WORTH = 2.0, 0.2
+# Greedy nibbling leaves ragged scraps that are slow to collect. So work counts for less when it is done
+# at full lock, or does not follow an edge.
 _LOCK_DISCOUNT, _FREEHAND_WORTH = 0.7, 0.3
 
 # These two read only a place and a heading, which a `Pose` has as a `Vehicle` does.
@@ -34,7 +33,7 @@ def pose_of(node: Node) -> Pose:
 
 @inline
 def present_pose(context: PlannerContext) -> Pose:
-    vehicle, back_m = context.vehicle, context.machine.wheelbase_m / 2
+    vehicle, back_m = context.vehicle, -context.machine.pivot_x_m
     x_m, y_m = vehicle.x_m - back_m * vehicle.along_x, vehicle.y_m - back_m * vehicle.along_y
     return Pose(x_m, y_m, vehicle.along_x, vehicle.along_y, vehicle.steer_rad)
 
@@ -81,33 +80,27 @@ def start_pose(parent: Node, command_rad: float, gear: int) -> Pose:
 def body_at(context: PlannerContext, pose: Pose) -> Rectangle:
     machine = context.machine
     length_m = machine.body_length_m
-    x_m, y_m = place(pose, length_m / 2, 0.0)
+    x_m, y_m = place(pose, machine.body_x_m - machine.pivot_x_m, 0.0)
     return Rectangle(x_m, y_m, pose.along_x, pose.along_y, length_m, machine.body_width_m)
 
 
 @inline
-def strip_at(
-    context: PlannerContext, pose: Pose, length_m: float, left_m: float, width_m: float
-) -> Rectangle:
-    """The ground from the tool's front edge to `length_m` behind it, `left_m` beside the tool's middle."""
+def strip_at(context: PlannerContext, pose: Pose, length_m: float, width_m: float) -> Rectangle:
+    """The ground from the tool's front edge to `length_m` behind it."""
     machine = context.machine
-    ahead_m = machine.wheelbase_m / 2 + machine.tool_x_m + (machine.tool_length_m - length_m) / 2
-    x_m, y_m = place(pose, ahead_m, machine.tool_y_m + left_m)
+    ahead_m = machine.tool_x_m - machine.pivot_x_m + (machine.tool_length_m - length_m) / 2
+    x_m, y_m = place(pose, ahead_m, machine.tool_y_m)
     return Rectangle(x_m, y_m, pose.along_x, pose.along_y, length_m, width_m)
 
 
 @inline
 def _gain_m2(context: PlannerContext, start: Pose, end: Pose, length_m: float) -> float:
-    """The work done between two poses, less what straying and cutting work off take from its worth."""
-    params, width_m = context.params, context.machine.tool_width_m
-    before = strip_at(context, start, 4 * length_m, 0.0, width_m)
-    swept = strip_at(context, end, 1.5 * length_m, 0.0, width_m - 2 * _TOOL_SLACK_M)
+    """The work done between two poses, less the others' crop that is taken with it."""
+    width_m = context.machine.tool_width_m
+    before = strip_at(context, start, 4 * length_m, width_m)
+    swept = strip_at(context, end, 1.5 * length_m, width_m - 2 * _TOOL_SLACK_M)
     work_m2, stray_m2 = under_tool(context, swept, before)
-    work_m2 = max(work_m2 - params.stray_weight * context.state.damage_scale * stray_m2, 0.0)
-    if work_m2 and params.flank_m:
-        flank = strip_at(context, end, length_m, (width_m + params.flank_m) / 2, params.flank_m)
-        work_m2 = max(work_m2 - _FLANK_WEIGHT * under_tool(context, flank, swept)[0], _MIN_WORTH * work_m2)
-    return work_m2
+    return float(max(work_m2 - context.state.damage_scale * stray_m2, 0.0))
 
 
 @inline
@@ -134,7 +127,7 @@ def move(
     pose = start_pose(parent, command_rad, gear)
     pieces = 1 if max(abs(pose.steer_rad), abs(command_rad)) < _GENTLE_RAD else 2
     length_m, harm_m, gain_m2 = state.step_m / pieces, 0.0, 0.0
-    opening = follows and params.opens and command_rad > -params.lock_rad
+    opening = follows and params.side * command_rad > -params.lock_rad
     tight = parent.tight
     for _ in range(pieces):
         start, pose = pose, propagate(context, pose, command_rad, gear * length_m)
