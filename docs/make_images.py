@@ -28,13 +28,14 @@ class Scene(NamedTuple):
 
 STILL = {"size": (560, 340)}
 SCENES = {
-    "harvest.gif": Scene("harvest", 153, math.inf, {"size": (720, 520), "view": "field"}),
+    "combine.gif": Scene("combine", 240, math.inf, {"size": (720, 520), "view": "field"}),
     "task-scout.png": Scene("scout", 125, 160, STILL | {"view": "field"}),
     "task-harvest.png": Scene("harvest", 124, 600, STILL | {"span_m": 27}),
     "task-dig.png": Scene("dig", 120, 900, STILL | {"span_m": 27}),
     "task-till.png": Scene("till", 137, 1100, STILL | {"span_m": 27}),
-    "task-drill.png": Scene("drill", 149, 1000, STILL | {"span_m": 27}),
-    "task-spray.png": Scene("spray", 125, 200, STILL | {"span_m": 36}),
+    "task-drill.png": Scene("drill", 149, 1220, STILL | {"span_m": 27}),
+    "task-spray.png": Scene("spray", 125, 270, STILL | {"span_m": 36}),
+    "task-combine.png": Scene("combine", 240, 900, STILL | {"span_m": 36}),
     "fleet.png": Scene("harvest", 153, 500, {"size": (560, 420), "view": "field"}, vehicles=3),
 }
 GIF_COLOURS, PNG_COLOURS = 104, 72
