@@ -34,7 +34,7 @@ SCENES = {
     "task-dig.png": Scene("dig", 120, 900, STILL | {"span_m": 27}),
     "task-till.png": Scene("till", 137, 1100, STILL | {"span_m": 27}),
     "task-drill.png": Scene("drill", 149, 1220, STILL | {"span_m": 27}),
-    "task-spray.png": Scene("spray", 125, 270, STILL | {"span_m": 36}),
+    "task-spray.png": Scene("spray", 125, 188, STILL | {"span_m": 36}),
     "task-combine.png": Scene("combine", 240, 900, STILL | {"span_m": 36}),
     "fleet.png": Scene("harvest", 153, 500, {"size": (560, 420), "view": "field"}, vehicles=3),
 }
