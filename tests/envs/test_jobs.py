@@ -190,7 +190,7 @@ def test_an_end_share_of_zero_ends_with_the_last_sample(plots):
 
 @pytest.mark.parametrize(("task", "field"), [("dig", POTATO), ("harvest", CORN), ("scout", CORN)])
 def test_costs_are_never_negative_and_add_up_to_the_crushed_area(plots, task, field):
-    env = make(task, plots, {"episode.longest_s": 100})
+    env = make(task, plots, {"episode.longest_s": 92})  # The digger is then in the middle of a swath.
     infos = plan(env, env.reset(seed=0, options={"field": field})[0])
     costs = [info["cost"] for info in infos]
     assert min(costs) >= 0

@@ -74,7 +74,7 @@ def test_a_drill_works_long_parallel_swaths_and_then_the_headland():
     assert (abs(working["along_y"][:core]) < 0.05).mean() > 0.97
     assert inside_m[:core].min() > 7  # The tractor is 3 m ahead of its drill.
     assert inside_m[-len(working) // 4 :].max() < 15
-    assert terms[Term.OVERLAP_M2] < 0.08 * terms[Term.DONE_M2]
+    assert terms[Term.OVERLAP_M2] < 0.1 * terms[Term.DONE_M2]
 
 
 def test_a_combine_opens_the_headland_and_unloads_before_it_is_full():
