@@ -1,9 +1,13 @@
 """Putting a transit and the work after it together, as a path for the follower."""
 
+import math
+
 import numpy as np
 
+from acres_env.policies.planning.coverage.geometry import STEP_M
 from acres_env.policies.planning.coverage.joining import Start
 from acres_env.policies.planning.coverage.layout import Layout
+from acres_env.policies.planning.coverage.maps import survey
 from acres_env.policies.planning.coverage.scene import Scene
 from acres_env.policies.planning.coverage.tramlines import by_tramline
 from acres_env.policies.planning.coverage.transit import Goal, Transit, plan_transit
@@ -22,14 +26,27 @@ class Paths:
 
     def to_work(self, start: Start, poses: Array, tool: Array | int, transit: Transit | None = None) -> Array:
         """To the first of `poses`, and along them."""
+        if not (count := self._without_dead_end(poses)):
+            return NO_PATH
         there = self._transit(start, Goal(*poses[0]), transit)
         along = np.column_stack([poses, np.ones(len(poses)), np.broadcast_to(tool, len(poses))])
-        return np.concatenate([there, along[1:]]) if len(there) else NO_PATH
+        return np.concatenate([there, along[1:count]]) if len(there) else NO_PATH
 
     def to_place(self, start: Start, place: complex, within_m: float) -> Array:
         return self._transit(
             start, Goal(place.real, place.imag, 0.0, max(within_m - _SPARE_M, 0.7 * within_m))
         )
+
+    def _without_dead_end(self, poses: Array) -> int:
+        """How many poses may be driven. A vehicle that cannot reverse needs room to turn after the last."""
+        maps = self._scene.maps
+        if maps.geometry[0].reverse_mps:
+            return len(poses)
+        room = math.ceil(2.5 * maps.geometry[0].radius_m / STEP_M)
+        step = STEP_M * np.array([math.cos(poses[-1, 2]), math.sin(poses[-1, 2]), 0.0])
+        free = np.empty(room, bool)
+        survey(maps, poses[-1] + np.outer(np.arange(room), step), free, np.empty(room))
+        return max(len(poses) - room + int(np.cumprod(free).sum()), 0)
 
     def _transit(self, start: Start, goal: Goal, transit: Transit | None = None) -> Array:
         maps, pose, tool = self._scene.maps, np.array(start), self._scene.tool

@@ -66,6 +66,7 @@ def test_an_implement_too_heavy_to_pull_is_lifted_until_the_tractor_moves_again(
         ("harvest", {"tool": {"width_m": 6.0, "left_m": -4.0}}),
         ("harvest", {"vehicle": {"top_speed_mps": 4.7, "turning_radius_m": 6.0}}),
         ("scout", {"vehicle": {"reverse_speed_mps": 0.0}}),
+        ("drill", {"vehicle": {"reverse_speed_mps": 0.0}}),
         ("spray", {"tool": {"width_m": 30.0}}),
     ],
 )
