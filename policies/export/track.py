@@ -8,10 +8,23 @@ import numpy as np
 import shapely
 
 from acres_env.envs.simulation import Simulation
+from acres_env.typing import Array
 from acres_env.vehicle.records import ACTION_S
 
 _STANDING_M = 0.002  # In one step. Files keep about a millimetre.
 _SPEED_BAND_MPS = 0.25
+_BEND_RAD = 0.06  # The most that a line turns at one point.
+
+
+def _with_arcs(xy_m: Array, heading: Array) -> Array:
+    """Add points on the arc of each step that turns, so that the line can be followed again closely."""
+    places, turns_rad = xy_m @ (1, 1j), np.angle((heading[1:] @ (1, 1j)) / (heading[:-1] @ (1, 1j)))
+    counts = (abs(turns_rad) // _BEND_RAD).astype(int) + 1
+    steps = np.repeat(np.arange(len(counts)), counts)
+    shares = (np.arange(len(steps)) - (np.cumsum(counts) - counts)[steps]) / counts[steps]
+    along = shares - 0.5j * turns_rad[steps] * shares * (1 - shares)  # A parabola is near enough to the arc.
+    points = np.append(places[steps] + along * np.diff(places)[steps], places[-1])
+    return np.column_stack([points.real, points.imag])
 
 
 class Track:
@@ -48,6 +61,10 @@ class Track:
                 "tool": bool(tool[last, 0]),
                 "reverse": bool(reverse[first]),
             }
-            points = xy_m[[first, last]] if stands[first] else xy_m[first : last + 1]
+            points = (
+                xy_m[[first, last]]
+                if stands[first]
+                else _with_arcs(xy_m[first : last + 1], heading[first : last + 1])
+            )
             features.append((shapely.LineString(points), properties))
         return features

@@ -2,11 +2,16 @@
 
 import numpy as np
 
+from acres_env.envs.simulation import Simulation
+from acres_env.policies.planning.coverage.geometry import geometry_of
+from acres_env.policies.planning.coverage.scene import Scene
+from acres_env.policies.planning.coverage.transit import Goal, plan_transit
 from acres_env.policies.planning.path_follower import TOOL_OFF
 from acres_env.typing import Array
 
 _ASIDE_M = (0.3, -0.3, 0.9, -0.9)  # To the left, for each try at one place.
 _NEAR_POSES, _BACK_POSES = 6, 16  # They are half a metre apart.
+_SKIPPED_POSES, _LONGEST_WAY_POSES = 30, 120
 
 
 class Detours:
@@ -33,6 +38,28 @@ class Detours:
         self._back_off(self._with_run_up(at), _ASIDE_M[self._tries])
         self._tries += 1
         return True
+
+    def go_round(self, simulation: Simulation, row: int, passed: int) -> bool:
+        """The last resort: let the planner find a way to the path a few metres on."""
+        maps, vehicle = (
+            Scene(simulation, row, geometry_of(simulation.machine[0])).maps,
+            simulation.vehicles[row],
+        )
+        pivot_m = simulation.machine[0].pivot_x_m
+        x_m, y_m = vehicle.x_m + pivot_m * vehicle.along_x, vehicle.y_m + pivot_m * vehicle.along_y
+        start = np.array([x_m, y_m, np.arctan2(vehicle.along_y, vehicle.along_x)])
+        at = max(int(self._origins[passed]), self._blocked_at)
+        for index in range(at + _NEAR_POSES, min(at + _SKIPPED_POSES, len(self._given)), _NEAR_POSES):
+            transit = plan_transit(maps, start, 0, Goal(*self._given[index, :3]))
+            if transit and len(transit.poses) <= _LONGEST_WAY_POSES:
+                way = np.vstack([[*start, 1], transit.poses])
+                self.poses = np.vstack(
+                    [np.column_stack([way, np.full(len(way), TOOL_OFF)]), self._given[index + 1 :]]
+                )
+                self._origins = np.append(np.full(len(way), index), np.arange(index + 1, len(self._given)))
+                self._blocked_at, self._backing_poses = index, 0
+                return True
+        return False
 
     def _with_run_up(self, at: int) -> int:
         """Just after a change of gear there is no way back, so this is the pose where it last came by."""

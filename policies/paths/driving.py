@@ -18,6 +18,7 @@ from acres_env.vehicle.records import ACTION_S, CREEP_MPS
 
 STUCK_S = 20.0  # Without getting any farther along the path.
 _BRAKING_STEPS = 2  # After it has hit something, a vehicle may still roll into it.
+_LAST_M = 30.0  # Before this much of the path is left, standing at the gate does not end the job.
 _WORTH_UNLOADING = 0.1  # Of the bunker.
 
 
@@ -91,11 +92,20 @@ class PathActor:
         elif episode.steps + 1 == episode.max_steps and progress.left_m:
             self._give_up(row, "the task's time is up")
         elif vehicle.blocked and progress.left_m and episode.steps > self._set_step[row] + _BRAKING_STEPS:
-            if self._detours[row].get_past(progress.passed):
+            detours = self._detours[row]
+            if detours.get_past(progress.passed) or detours.go_round(simulation, row, progress.passed):
                 self._set_path(row)
             else:
                 self._give_up(row, "the vehicle is stuck")
-        if simulation.config.episode.gate_m and not vehicle.tool_on:
+        enough = simulation.stats[row].done_share >= simulation.config.episode.success_share
+        progress.goes_on = (
+            enough
+            and progress.left_m > _LAST_M
+            and bool(
+                simulation.world.arrays.gates[episode.field]["present"] or simulation.config.episode.deliver
+            )
+        )
+        if simulation.config.episode.gate_m:
             # A trip to the gate is for unloading, full or not. The follower knows whether it is there.
             progress.unloading |= vehicle.bunker_kg > _WORTH_UNLOADING * simulation.machine[0].bunker_kg
 

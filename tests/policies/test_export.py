@@ -15,7 +15,7 @@ from shapely import box
 from typer.testing import CliRunner
 from world.drawn import layout_of
 from world.far_apart import ORIGINS, OUTLINE, there_and_back
-from world.importing.boundaries import GEOD, on_earth
+from world.importing.boundaries import GEOD, on_earth, write
 from world.plots import SHORT, random_network
 
 from acres_env.cli.main import app
@@ -27,6 +27,7 @@ from acres_env.policies.evaluation import evaluate
 from acres_env.policies.export import export_episode, export_onnx, marks
 from acres_env.policies.training import train
 from acres_env.world.build import build_world
+from acres_env.world.importing.importer import import_world
 
 PIXEL_M2 = 0.25**2
 
@@ -62,6 +63,16 @@ def test_a_swath_and_its_ruts_lie_where_the_path_says(earth):
     _, north_m = marked("rut_mm", ORIGINS["Home"])
     assert north_m.mean() == pytest.approx(5, abs=0.15)
     assert not len(marked("harvested", ORIGINS["Home"])[0])
+
+
+@pytest.mark.parametrize("task", ["combine", "drill"])
+def test_a_path_behind_a_hedge_scores_the_same_again(task):
+    outline = shapely.box(0, 0, 170, 110) - shapely.box(25, 60, 170, 110) - shapely.box(80, 25, 120, 28)
+    world = import_world(write(Path("ell.geojson"), [outline], ORIGINS["Home"]), enclose=True)
+    row = export_episode(task, "planner", "out", world=world)
+    again = evaluate(task, "out/path.geojson", world=world).rows[0]
+    assert again["done_share"] == pytest.approx(row["done_share"], abs=0.01)
+    assert row["done_share"] > 0.95
 
 
 @pytest.mark.parametrize("task", ["drill", "harvest"])

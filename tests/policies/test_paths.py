@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import pyproj
 import pytest
+import shapely
 from typer.testing import CliRunner
-from world.far_apart import ORIGINS, degrees, line, there_and_back
+from world.far_apart import HOME, ORIGINS, OUTLINE, degrees, line, there_and_back
+from world.importing.boundaries import write
 
 from acres_env.cli.main import app
 from acres_env.envs.simulation import Simulation
@@ -73,10 +75,18 @@ def test_a_combine_delivers_whenever_its_path_returns_to_the_gate(earth):
         assert row["return"] == pytest.approx(100 * row["harvested_kg"], rel=0.01) and row["return"] > 10_000
 
 
-def test_a_blocked_path_ends_soon_and_says_so(earth):
+def test_a_blocked_path_ends_soon_and_says_so():
+    wall = write(Path("wall.geojson"), [shapely.box(-20, -6, 80, -4)], HOME)
+    world = import_world(write(Path("home.geojson"), [OUTLINE], HOME), obstacles=wall)
     with pytest.warns(UserWarning, match=r"stuck \d+ m before the path's end"):
-        (row,) = evaluate("drill", saved([line([(31, 20), (31, -15)])]), world=earth).rows
+        (row,) = evaluate("drill", saved([line([(31, 20), (31, -12)])]), world=world).rows
     assert 5 <= row["collisions"] <= 10 and row["time_s"] < 100
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_path_through_a_pole_is_joined_again_behind_it(earth):
+    (row,) = evaluate("drill", saved([line([(31, 20), (31, -15)])]), world=earth).rows
+    assert 5 <= row["collisions"] <= 10 and row["driven_m"] > 35
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

@@ -18,6 +18,9 @@ from acres_env.vehicle.records import ACTION_S
 
 _OFF_PATH_M, _STALLED_S = 1.5, 6.0  # Beyond either, a vehicle needs a new path.
 _BACK_OFF_M = 1.5  # After a collision.
+# A wedged vehicle tries these shares of its lock in turn, each for a few steps, and then gives up.
+_WEDGED_STEERS = (0.0, 0.0, *(1.0, 1.0, -1.0, -1.0, 0.3, 0.3, -0.3, -0.3, 0.0, 0.0) * 2)
+_PUSHING_STEPS = 3
 _RETRY_STEPS, _MOST_DOUBLINGS = 10, 6  # A vehicle that gets no work asks again, ever more seldom.
 _CHECK_STEPS, _FRUITLESS_S = 20, 150.0  # Of the reactive planner's progress.
 
@@ -42,6 +45,8 @@ class CoveragePlanner:
         self._checked_m2, self._fruitless_s = np.zeros((2, simulation.rows))  # Of the reactive planner.
         self._handed_over, self._working = np.zeros((2, simulation.rows), bool)
         self._resting_until = np.zeros(simulation.rows, np.int64)  # In steps of the episode.
+        self._tries, self._pushing_until = np.zeros((2, simulation.rows), np.int64)  # To get free.
+        self._wedged_at = np.zeros(simulation.rows, complex)
 
     def act(self, active: Array, actions: Array) -> Array:
         """Write the actions of the `active` rows, but for those that are returned: the reactive planner's."""
@@ -55,7 +60,9 @@ class CoveragePlanner:
         following = active & ~self._handed_over
         if following.any():
             self._follower.update(following)
-            blocked = simulation.vehicles["blocked"] & (progress["count"] > 0)
+            blocked = (
+                simulation.vehicles["blocked"] & (progress["count"] > 0) & (steps >= self._pushing_until)
+            )
             lost = blocked | (progress["waited_s"] > self._patience_s) | (progress["off_m"] > _OFF_PATH_M)
             due = (progress["left_m"] < self._notice_m) & (steps >= self._resting_until)
             for row in np.flatnonzero(following & (lost | due | progress["filled"])):
@@ -72,6 +79,7 @@ class CoveragePlanner:
 
     def _clear(self, row: int) -> None:
         self._follower.set_path(row, NO_PATH)
+        self._tries[row] = self._pushing_until[row] = 0
         self._resting_until[row], self._handed_over[row], self._fruitless_s[row] = 0, False, 0.0
 
     def _is_hemmed_in(self, field: int) -> bool:
@@ -105,13 +113,30 @@ class CoveragePlanner:
             self._job(row).errands[number] = Errand(finished=True)
             self._clear(row)
 
-    def _straight(self, row: int, length_m: float) -> Array:
-        """A path from a vehicle's pose along its heading, in reverse if the length is negative."""
+    def _arc(self, row: int, length_m: float, curvature: float = 0.0) -> Array:
+        """A short path from a vehicle's pose, in reverse if the length is negative."""
         vehicle, count = self._simulation.vehicles[row], math.ceil(abs(length_m) / STEP_M) + 1
-        ahead_m = self._simulation.machine[0].pivot_x_m + np.linspace(0, length_m, count)
-        places = vehicle.x_m + ahead_m * vehicle.along_x, vehicle.y_m + ahead_m * vehicle.along_y
-        rest = [math.atan2(vehicle.along_y, vehicle.along_x), -1 if length_m < 0 else 1, TOOL_OFF]
-        return np.column_stack([*places, [rest] * count])
+        along, along_m = complex(vehicle.along_x, vehicle.along_y), np.linspace(0, length_m, count)
+        chords = self._simulation.machine[0].pivot_x_m + along_m * np.exp(0.5j * curvature * along_m)
+        places, headings = (
+            complex(vehicle.x_m, vehicle.y_m) + chords * along,
+            np.angle(along) + curvature * along_m,
+        )
+        return np.column_stack(
+            [places.real, places.imag, headings, [[-1 if length_m < 0 else 1, TOOL_OFF]] * count]
+        )
+
+    def _back_off(self, row: int, undriven: Array) -> Array:
+        """A way out of what a vehicle has run into; no rows once it has tried them all."""
+        vehicle = self._simulation.vehicles[row]
+        if abs((place := complex(vehicle.x_m, vehicle.y_m)) - self._wedged_at[row]) > STEP_M:
+            self._wedged_at[row], self._tries[row] = place, 0
+        if (tries := self._tries[row]) == len(_WEDGED_STEERS):
+            return NO_PATH
+        self._tries[row] += 1
+        self._pushing_until[row] = self._steps[row // self._fleet] + _PUSHING_STEPS * (tries >= 2)
+        away_m = _BACK_OFF_M if (undriven[1:2, 3] < 0).any() else -_BACK_OFF_M
+        return self._arc(row, away_m, _WEDGED_STEERS[tries] / self._geometry[0].radius_m)
 
     def _plan(self, row: int, afresh: bool, failed: bool) -> None:
         simulation, follower = self._simulation, self._follower
@@ -128,11 +153,17 @@ class CoveragePlanner:
         errand = job.errands[number]
         if afresh:
             job.give_up(number, len(kept), failed)
-            away_m = _BACK_OFF_M if (kept[1:2, 3] < 0).any() else -_BACK_OFF_M
-            kept = self._straight(row, away_m) if vehicle.blocked else NO_PATH
+            kept = self._back_off(row, kept) if vehicle.blocked else NO_PATH
+            if vehicle.blocked and not len(kept):
+                self._clear(row)
+                self._handed_over[row], self._resting_until[row] = (
+                    self.hands_over,
+                    self._steps[slot] + (_RETRY_STEPS << _MOST_DOUBLINGS),
+                )
+                return
         if len(kept) < 2:  # The plan begins where the vehicle would come to a stop.
             speed_mps = round(vehicle.speed_mps, 1)
-            kept = self._straight(row, speed_mps * abs(speed_mps) / (2 * simulation.machine[0].braking_mps2))
+            kept = self._arc(row, speed_mps * abs(speed_mps) / (2 * simulation.machine[0].braking_mps2))
         start = Start(kept[-1, 0], kept[-1, 1], kept[-1, 2], int(kept[-1, 3]) * (len(kept) > 1))
         fleet = range(row - number, row - number + self._fleet)
         path = job.next_path(
