@@ -41,7 +41,7 @@ class GateTrips:
         for line in later:
             ends.append(max(line.points[[0, -1]], key=lambda end: abs(end - ends[-1])))
         work_m2 = np.cumsum(
-            [0, first.work_m2.sum(), *(line.todo.sum() * STEP_M * own.swath_m for line in later)]
+            [0, first.work_m2.sum(), *(line.pending.sum() * STEP_M * own.swath_m for line in later)]
         )
         trips_s, fits = 2 * abs(np.array(ends) - self.gate) / own.speed_mps + _TRIP_S, work_m2 < self.room_m2
         return not fits[1] or (not fits[-1] and (trips_s / (scene.load_m2 + work_m2))[fits].argmin() == 0)

@@ -72,7 +72,7 @@ class Job:
         stretch, self.errands[number].stretch = self.errands[number].stretch, None
         if stretch:
             first = max(len(stretch.poses) - undriven, 0) + failed * round(_SKIPPED_M / STEP_M)
-            stretch.line.todo[stretch.places[first:]] |= stretch.work_m2[first:] > 0
+            stretch.line.pending[stretch.places[first:]] |= stretch.work_m2[first:] > 0
             self._layout.reopen(stretch.line, number)
 
     def next_path(self, number: int, start: Start, paths: list[Array]) -> Array:
@@ -118,11 +118,11 @@ class Job:
         stretch, transit = join(self.scene.maps, start, stretches)
         if not transit:
             if not self._may_wait(errand):
-                stretch.line.todo[stretch.places], errand.failures = False, errand.failures + 1
+                stretch.line.pending[stretch.places], errand.failures = False, errand.failures + 1
             return NO_PATH
         fits = int(np.searchsorted(np.cumsum(stretch.work_m2), self.trips.room_m2))
         errand.stretch = stretch = stretch.part(0, max(fits, 2))
-        stretch.line.todo[stretch.places] = False
+        stretch.line.pending[stretch.places] = False
         wanted = (np.convolve(stretch.work_m2, np.ones(3))[1:-1] > 0) | self.scene.tool.harvests
         return self._paths.to_work(start, stretch.poses, np.where(wanted, TOOL_AS_NEEDED, TOOL_OFF), transit)
 
@@ -133,7 +133,7 @@ class Job:
         )
         while not stretches and (lines := self._layout.next_lines(number, start.place, len(self.errands))):
             for line in list(lines):
-                found = list(stretches_of(line, self.scene.maps, *least)) if line.todo.any() else []
+                found = list(stretches_of(line, self.scene.maps, *least)) if line.pending.any() else []
                 stretches += found
                 if not found:
                     self._layout.finish(line)

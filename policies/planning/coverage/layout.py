@@ -38,7 +38,7 @@ class Layout:
                 break
         order = 1 if rounds_first else -1
         self.rounds = [Line.of_round(lap, order * _ROUND_DELAY_S * lap.number) for lap in laps]
-        self._planned = [(line, line.todo.copy()) for line in self.rounds]
+        self._planned = [(line, line.pending.copy()) for line in self.rounds]
         self._core = core_of(outline, laps, self._own)
         self._swaths: list[list[Line]] | None = None
 
@@ -59,7 +59,7 @@ class Layout:
             self._swaths = [
                 [of_swath(*pair) for pair in ends[owners == number]] for number in range(vehicles)
             ]
-            self._planned += [(line, line.todo.copy()) for queue in self._swaths for line in queue]
+            self._planned += [(line, line.pending.copy()) for queue in self._swaths for line in queue]
         return self._swaths
 
     def next_lines(self, number: int, start: complex, vehicles: int) -> list[Line]:
@@ -74,11 +74,11 @@ class Layout:
         return queues[number][:1] or self.rounds
 
     def driven(self) -> list[Line]:
-        """Lines whose `todo` is where the tool has been sent."""
+        """Lines whose `pending` is where the tool has been sent."""
         return [
             Line(line.points, done, line.closed)
             for line, wanted in self._planned
-            if (done := wanted & ~line.todo).any()
+            if (done := wanted & ~line.pending).any()
         ]
 
     def finish(self, line: Line) -> None:

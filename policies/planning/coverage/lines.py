@@ -21,7 +21,7 @@ class Line:
     """A swath or a headland round."""
 
     points: Array  # complex (n,): for the middle of the swath.
-    todo: Array  # bool (n,): where the tool is wanted and has not been sent.
+    pending: Array  # bool (n,): where the tool is wanted and has not been sent.
     closed: bool = False
     delay_s: float = 0.0  # Among rounds, how much later it should come.
 
@@ -64,7 +64,7 @@ def stretches_of(line: Line, maps: Maps, least_share: float, least_m2: float) ->
         free, shares = np.empty(count, bool), np.empty(count)
         survey(maps, poses, free, shares)
         free &= _can_steer(poses, own) | (not line.closed)
-        useful = free & line.todo[places] & (shares > least_share)
+        useful = free & line.pending[places] & (shares > least_share)
         work_m2 = useful * shares * own.swath_m * STEP_M
         for at, circular in _runs(useful, free, line.closed):
             if work_m2[at].sum() >= least_m2:
